@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"unsafe"
 
-	"github.com/quarry/quarry/internal/chunk"
+	"github.com/quarry/quarry/arena/internal/chunk"
 	"github.com/quarry/quarry/internal/shape"
 )
 

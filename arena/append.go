@@ -6,7 +6,7 @@ import (
 	"slices"
 	"unsafe"
 
-	"github.com/quarry/quarry/internal/chunk"
+	"github.com/quarry/quarry/arena/internal/chunk"
 	"github.com/quarry/quarry/internal/shape"
 )
 

@@ -7,9 +7,9 @@ import (
 	"sync/atomic"
 	"unsafe"
 
+	"github.com/quarry/quarry/arena/internal/chunk"
+	"github.com/quarry/quarry/arena/internal/guard"
 	"github.com/quarry/quarry/internal/callstack"
-	"github.com/quarry/quarry/internal/chunk"
-	"github.com/quarry/quarry/internal/guard"
 	"github.com/quarry/quarry/internal/shape"
 )
 

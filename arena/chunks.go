@@ -5,7 +5,7 @@ import (
 	"reflect"
 	"unsafe"
 
-	"github.com/quarry/quarry/internal/chunk"
+	"github.com/quarry/quarry/arena/internal/chunk"
 	"github.com/quarry/quarry/internal/shape"
 )
 

@@ -3,7 +3,7 @@ package arena
 import (
 	"unsafe"
 
-	"github.com/quarry/quarry/internal/guard"
+	"github.com/quarry/quarry/arena/internal/guard"
 )
 
 // chunkSet holds the heap objects that an arena's chunks are, by address. It is

@@ -3,7 +3,7 @@ package arena
 import (
 	"reflect"
 
-	"github.com/quarry/quarry/internal/deepcopy"
+	"github.com/quarry/quarry/arena/internal/deepcopy"
 	"github.com/quarry/quarry/internal/shape"
 )
 

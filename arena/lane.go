@@ -3,7 +3,7 @@ package arena
 import (
 	"unsafe"
 
-	"github.com/quarry/quarry/internal/chunk"
+	"github.com/quarry/quarry/arena/internal/chunk"
 	"github.com/quarry/quarry/internal/shape"
 )
 

@@ -1,6 +1,6 @@
 package arena
 
-import "github.com/quarry/quarry/internal/chunk"
+import "github.com/quarry/quarry/arena/internal/chunk"
 
 // A solo is a chunk with one allocation in it: a large one, or any in a
 // checked arena.

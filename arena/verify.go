@@ -6,8 +6,8 @@ import (
 	"reflect"
 	"unsafe"
 
+	"github.com/quarry/quarry/arena/internal/guard"
 	"github.com/quarry/quarry/internal/callstack"
-	"github.com/quarry/quarry/internal/guard"
 	"github.com/quarry/quarry/internal/shape"
 )
 
