@@ -4,8 +4,8 @@ import (
 	"errors"
 
 	"github.com/quarry/quarry"
-	"github.com/quarry/quarry/internal/pin"
-	"github.com/quarry/quarry/internal/sizeclass"
+	"github.com/quarry/quarry/offheap/internal/pin"
+	"github.com/quarry/quarry/offheap/internal/sizeclass"
 )
 
 // Alloc returns a zeroed block with len == cap == size, at a multiple of align,

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/quarry/quarry"
-	"github.com/quarry/quarry/internal/sizeclass"
+	"github.com/quarry/quarry/offheap/internal/sizeclass"
 )
 
 func TestEveryClassFillsItsSpansWithoutOverlap(t *testing.T) {

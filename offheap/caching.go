@@ -4,8 +4,8 @@ import (
 	"runtime"
 	"time"
 
-	"github.com/quarry/quarry/internal/pin"
-	"github.com/quarry/quarry/internal/sizeclass"
+	"github.com/quarry/quarry/offheap/internal/pin"
+	"github.com/quarry/quarry/offheap/internal/sizeclass"
 )
 
 // A P uses its cache with no lock, so the only way to reach another P's is to

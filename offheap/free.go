@@ -1,8 +1,8 @@
 package offheap
 
 import (
-	"github.com/quarry/quarry/internal/pin"
-	"github.com/quarry/quarry/internal/sizeclass"
+	"github.com/quarry/quarry/offheap/internal/pin"
+	"github.com/quarry/quarry/offheap/internal/sizeclass"
 )
 
 // Free releases a block, given any slice with capacity that starts where the

@@ -1,6 +1,6 @@
 package offheap
 
-import "github.com/quarry/quarry/internal/bitset"
+import "github.com/quarry/quarry/offheap/internal/bitset"
 
 const (
 	exactLengths = 128 // shorter runs have a list for each length

@@ -4,7 +4,7 @@ import (
 	"errors"
 
 	"github.com/quarry/quarry"
-	"github.com/quarry/quarry/internal/sizeclass"
+	"github.com/quarry/quarry/offheap/internal/sizeclass"
 )
 
 // grow raises the top of a segment, which may be a new one, and returns a free

@@ -1,6 +1,6 @@
 package offheap
 
-import "github.com/quarry/quarry/internal/sizeclass"
+import "github.com/quarry/quarry/offheap/internal/sizeclass"
 
 // Realloc resizes the block that b starts. It keeps b[:len(b)], as far as that
 // fits, and zeroes the rest. On success b is invalid; on error it is intact. A b

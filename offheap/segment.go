@@ -3,8 +3,8 @@ package offheap
 import (
 	"sync/atomic"
 
-	"github.com/quarry/quarry/internal/bitset"
-	"github.com/quarry/quarry/internal/sizeclass"
+	"github.com/quarry/quarry/offheap/internal/bitset"
+	"github.com/quarry/quarry/offheap/internal/sizeclass"
 )
 
 const (

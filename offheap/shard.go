@@ -4,7 +4,7 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/quarry/quarry/internal/sizeclass"
+	"github.com/quarry/quarry/offheap/internal/sizeclass"
 )
 
 // A shard owns spans. Each P takes blocks from one shard, and blocks return to

@@ -3,7 +3,7 @@ package offheap
 import (
 	"sync"
 
-	"github.com/quarry/quarry/internal/pin"
+	"github.com/quarry/quarry/offheap/internal/pin"
 )
 
 const (

@@ -3,8 +3,8 @@ package offheap
 import (
 	"math/bits"
 
-	"github.com/quarry/quarry/internal/bitset"
-	"github.com/quarry/quarry/internal/sizeclass"
+	"github.com/quarry/quarry/offheap/internal/bitset"
+	"github.com/quarry/quarry/offheap/internal/sizeclass"
 )
 
 // A span is a run that is cut into blocks of one class. It records each block

@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"github.com/quarry/quarry"
-	"github.com/quarry/quarry/internal/sizeclass"
+	"github.com/quarry/quarry/offheap/internal/sizeclass"
 )
 
 // Verify checks the invariants of the heap's own records, and returns the first
