@@ -8,7 +8,7 @@ import (
 	"golang.org/x/tools/go/analysis"
 	"golang.org/x/tools/go/analysis/passes/ctrlflow"
 
-	"github.com/quarry/quarry/internal/lintflow"
+	"github.com/quarry/quarry/lint/internal/flow"
 )
 
 // Analyzer runs every check. It has no flags, and skips the packages that do
@@ -36,7 +36,7 @@ func run(pass *analysis.Pass) (any, error) {
 	var found []analysis.Diagnostic
 	report := func(d analysis.Diagnostic) { found = append(found, d) }
 	checkPointers(pass, report)
-	lintflow.Check(pass, pass.ResultOf[ctrlflow.Analyzer].(*ctrlflow.CFGs).NoReturn, report)
+	flow.Check(pass, pass.ResultOf[ctrlflow.Analyzer].(*ctrlflow.CFGs).NoReturn, report)
 
 	// Many paths may lead to one mistake: report each place once.
 	slices.SortFunc(found, func(a, b analysis.Diagnostic) int {
@@ -56,6 +56,6 @@ func dependsOnQuarry(pkg *types.Package, seen map[*types.Package]bool) bool {
 		return false
 	}
 	seen[pkg] = true
-	return pkg.Path() == lintflow.Module || pkg.Path() == lintflow.Module+"/arena" ||
+	return pkg.Path() == flow.Module || pkg.Path() == flow.Module+"/arena" ||
 		slices.ContainsFunc(pkg.Imports(), func(p *types.Package) bool { return dependsOnQuarry(p, seen) })
 }

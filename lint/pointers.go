@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/tools/go/analysis"
 
-	"github.com/quarry/quarry/internal/lintflow"
+	"github.com/quarry/quarry/lint/internal/flow"
 )
 
 // checkPointers reports the instances of quarry.New and quarry.MakeSlice that
@@ -83,7 +83,7 @@ func findPointer(t types.Type) (path string, ok bool) {
 // isQuarry reports whether id refers to the given member of package quarry.
 func isQuarry(pass *analysis.Pass, id *ast.Ident, name string) bool {
 	obj := pass.TypesInfo.Uses[id]
-	return id.Name == name && obj != nil && obj.Pkg() != nil && obj.Pkg().Path() == lintflow.Module
+	return id.Name == name && obj != nil && obj.Pkg() != nil && obj.Pkg().Path() == flow.Module
 }
 
 func mentionsErrPointers(pass *analysis.Pass, decl ast.Decl) bool {

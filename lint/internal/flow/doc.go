@@ -1,4 +1,4 @@
-// Package lintflow follows manually managed values through one function at a
+// Package flow follows manually managed values through one function at a
 // time, and finds the paths on which they are misused. Package lint is its
 // public face.
 //
@@ -23,4 +23,4 @@
 // step.go, branch.go and calls.go give each instruction its effect, and api.go
 // says what Quarry's functions do. The findings are made in release.go,
 // handoff.go and untraced.go.
-package lintflow
+package flow

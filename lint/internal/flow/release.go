@@ -1,4 +1,4 @@
-package lintflow
+package flow
 
 import (
 	"go/constant"
