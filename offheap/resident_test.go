@@ -6,8 +6,8 @@ import (
 	"runtime"
 	"testing"
 
+	"github.com/quarry/quarry/internal/dev/procstat"
 	"github.com/quarry/quarry/internal/osmem"
-	"github.com/quarry/quarry/internal/procstat"
 )
 
 // reserveMany allocates without touching the memory.

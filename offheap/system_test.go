@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/quarry/quarry"
-	"github.com/quarry/quarry/internal/model"
+	"github.com/quarry/quarry/internal/dev/model"
 )
 
 var errRefused = errors.New("refused for the test")

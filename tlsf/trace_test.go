@@ -7,7 +7,7 @@ import (
 	"os"
 	"testing"
 
-	"github.com/quarry/quarry/internal/data"
+	"github.com/quarry/quarry/internal/dev/data"
 )
 
 // A traceOp is a line of a malloc trace: THREAD KIND SLOT [SIZE [ALIGN]].

@@ -5,7 +5,7 @@ import (
 
 	"github.com/quarry/quarry/bench/internal/replay"
 	"github.com/quarry/quarry/bench/internal/trace"
-	"github.com/quarry/quarry/internal/data"
+	"github.com/quarry/quarry/internal/dev/data"
 	"github.com/quarry/quarry/offheap"
 )
 

@@ -11,9 +11,9 @@ import (
 	"runtime/debug"
 	"testing"
 
-	"github.com/quarry/quarry/internal/cacheload"
-	"github.com/quarry/quarry/internal/data"
-	"github.com/quarry/quarry/internal/lru"
+	"github.com/quarry/quarry/internal/dev/cacheload"
+	"github.com/quarry/quarry/internal/dev/data"
+	"github.com/quarry/quarry/internal/dev/lru"
 	"github.com/quarry/quarry/offheap"
 )
 

@@ -13,8 +13,8 @@ import (
 	"github.com/valyala/fastjson"
 
 	"github.com/quarry/quarry/arena"
-	"github.com/quarry/quarry/internal/data"
-	"github.com/quarry/quarry/internal/jsontree"
+	"github.com/quarry/quarry/internal/dev/data"
+	"github.com/quarry/quarry/internal/dev/jsontree"
 )
 
 // A parser keeps its memory from one call to the next, if it can. If tally is

@@ -10,7 +10,7 @@
 // CacheLib's cachebench. Each heap gets a process of its own, so that neither
 // is charged for the other's memory. GOGC and GOMEMLIMIT apply to both.
 //
-// The cache is internal/lru in this module. It evicts when the allocator
+// The cache is internal/dev/lru in this module. It evicts when the allocator
 // returns quarry.ErrLimit, and counts references so that it never frees a value
 // that a reader still holds.
 package main
@@ -26,8 +26,8 @@ import (
 	"os/exec"
 	"runtime"
 
-	"github.com/quarry/quarry/internal/cacheload"
-	"github.com/quarry/quarry/internal/lru"
+	"github.com/quarry/quarry/internal/dev/cacheload"
+	"github.com/quarry/quarry/internal/dev/lru"
 	"github.com/quarry/quarry/offheap"
 )
 

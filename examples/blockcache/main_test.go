@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/quarry/quarry/internal/cacheload"
+	"github.com/quarry/quarry/internal/dev/cacheload"
 )
 
 // asMain makes the test binary act as the program, when the program runs itself.

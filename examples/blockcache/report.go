@@ -6,7 +6,7 @@ import (
 	"text/tabwriter"
 	"time"
 
-	"github.com/quarry/quarry/internal/cacheload"
+	"github.com/quarry/quarry/internal/dev/cacheload"
 	"github.com/quarry/quarry/internal/plural"
 )
 

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/quarry/quarry/arena"
-	"github.com/quarry/quarry/internal/jsontree"
+	"github.com/quarry/quarry/internal/dev/jsontree"
 	"github.com/quarry/quarry/internal/plural"
 )
 

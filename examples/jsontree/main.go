@@ -13,7 +13,7 @@
 // documents in a row. Arrays and objects may nest 10000 deep. Bad input is
 // reported as file:line:column, and the exit status is 1.
 //
-// The parser is in internal/jsontree.
+// The parser is in internal/dev/jsontree.
 package main
 
 import (
@@ -26,7 +26,7 @@ import (
 	"os/exec"
 	"time"
 
-	"github.com/quarry/quarry/internal/jsontree"
+	"github.com/quarry/quarry/internal/dev/jsontree"
 )
 
 const usage = `usage: jsontree [-time DURATION] [FILE...]

@@ -7,7 +7,7 @@ import (
 	"strconv"
 
 	"github.com/quarry/quarry/arena"
-	"github.com/quarry/quarry/internal/jsontree"
+	"github.com/quarry/quarry/internal/dev/jsontree"
 )
 
 type group struct {

@@ -12,7 +12,7 @@ import (
 
 	"github.com/quarry/quarry"
 	"github.com/quarry/quarry/arena"
-	"github.com/quarry/quarry/internal/jsontree"
+	"github.com/quarry/quarry/internal/dev/jsontree"
 )
 
 type service struct {

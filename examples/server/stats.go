@@ -5,7 +5,7 @@ import (
 	"net/http"
 	"runtime"
 
-	"github.com/quarry/quarry/internal/procstat"
+	"github.com/quarry/quarry/internal/dev/procstat"
 )
 
 // stats counts from the start of the process. A figure that the operating

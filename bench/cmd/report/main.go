@@ -26,7 +26,7 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/quarry/quarry/internal/data"
+	"github.com/quarry/quarry/internal/dev/data"
 )
 
 // published are the Go versions that the page compares.

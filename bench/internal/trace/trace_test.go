@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
-	"github.com/quarry/quarry/internal/data"
+	"github.com/quarry/quarry/internal/dev/data"
 )
 
 const sample = "7 a 900 100 0\n7 a 5 0 64\n3 r 900 300\n3 f 5\n7 a 6 20 1\n7 f 6\n"

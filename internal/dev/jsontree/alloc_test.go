@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/quarry/quarry/arena"
-	"github.com/quarry/quarry/internal/jsontree"
+	"github.com/quarry/quarry/internal/dev/jsontree"
 )
 
 func TestNoHeapAllocationOnceWarm(t *testing.T) {

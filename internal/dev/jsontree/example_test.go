@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"github.com/quarry/quarry/arena"
-	"github.com/quarry/quarry/internal/jsontree"
+	"github.com/quarry/quarry/internal/dev/jsontree"
 )
 
 func ExampleParse() {

@@ -21,8 +21,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/quarry/quarry/internal/lru"
-	"github.com/quarry/quarry/internal/procstat"
+	"github.com/quarry/quarry/internal/dev/lru"
+	"github.com/quarry/quarry/internal/dev/procstat"
 )
 
 // Config describes a run.

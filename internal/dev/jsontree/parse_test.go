@@ -20,8 +20,8 @@ import (
 
 	"github.com/quarry/quarry"
 	"github.com/quarry/quarry/arena"
-	"github.com/quarry/quarry/internal/data"
-	"github.com/quarry/quarry/internal/jsontree"
+	"github.com/quarry/quarry/internal/dev/data"
+	"github.com/quarry/quarry/internal/dev/jsontree"
 )
 
 // agree fails t unless Parse and encoding/json both reject data, or give the

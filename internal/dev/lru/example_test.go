@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"log"
 
-	"github.com/quarry/quarry/internal/lru"
+	"github.com/quarry/quarry/internal/dev/lru"
 	"github.com/quarry/quarry/offheap"
 )
 

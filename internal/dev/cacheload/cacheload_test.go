@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"github.com/quarry/quarry"
-	"github.com/quarry/quarry/internal/lru"
+	"github.com/quarry/quarry/internal/dev/lru"
 )
 
 func read(t *testing.T, text string) (*Sizes, error) {
