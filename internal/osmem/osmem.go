@@ -8,7 +8,8 @@
 //	         ◀────────
 //	          Release
 //
-// [Map] gives a range that is committed already, and [Unmap] ends either kind.
+// [Map] gives a range that is committed already, and [ReserveProtected] one that
+// needs [Unprotect] first. [Unmap] ends every kind.
 //
 // Where [OnGoHeap] is true the same calls are served from the Go heap.
 package osmem
@@ -18,6 +19,7 @@ import (
 	"fmt"
 	"math"
 	"os"
+	"runtime"
 )
 
 // OnGoHeap reports whether memory comes from the Go heap. It does on systems
@@ -37,7 +39,7 @@ func PageSize() int { return os.Getpagesize() }
 func Map(size int) ([]byte, error) { return obtain(size, sysMap) }
 
 // Reserve is like [Map], but each page must be passed to [Commit] before use.
-// Where the system allows, it takes nothing but address space.
+// Unix counts all of it toward ulimit -d, and mlockall makes all of it resident.
 func Reserve(size int) ([]byte, error) { return obtain(size, sysReserve) }
 
 func obtain(size int, fromSystem func(int) ([]byte, error)) (b []byte, err error) {
@@ -55,7 +57,7 @@ func obtain(size int, fromSystem func(int) ([]byte, error)) (b []byte, err error
 	return b, nil
 }
 
-// Unmap ends a range. b must be the whole of what [Map] or [Reserve] returned.
+// Unmap ends a range. b must be the whole of it.
 func Unmap(b []byte) error {
 	if OnGoHeap {
 		return nil
@@ -107,4 +109,17 @@ func SetHugePages(b []byte, allow bool) error {
 		return nil
 	}
 	return describe("advise", b, sysSetHugePages(b, allow))
+}
+
+// CanRemap reports whether [Remap] works on this system.
+const CanRemap = !OnGoHeap && runtime.GOOS == "linux"
+
+// Remap changes the length of b, the whole of what [Map] or [Reserve] returned,
+// and moves it if it must. It copies nothing, and new pages read as zero. On
+// success b is invalid; on error it is intact.
+func Remap(b []byte, size int) ([]byte, error) {
+	if !CanRemap {
+		return nil, errors.ErrUnsupported
+	}
+	return obtain(size, func(size int) ([]byte, error) { return sysRemap(b, size) })
 }

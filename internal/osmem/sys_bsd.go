@@ -4,6 +4,8 @@ package osmem
 
 import "golang.org/x/sys/unix"
 
+const noReserve = 0
+
 func sysReserve(size int) ([]byte, error) { return sysMap(size) }
 
 // sysRelease maps fresh pages over b. On these systems MADV_DONTNEED and
@@ -15,3 +17,6 @@ func sysRelease(b []byte) error {
 	_, err := mmap(&b[0], len(b), unix.MAP_FIXED)
 	return err
 }
+
+// sysUnprotect maps over b too, as NetBSD can forbid mprotect to add rights.
+func sysUnprotect(b []byte) error { return sysRelease(b) }

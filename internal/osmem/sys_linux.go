@@ -1,8 +1,25 @@
 package osmem
 
-import "golang.org/x/sys/unix"
+import (
+	"unsafe"
 
-func sysReserve(size int) ([]byte, error) { return mmap(nil, size, unix.MAP_NORESERVE) }
+	"golang.org/x/sys/unix"
+)
+
+const noReserve = unix.MAP_NORESERVE
+
+func sysReserve(size int) ([]byte, error) { return mmap(nil, size, noReserve) }
 
 // sysRelease relies on Linux refilling private anonymous pages with zeros.
 func sysRelease(b []byte) error { return unix.Madvise(b, unix.MADV_DONTNEED) }
+
+func sysUnprotect(b []byte) error { return unix.Mprotect(b, unix.PROT_READ|unix.PROT_WRITE) }
+
+// sysRemap avoids unix.Mremap, which accepts only what unix.Mmap returned.
+func sysRemap(b []byte, size int) ([]byte, error) {
+	p, err := unix.MremapPtr(unsafe.Pointer(&b[0]), uintptr(len(b)), nil, uintptr(size), unix.MREMAP_MAYMOVE)
+	if err != nil {
+		return nil, err
+	}
+	return unsafe.Slice((*byte)(p), size), nil
+}

@@ -12,3 +12,7 @@ func sysReserve(int) ([]byte, error) { return nil, errors.ErrUnsupported }
 func sysCommit([]byte) error         { return errors.ErrUnsupported }
 func sysRelease([]byte) error        { return errors.ErrUnsupported }
 func sysUnmap([]byte) error          { return errors.ErrUnsupported }
+
+func sysReserveProtected(int) ([]byte, error)    { return nil, errors.ErrUnsupported }
+func sysReserveAligned(int, int) ([]byte, error) { return nil, errors.ErrUnsupported }
+func sysUnprotect([]byte) error                  { return errors.ErrUnsupported }

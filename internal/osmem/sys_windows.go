@@ -14,6 +14,11 @@ func sysMap(size int) ([]byte, error) {
 
 func sysReserve(size int) ([]byte, error) { return virtualAlloc(size, windows.MEM_RESERVE) }
 
+// A reserved page is protected already, and committing it lifts that.
+func sysReserveProtected(size int) ([]byte, error)      { return sysReserve(size) }
+func sysReserveAligned(size, align int) ([]byte, error) { return sysReserve(size + align) }
+func sysUnprotect([]byte) error                         { return nil }
+
 func sysCommit(b []byte) error {
 	_, err := windows.VirtualAlloc(address(b), uintptr(len(b)), windows.MEM_COMMIT, windows.PAGE_READWRITE)
 	return err

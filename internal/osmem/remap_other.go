@@ -1,0 +1,7 @@
+//go:build !linux
+
+package osmem
+
+import "errors"
+
+func sysRemap([]byte, int) ([]byte, error) { return nil, errors.ErrUnsupported }
