@@ -23,12 +23,15 @@ type Arena struct {
 	chunks   int    // Stats.Chunks
 	epoch    uint64 // counts calls of Reset and Free
 
-	root     *root       // nil until Keep, or an untraced chunk, needs it
-	marks    *marks      // nil until the first Mark
-	chunkSet chunkSet    // nil until the first Detach
-	check    *checker    // nil until a checked arena is first used
-	busy     atomic.Bool // a checked arena is in the middle of a call
-	pooled   bool        // between Pool.Put and Pool.Get
+	root     *root         // nil until Keep, or an untraced chunk, needs it
+	marks    *marks        // nil until the first Mark
+	chunkSet chunkSet      // nil until the first Detach
+	check    *checker      // nil until a checked arena is first used
+	busy     atomic.Bool   // a checked arena is in the middle of a call
+	returned bool          // between Pool.Put and Pool.Get
+	loan     atomic.Uint64 // counts calls of Pool.Put
+	charged  int64         // by Charge
+	text     []byte        // room for stable strings
 }
 
 // Options configure an [Arena]. The zero value gives the defaults.
@@ -89,7 +92,7 @@ func (a *Arena) Stats() Stats {
 	if a == nil {
 		return Stats{}
 	}
-	s := Stats{Held: a.held, Chunks: a.chunks}
+	s := Stats{Used: a.charged, Held: a.held, Chunks: a.chunks}
 	for l := &a.raw; l != nil; l = l.next {
 		s.Used += l.used()
 	}

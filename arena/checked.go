@@ -86,7 +86,7 @@ type visit struct{ busy *atomic.Bool }
 
 // enter starts a call on a checked arena.
 func (a *Arena) enter() visit {
-	if a.pooled && !a.check.watched() {
+	if a.returned && !a.check.watched() {
 		panic("arena: use of an arena after Pool.Put")
 	}
 	return a.enterPooled()

@@ -122,7 +122,7 @@ func (a *Arena) Rewind(m Mark) {
 	}
 	log.moves.cut(level.moves)
 
-	a.promised = 0
+	a.promised = a.charged
 	for l := &a.raw; l != nil; l = l.next {
 		a.rewind(l, l.marked)
 		a.promised += l.used()

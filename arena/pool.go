@@ -36,7 +36,7 @@ func (p *Pool) Get() *Arena {
 		return p.watched()
 	}
 	if a, _ := p.idle.Get().(*Arena); a != nil {
-		a.pooled = false
+		a.returned = false
 		return a
 	}
 	return NewArenaWith(p.Options)
@@ -62,11 +62,11 @@ func (p *Pool) Put(a *Arena) {
 	if a == nil {
 		return
 	}
-	if a.pooled {
+	if a.returned {
 		panic("arena: second Put of the same arena")
 	}
 	a.Reset()
-	a.pooled = true
+	a.endLoan()
 	// A checked arena has no memory to reuse, and unlent it goes on catching
 	// any use of the handle.
 	if a.check == nil && a.opts == p.Options {

@@ -26,7 +26,7 @@ func (a *Arena) Reset() {
 	if a.marks != nil {
 		a.marks.clear()
 	}
-	a.promised = 0
+	a.promised, a.charged = 0, 0
 	for l := &a.raw; l != nil; l = l.next {
 		if l.full == 0 && l.solo == nil { // the usual case, kept short
 			if l.off != 0 {
@@ -73,7 +73,7 @@ func (a *Arena) Free() {
 	}
 	// The old root keeps an untraced arena's chunks together, for stale references.
 	a.raw, a.table, a.root, a.chunkSet = lane{}, table{}, nil, nil
-	a.promised, a.held, a.chunks = 0, 0, 0
+	a.promised, a.charged, a.held, a.chunks = 0, 0, 0, 0
 	a.epoch++
 }
 
