@@ -1,0 +1,296 @@
+package arenapb_test
+
+// These tests compare with proto.Unmarshal on every message type that is linked
+// in. By default those are the well-known types. .ci/conformance runs them again
+// with protobuf-go's own test protos, which have every kind of field and API.
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"reflect"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
+	"google.golang.org/protobuf/reflect/protoregistry"
+	_ "google.golang.org/protobuf/types/gofeaturespb"
+	_ "google.golang.org/protobuf/types/known/apipb"
+	_ "google.golang.org/protobuf/types/known/wrapperspb"
+	_ "google.golang.org/protobuf/types/pluginpb"
+
+	"github.com/quarry/quarry"
+	"github.com/quarry/quarry/arena"
+	"github.com/quarry/quarry/arenapb"
+	"github.com/quarry/quarry/arenapb/internal/decode"
+)
+
+var soak = flag.Duration("soak", 0, "how long to go on comparing with proto.Unmarshal, on new seeds")
+
+// messageTypes returns the linked types in a fixed order. One with many fields
+// appears many times.
+var messageTypes = sync.OnceValue(func() (types []protoreflect.MessageType) {
+	protoregistry.GlobalTypes.RangeMessages(func(mt protoreflect.MessageType) bool {
+		for range 1 + mt.Descriptor().Fields().Len()/3 {
+			types = append(types, mt)
+		}
+		return true
+	})
+	slices.SortFunc(types, func(x, y protoreflect.MessageType) int {
+		return cmp.Compare(x.Descriptor().FullName(), y.Descriptor().FullName())
+	})
+	return types
+})
+
+// keepCollecting runs the GC again and again until the test ends.
+func keepCollecting(t testing.TB) {
+	stop := make(chan struct{})
+	var wg sync.WaitGroup
+	wg.Go(func() {
+		for {
+			select {
+			case <-stop:
+				return
+			case <-time.After(2 * time.Millisecond):
+				runtime.GC()
+			}
+		}
+	})
+	t.Cleanup(func() {
+		close(stop)
+		wg.Wait()
+	})
+}
+
+// A variant is a set of the bits below, and says how to decode.
+type variant uint16
+
+const (
+	allowPartial variant = 1 << iota
+	discardUnknown
+	arenaStrings
+	merge
+	lazyBase     // when merging, proto.Unmarshal fills the destination first
+	noExtensions // the resolver knows none
+	onHeap
+	shallow // the recursion limit is small
+	limited // so is the arena's Limit
+	checked
+)
+
+// A comparer decodes both ways. Its arenas are reused, as a program's would be.
+type comparer struct {
+	plain, limited, checked *arena.Arena
+	accepted, refused       int
+}
+
+func newComparer() *comparer {
+	return &comparer{
+		plain:   arena.NewArena(),
+		limited: arena.NewArenaWith(arena.Options{Limit: 3000}),
+		checked: arena.NewArenaWith(arena.Options{Checked: true}),
+	}
+}
+
+// compare returns an error if arenapb and proto.Unmarshal disagree about input.
+// If v has merge, the destination first gets what it can from base.
+func (c *comparer) compare(mt protoreflect.MessageType, base, input []byte, v variant) error {
+	o := arenapb.Options{ArenaStrings: v&arenaStrings != 0, Proto: proto.UnmarshalOptions{
+		AllowPartial: v&allowPartial != 0, DiscardUnknown: v&discardUnknown != 0, Merge: v&merge != 0,
+	}}
+	if v&noExtensions != 0 {
+		o.Proto.Resolver = new(protoregistry.Types)
+	}
+	if v&shallow != 0 {
+		o.Proto.RecursionLimit = 1 + len(input)%5
+	}
+	a := c.plain
+	switch {
+	case v&onHeap != 0:
+		a = nil
+	case v&limited != 0:
+		a = c.limited
+	case v&checked != 0:
+		a = c.checked
+	}
+	defer a.Reset()
+
+	want, got := mt.New().Interface(), mt.New().Interface()
+	if partial := (proto.UnmarshalOptions{AllowPartial: true}); partial.Unmarshal(base, want) != nil {
+		proto.Reset(want)
+	} else if v&lazyBase != 0 {
+		_ = partial.Unmarshal(base, got) // as it just succeeded
+	} else if err := (arenapb.Options{Proto: partial}).Unmarshal(a, base, got); err != nil {
+		return unlessLimited(a, err)
+	}
+
+	wantErr := o.Proto.Unmarshal(input, want)
+	scratch := slices.Clip(bytes.Clone(input))
+	err := o.Unmarshal(a, scratch, got)
+	if !bytes.Equal(scratch, input) {
+		return errors.New("the input was changed")
+	}
+	for i := range scratch {
+		scratch[i] = 0xff
+	}
+	switch {
+	case errors.Is(err, quarry.ErrLimit):
+		return unlessLimited(a, err)
+	case (err == nil) != (wantErr == nil), err != nil && !errors.Is(err, proto.Error):
+		return fmt.Errorf("got the error %q, want %q", fmt.Sprint(err), fmt.Sprint(wantErr))
+	case err != nil:
+		c.refused++
+		_ = proto.Size(got) // what is left is still a sound message
+		return nil
+	}
+	c.accepted++
+	return same(got, want)
+}
+
+func unlessLimited(a *arena.Arena, err error) error {
+	if a.Options().Limit > 0 && errors.Is(err, quarry.ErrLimit) {
+		return nil
+	}
+	return err
+}
+
+func same(got, want proto.Message) error {
+	if !proto.Equal(got, want) || !proto.Equal(proto.Clone(got), want) {
+		return fmt.Errorf("got  %v\nwant %v", got, want)
+	}
+	o := proto.MarshalOptions{AllowPartial: true, Deterministic: true}
+	gotWire, gotErr := o.Marshal(got)
+	wantWire, wantErr := o.Marshal(want)
+	if !bytes.Equal(gotWire, wantWire) || (gotErr == nil) != (wantErr == nil) {
+		return fmt.Errorf("marshals to %x (%q), want %x (%q)", gotWire, fmt.Sprint(gotErr), wantWire, fmt.Sprint(wantErr))
+	}
+	return sameNils(reflect.ValueOf(got), reflect.ValueOf(want))
+}
+
+// sameNils tells nil slices from empty ones in equal messages, as Go code can.
+func sameNils(got, want reflect.Value) (err error) {
+	if !got.IsValid() || !want.IsValid() {
+		return nil
+	}
+	switch got.Kind() {
+	case reflect.Pointer, reflect.Interface:
+		return sameNils(got.Elem(), want.Elem())
+	case reflect.Slice:
+		if got.IsNil() != want.IsNil() {
+			return fmt.Errorf("got %#v, want %#v", got, want)
+		}
+		for i := 0; err == nil && i < got.Len() && got.Type().Elem().Size() > 1; i++ {
+			err = sameNils(got.Index(i), want.Index(i))
+		}
+	case reflect.Map:
+		for it := got.MapRange(); err == nil && it.Next(); {
+			err = sameNils(it.Value(), want.MapIndex(it.Key()))
+		}
+	case reflect.Struct:
+		for i := 0; err == nil && i < got.NumField(); i++ {
+			if f := got.Type().Field(i); strings.HasPrefix(string(f.Tag), "protobuf") {
+				if err = sameNils(got.Field(i), want.Field(i)); err != nil {
+					err = fmt.Errorf("%s: %w", f.Name, err)
+				}
+			}
+		}
+	}
+	return err
+}
+
+// randomCase returns the arguments of a comparison.
+func randomCase(seed uint64) (index uint16, base, input []byte, v variant) {
+	g := &generator{Rand: rand.New(rand.NewPCG(seed, 0))}
+	index = uint16(g.IntN(len(messageTypes())))
+	md := messageTypes()[index].Descriptor()
+	for bit, oneIn := range []int{2, 5, 2, 3, 2, 5, 8, 8, 10, 50} {
+		if g.oneIn(oneIn) {
+			v |= 1 << bit
+		}
+	}
+	g.extensions = g.oneIn(2)
+	base = g.input(md)
+	g.faults = g.oneIn(2)
+	return index, base, g.input(md), v
+}
+
+func TestAgreesWithProtoUnmarshal(t *testing.T) {
+	keepCollecting(t)
+	first, rounds := uint64(0), uint64(6000)
+	if testing.Short() {
+		rounds = 1500
+	}
+	if *soak > 0 {
+		first = uint64(time.Now().UnixNano())
+	}
+	c := newComparer()
+	for seed, start := first, time.Now(); seed < first+rounds || time.Since(start) < *soak; seed++ {
+		index, base, input, v := randomCase(seed)
+		mt := messageTypes()[index]
+		if err := c.compare(mt, base, input, v); err != nil {
+			t.Fatalf("seed %d, %s, variant %#b\nbase  %x\ninput %x\n%v", seed, mt.Descriptor().FullName(), v, base, input, err)
+		}
+	}
+	t.Logf("%d inputs accepted and %d refused", c.accepted, c.refused)
+	if c.accepted < c.refused || c.refused < c.accepted/20 {
+		t.Error("the generator's inputs are too one-sided")
+	}
+}
+
+func FuzzUnmarshal(f *testing.F) {
+	keepCollecting(f)
+	for seed := range uint64(100) {
+		index, base, input, v := randomCase(seed)
+		f.Add(index, base, input, uint16(v))
+	}
+	c := newComparer()
+	f.Fuzz(func(t *testing.T, index uint16, base, input []byte, v uint16) {
+		mt := messageTypes()[int(index)%len(messageTypes())]
+		if err := c.compare(mt, base, input, variant(v)); err != nil {
+			t.Fatalf("%s: %v", mt.Descriptor().FullName(), err)
+		}
+	})
+}
+
+// needsFallback reports whether md is, or has a field of, a test type that was
+// written by hand or by an ancient generator.
+func needsFallback(md protoreflect.MessageDescriptor) bool {
+	pkg := string(md.ParentFile().Package())
+	return strings.Contains(pkg, "irregular") || strings.HasPrefix(pkg, "google.golang.org")
+}
+
+// The fallback would hide a type or a field that the tables leave out.
+func TestTakesTheFastPath(t *testing.T) {
+	g := &generator{Rand: rand.New(rand.NewPCG(1, 0))}
+	a := arena.NewArena()
+	fast, slow := map[protoreflect.MessageType]bool{}, 0
+	for _, mt := range slices.Compact(slices.Clone(messageTypes())) {
+		md := mt.Descriptor()
+		var input []byte
+		for i := range md.Fields().Len() {
+			g.fuel = 4
+			input = g.field(input, md.Fields().Get(i))
+		}
+		o := decode.Options{Proto: proto.UnmarshalOptions{AllowPartial: true}}
+		switch fallbacks, err := decode.Unmarshal(a, input, mt.New().Interface(), &o); {
+		case err != nil:
+			t.Errorf("%s: %v", md.FullName(), err)
+		case fallbacks == 0:
+			fast[mt] = true
+		case needsFallback(md):
+			slow++
+		default:
+			t.Errorf("%s took %d fallbacks", md.FullName(), fallbacks)
+		}
+		a.Reset()
+	}
+	t.Logf("%d types took the fast path, and %d irregular ones a fallback", len(fast), slow)
+}

@@ -1,0 +1,29 @@
+// Package arenapb decodes protocol buffers into an arena. It fills the ordinary
+// structs that protoc-gen-go generates, with the results of [proto.Unmarshal].
+//
+//	for _, b := range queue {
+//		var req pb.Request
+//		if err := arenapb.Unmarshal(a, b, &req); err != nil {
+//			return err
+//		}
+//		handle(&req)
+//		a.Reset() // req is dead from here on
+//	}
+//
+// # Lifetimes
+//
+// The destination is the message given to Unmarshal. Its submessages, lists,
+// bytes and optional values are in the arena, so it dies when the arena is
+// reset. [proto.Clone] makes a copy that lives on.
+//
+// Strings are stable: they are ordinary Go strings on the heap, which never
+// change. [Options.ArenaStrings] puts them in the arena instead. Maps are
+// always on the heap, though their values need not be.
+//
+// # Fallbacks
+//
+// A fallback is a part of the input that this package hands to
+// [proto.Unmarshal], and which so lands on the heap: an extension, or a message
+// whose Go type has a layout that the package does not know. The result is the
+// same, but only a fallback's size on the wire counts toward the arena's limit.
+package arenapb

@@ -1,0 +1,12 @@
+module github.com/quarry/quarry/arenapb
+
+go 1.26.0
+
+require (
+	github.com/quarry/quarry v0.0.0-20261226194608-165db298035d
+	google.golang.org/protobuf v1.34.2
+)
+
+require golang.org/x/sys v0.51.0 // indirect
+
+replace github.com/quarry/quarry => ../

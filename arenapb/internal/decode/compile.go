@@ -1,0 +1,237 @@
+package decode
+
+import (
+	"math"
+	"reflect"
+	"sync"
+
+	"google.golang.org/protobuf/encoding/protowire"
+	"google.golang.org/protobuf/reflect/protoreflect"
+
+	"github.com/quarry/quarry/arena"
+	"github.com/quarry/quarry/arenapb/internal/layout"
+)
+
+// ready maps a pointer type to its finished *table, which is nil if the type's
+// layout is not understood.
+var ready sync.Map
+
+// A compiler makes tables. Its own may be unfinished while it is locked.
+type compiler struct {
+	sync.Mutex
+	tables  map[reflect.Type]*table
+	classes map[reflect.Type]class
+}
+
+var shared = compiler{tables: map[reflect.Type]*table{}, classes: map[reflect.Type]class{}}
+
+// tableOf returns the table for messages of type t, or nil if they need the fallback.
+func tableOf(t reflect.Type) *table {
+	if known, ok := ready.Load(t); ok {
+		return known.(*table)
+	}
+	shared.Lock()
+	defer shared.Unlock()
+	finished := false
+	defer func() {
+		if !finished { // protobuf-go panicked at a malformed type
+			clear(shared.tables)
+		}
+	}()
+	tab := shared.table(t)
+	finished = true
+	ready.Store(t, tab)
+	return tab
+}
+
+// class gives types consecutive slots, so that those of one schema seldom share a slab.
+func (c *compiler) class(t reflect.Type) class {
+	k, ok := c.classes[t]
+	if !ok {
+		k = class{arena.TypeOf(t), uint32(t.Size()), uint8(len(c.classes) + 1)} // byteClass has slot 0
+		c.classes[t] = k
+	}
+	return k
+}
+
+func (c *compiler) table(ptr reflect.Type) *table {
+	if t, ok := c.tables[ptr]; ok {
+		return t
+	}
+	m, err := layout.Of(ptr)
+	if err != nil {
+		c.tables[ptr] = nil
+		return nil
+	}
+	// A recursive type finds this table before its fields are filled in, and
+	// needs to know even then whether it has required ones.
+	t := &table{layout: m, typ: ptr.Elem(), required: math.MaxUint64}
+	c.tables[ptr] = t
+	if n := m.Desc.RequiredNumbers().Len(); n < 64 {
+		t.required = 1<<n - 1
+	}
+	c.fill(t, m.Fields)
+	return t
+}
+
+// fill compiles fields, and indexes them in t.
+func (c *compiler) fill(t *table, fields []layout.Field) {
+	for tag := range 128 {
+		if protowire.Type(tag&7) == protowire.EndGroupType {
+			t.ops[tag] = opEndGroup
+		}
+	}
+	t.sparse = map[protowire.Number]*field{}
+	required := 0
+	for _, l := range fields {
+		f := &field{desc: l.Desc}
+		first := c.steps(t, f, l)
+		if l.Desc.Cardinality() == protoreflect.Required {
+			// No step sets bit 63, so with more fields than bits a message never
+			// looks complete, and protobuf-go checks it.
+			first = &step{op: opRequired, bit: uint8(min(required, 62)), next: first}
+			required++
+		}
+		first.offset = uint32(l.Offset)
+		f.first = first
+		wire := wireType(l.Desc.Kind())
+		if l.Desc.IsList() && wire != protowire.StartGroupType {
+			f.ops[protowire.BytesType] = opPacked
+		}
+		f.ops[wire], f.ops[protowire.EndGroupType] = first.op, opEndGroup
+
+		n := int(l.Desc.Number())
+		if n < len(t.low) {
+			t.low[n] = *first
+			copy(t.ops[n<<3:], f.ops[:])
+		}
+		if n < 128+4*len(fields) {
+			t.dense = append(t.dense, make([]*field, max(0, n+1-len(t.dense)))...)
+			t.dense[n] = f
+		} else {
+			t.sparse[l.Desc.Number()] = f
+		}
+	}
+}
+
+// steps returns the chain for f, a field of t.
+func (c *compiler) steps(t *table, f *field, l layout.Field) *step {
+	if l.Desc.IsMap() {
+		return c.mapStep(t, f, l)
+	}
+	var chain []*step
+	if l.Presence != nil {
+		s := &step{op: opPresence, word: l.Presence.Offset, bit: l.Presence.Index, field: f}
+		if l.Desc.Message() != nil {
+			s.op = opLazy
+		}
+		chain = append(chain, s)
+	}
+	if l.Wrapper != nil {
+		chain = append(chain, &step{op: opOneof, class: c.class(l.Wrapper), itab: itabOf(l.Oneof, l.Wrapper)})
+	}
+	typ := l.Type
+	if typ.Kind() == reflect.Pointer && (l.Desc.Message() == nil || l.Desc.IsList()) {
+		typ = typ.Elem()
+		chain = append(chain, &step{op: opPointer, class: c.class(typ)})
+	}
+	if l.Desc.IsList() {
+		typ = typ.Elem()
+		chain = append(chain, &step{op: opAppend, class: c.class(typ)})
+	}
+
+	last := &step{field: f}
+	if l.Desc.Message() == nil {
+		last.op = scalarOp(l.Desc)
+	} else {
+		if last.table = c.table(typ); last.table == nil {
+			return &step{op: opFallback}
+		}
+		last.class, last.fresh = c.class(typ.Elem()), l.Desc.IsList()
+		switch {
+		case l.Desc.Kind() == protoreflect.GroupKind || last.table.required != 0:
+			last.op = opCheckedMessage
+		case last.fresh:
+			last.op = opNewMessage
+		default:
+			last.op = opMessage
+		}
+	}
+	chain = append(chain, last)
+	for i, s := range chain[1:] {
+		chain[i].next = s
+	}
+	return chain[0]
+}
+
+// mapStep compiles a map's entries as messages with a key and a value.
+func (c *compiler) mapStep(parent *table, f *field, l layout.Field) *step {
+	key, value := l.Type.Key(), l.Type.Elem()
+	if l.Desc.MapValue().Message() != nil && c.table(value) == nil {
+		return &step{op: opFallback}
+	}
+	s := &step{op: opMap, field: f, table: &table{typ: reflect.StructOf([]reflect.StructField{
+		{Name: "Key", Type: key}, {Name: "Value", Type: value},
+	})}}
+	if l.Type == reflect.TypeFor[map[string]string]() {
+		s.op, s.table.typ = opStringMap, reflect.TypeFor[stringEntry]()
+	}
+	c.fill(s.table, []layout.Field{
+		{Desc: l.Desc.MapKey(), Type: key, Offset: s.table.typ.Field(0).Offset},
+		{Desc: l.Desc.MapValue(), Type: value, Offset: s.table.typ.Field(1).Offset},
+	})
+	f.entries = newEntries(l.Type, s.table.typ, entriesNest(parent.typ, l.Desc.Number()))
+	return s
+}
+
+func wireType(k protoreflect.Kind) protowire.Type {
+	switch k {
+	case protoreflect.Fixed32Kind, protoreflect.Sfixed32Kind, protoreflect.FloatKind:
+		return protowire.Fixed32Type
+	case protoreflect.Fixed64Kind, protoreflect.Sfixed64Kind, protoreflect.DoubleKind:
+		return protowire.Fixed64Type
+	case protoreflect.StringKind, protoreflect.BytesKind, protoreflect.MessageKind:
+		return protowire.BytesType
+	case protoreflect.GroupKind:
+		return protowire.StartGroupType
+	default:
+		return protowire.VarintType
+	}
+}
+
+// scalarOp returns the op that stores one value of fd, which is not a message.
+func scalarOp(fd protoreflect.FieldDescriptor) op {
+	switch fd.Kind() {
+	case protoreflect.BoolKind:
+		return opBool
+	case protoreflect.Int32Kind, protoreflect.Uint32Kind, protoreflect.EnumKind:
+		return opVarint32
+	case protoreflect.Int64Kind, protoreflect.Uint64Kind:
+		return opVarint64
+	case protoreflect.Sint32Kind:
+		return opZigzag32
+	case protoreflect.Sint64Kind:
+		return opZigzag64
+	case protoreflect.Fixed32Kind, protoreflect.Sfixed32Kind, protoreflect.FloatKind:
+		return opFixed32
+	case protoreflect.Fixed64Kind, protoreflect.Sfixed64Kind, protoreflect.DoubleKind:
+		return opFixed64
+	case protoreflect.StringKind:
+		if mustBeUTF8(fd) {
+			return opUTF8
+		}
+		return opString
+	default:
+		if fd.HasPresence() || fd.IsList() || fd.ContainingMessage().IsMapEntry() {
+			return opBytes
+		}
+		return opBytesOrNil
+	}
+}
+
+func mustBeUTF8(fd protoreflect.FieldDescriptor) bool {
+	if feature, ok := fd.(interface{ EnforceUTF8() bool }); ok && fd.Syntax() == protoreflect.Editions {
+		return feature.EnforceUTF8()
+	}
+	return fd.Syntax() == protoreflect.Proto3
+}

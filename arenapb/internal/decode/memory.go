@@ -1,0 +1,130 @@
+package decode
+
+import (
+	"reflect"
+	"unsafe"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/quarry/quarry/arena"
+)
+
+// A list is the representation of any slice.
+type list struct {
+	data     unsafe.Pointer
+	len, cap int
+}
+
+// at returns the address of element i, which is below l.cap.
+func (l *list) at(i int, size uintptr) unsafe.Pointer { return unsafe.Add(l.data, uintptr(i)*size) }
+
+// An iface is the representation of an interface with methods that holds a pointer.
+type iface struct{ itab, data unsafe.Pointer }
+
+// itabOf returns the first word of an interface of type oneof that holds a *wrapper.
+func itabOf(oneof, wrapper reflect.Type) unsafe.Pointer {
+	v := reflect.New(oneof)
+	v.Elem().Set(reflect.New(wrapper))
+	return (*iface)(v.UnsafePointer()).itab
+}
+
+// view returns b as a string, which takes one register less.
+func view(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
+
+// messageAt returns the struct at p as a message.
+func (t *table) messageAt(p unsafe.Pointer) proto.Message {
+	return reflect.NewAt(t.typ, p).Interface().(proto.Message)
+}
+
+// A class's slabs double in size from minSlab bytes to maxSlab. So what a call
+// leaves unused is at most about what it used, and under maxSlab for each class.
+const (
+	minSlab = 32
+	maxSlab = 4096
+)
+
+// A slab is a run of values, of which the bytes from off to end are free.
+type slab struct {
+	typ      *arena.Type
+	base     unsafe.Pointer
+	off, end uintptr
+}
+
+// has reports whether b has a free value of class c.
+func (b *slab) has(c *class) bool { return b.typ == c.typ && b.off < b.end }
+
+// take hands out size bytes, which are more than none and are known to be free.
+func (b *slab) take(size uintptr) unsafe.Pointer {
+	p := unsafe.Add(b.base, b.off)
+	b.off += size
+	return p
+}
+
+// follows reports whether the free values of b begin where l, which is not
+// empty, ends. Some of a slab is always taken, so l then lies in it, and not in
+// a neighbouring object.
+func (b *slab) follows(l *list, size uintptr) bool {
+	return uintptr(l.data)+uintptr(l.cap)*size == uintptr(b.base)+b.off
+}
+
+// room returns the free bytes that b has for class c.
+func (b *slab) room(c *class) uintptr {
+	if b.typ != c.typ {
+		return 0
+	}
+	return b.end - b.off
+}
+
+// alloc returns n zero values of class c. n is positive.
+func (d *decoder) alloc(c *class, n int) unsafe.Pointer {
+	b, size := &d.slabs[c.slot], uint64(n)*uint64(c.size)
+	if size <= uint64(b.room(c)) {
+		return b.take(uintptr(size))
+	}
+	if size > maxSlab/4 || d.Checked {
+		return d.arena.AllocType(c.typ, n)
+	}
+	want := uint32(minSlab)
+	switch b.typ {
+	case c.typ:
+		want = uint32(min(2*b.end, maxSlab))
+	case nil:
+		d.slots[uint8(d.inUse)] = c.slot
+	}
+	if want >= uint32(size)+c.size {
+		n = int(want / c.size)
+	}
+	p := d.arena.AllocType(c.typ, n)
+	if b.typ == nil {
+		d.inUse++
+	}
+	b.typ, b.base, b.off, b.end = c.typ, p, uintptr(size), uintptr(n)*uintptr(c.size)
+	return p
+}
+
+// grow makes room in l for n more elements of class c, and returns the address
+// of the first. n is positive.
+func (d *decoder) grow(l *list, c *class, n int) unsafe.Pointer {
+	b, size := &d.slabs[c.slot], uintptr(c.size)
+	switch lack := n - (l.cap - l.len); {
+	case lack <= 0:
+	case l.cap == 0:
+		l.data, l.cap = d.alloc(c, n), n
+	case uint64(lack)*uint64(size) <= uint64(b.room(c)) && b.follows(l, size):
+		b.take(uintptr(lack) * size)
+		l.cap += lack
+	default:
+		capacity := l.cap + max(lack, l.cap)
+		l.data, l.cap = d.arena.ReallocType(c.typ, l.data, l.cap, capacity), capacity
+	}
+	return l.at(l.len, size)
+}
+
+var byteClass = class{typ: arena.TypeOf(reflect.TypeFor[byte]()), size: 1}
+
+// appendBytes appends b, which is not empty, to the []byte at p.
+func (d *decoder) appendBytes(p unsafe.Pointer, b []byte) {
+	l := (*list)(p)
+	copy(unsafe.Slice((*byte)(d.grow(l, &byteClass, len(b))), len(b)), b)
+	l.len += len(b)
+}

@@ -1,0 +1,100 @@
+package decode
+
+import (
+	"reflect"
+	"unsafe"
+
+	"google.golang.org/protobuf/encoding/protowire"
+	"google.golang.org/protobuf/reflect/protoreflect"
+
+	"github.com/quarry/quarry/arena"
+	"github.com/quarry/quarry/arenapb/internal/layout"
+)
+
+// An op is the action of a step.
+type op uint8
+
+const (
+	opUnknown  op = iota // no such field, or not with this wire type
+	opEndGroup           // the tag that closes a group
+	opFallback           // a message whose layout is not understood
+
+	// These pass on to the next step.
+	opRequired // notes that a required field was seen
+	opPresence // sets the presence bit
+	opLazy     // likewise, after protobuf-go has decoded what it had put off
+	opPointer  // follows a pointer, which it fills in if nil
+	opOneof    // follows the oneof to its wrapper, which it replaces if of another case
+	opAppend   // adds an element to a list
+
+	// These end a chain.
+	opNewMessage     // decodes into a new message
+	opMessage        // merges into a message, which it makes if nil
+	opCheckedMessage // the general form of both: for a group, or a message with required fields
+	opBool
+	opVarint32
+	opVarint64
+	opZigzag32
+	opZigzag64
+	opFixed32
+	opFixed64
+	opString
+	opUTF8       // a string that must be valid UTF-8
+	opBytes      // never nil
+	opBytesOrNil // nil if empty
+	opPacked     // takes the place of opAppend when a list of numbers comes packed
+	opStringMap  // an entry of a map[string]string
+	opMap        // an entry of any other map
+)
+
+// A step fills one cache line on 64-bit systems.
+type step struct {
+	op     op
+	bit    uint8  // opRequired, opPresence, opLazy: the index of the bit to set
+	fresh  bool   // opCheckedMessage: never merge, since this is a list's element
+	offset uint32 // in a field's first step: that of the field in its struct
+	class         // what the step allocates
+	next   *step
+	table  *table         // of the message or the map's entries
+	itab   unsafe.Pointer // opOneof: the first word of the interface for this case
+	word   uintptr        // opPresence, opLazy: the offset of the bit's uint32
+	field  *field
+}
+
+// A field is what the slower paths need to know of a message's field.
+type field struct {
+	desc    protoreflect.FieldDescriptor
+	first   *step
+	ops     [8]op    // the first op, by wire type
+	entries *entries // for a map
+}
+
+// A class is a Go type that the decoder allocates.
+type class struct {
+	typ  *arena.Type
+	size uint32
+	slot uint8 // the index of its slab, which other classes may share
+}
+
+// A table describes a message type, or a map's entries.
+type table struct {
+	// A tag of one byte leads straight to its op and its step.
+	ops [256]op
+	low [16]step
+
+	dense  []*field // by number, as far as that wastes little
+	sparse map[protowire.Number]*field
+
+	required uint64 // the bits that the opRequired steps of a complete message set
+
+	layout *layout.Message // nil for a map's entries
+	typ    reflect.Type    // the struct
+}
+
+// lookup returns the field with that number, or nil.
+func (t *table) lookup(n protowire.Number) *field {
+	if uint(n) < uint(len(t.dense)) {
+		return t.dense[n]
+	}
+	return t.sparse[n]
+}

@@ -1,0 +1,92 @@
+package decode
+
+import (
+	"encoding/binary"
+	"math/bits"
+
+	"google.golang.org/protobuf/encoding/protowire"
+)
+
+// highBits has the top bit of each byte set.
+const highBits = 0x8080808080808080
+
+// skip returns i+n, which must lie within s.
+func skip(s string, i int, n uint64) int {
+	if n > uint64(len(s)-i) {
+		panic(errWire)
+	}
+	return i + int(n)
+}
+
+func zigzag32(v uint64) int32 { return int32(uint32(v)>>1) ^ -int32(v&1) }
+
+// varint returns the varint at s[i:], and the index after it.
+func (d *decoder) varint(s string, i int) (uint64, int) {
+	if i <= d.lastWindow {
+		w := binary.LittleEndian.Uint64(d.window(i)[:])
+		if ends := ^w & highBits; ends != 0 {
+			if i += bits.TrailingZeros64(ends)>>3 + 1; i > len(s) {
+				panic(errWire)
+			}
+			return squeeze(w & (ends ^ (ends - 1))), i
+		}
+	}
+	v, n := protowire.ConsumeVarint(d.in[i:len(s)])
+	if n < 0 {
+		panic(errWire)
+	}
+	return v, i + n
+}
+
+// squeeze joins the low seven bits of each byte of w.
+// It has no branch, since the lengths of varints are hard to predict.
+func squeeze(w uint64) uint64 {
+	w = w&0x007f007f007f007f | w&0x7f007f007f007f00>>1
+	w = w&0x00003fff00003fff | w&0x3fff00003fff0000>>2
+	return w&0x0fffffff | w>>32<<28
+}
+
+// tag returns the current field's number and wire type, and the index after its tag.
+func (d *decoder) tag(s string) (protowire.Number, protowire.Type, int) {
+	tag, i := d.varint(s, d.start)
+	if n := tag >> 3; n < uint64(protowire.MinValidNumber) || n > uint64(protowire.MaxValidNumber) {
+		panic(errWire)
+	}
+	return protowire.Number(tag >> 3), protowire.Type(tag & 7), i
+}
+
+// longTag does for a tag of several bytes what message does for a tag of one.
+// It returns the op, the step, the varint that follows if any, and the index after that.
+func (d *decoder) longTag(t *table, s string) (op, *step, uint64, int) {
+	var f *field
+	var wire protowire.Type
+	i := d.start + 2
+	if i <= len(s) && s[i-1]-1 < 0x7f { // two bytes, so the number is valid
+		f, wire = t.lookup(protowire.Number(s[i-1])<<4|protowire.Number(s[i-2]>>3&15)), protowire.Type(s[i-2]&7)
+	} else {
+		var number protowire.Number
+		number, wire, i = d.tag(s)
+		f = t.lookup(number)
+	}
+	switch {
+	case wire == protowire.EndGroupType:
+		return opEndGroup, &t.low[0], 0, i
+	case f == nil:
+		return opUnknown, &t.low[0], 0, i
+	case wire != protowire.VarintType && wire != protowire.BytesType:
+		return f.ops[wire&7], f.first, 0, i
+	case i < len(s) && s[i] < 0x80:
+		return f.ops[wire&7], f.first, uint64(s[i]), i + 1
+	}
+	v, i := d.varint(s, i)
+	return f.ops[wire&7], f.first, v, i
+}
+
+// value returns the index after the value at s[i:], whose tag has that number and wire type.
+func (d *decoder) value(number protowire.Number, wire protowire.Type, s string, i int) int {
+	n := protowire.ConsumeFieldValue(number, wire, d.in[i:len(s)])
+	if n < 0 {
+		panic(errWire)
+	}
+	return i + n
+}
