@@ -1,0 +1,111 @@
+package arenajson
+
+import (
+	"flag"
+	"math/rand/v2"
+	"os"
+	"reflect"
+	"testing"
+	"time"
+
+	"github.com/quarry/quarry/arena"
+)
+
+var soak = flag.Duration("soak", 0, "run the differential test with fresh seeds for this long")
+
+func newGenerator(seed uint64) *generator { return &generator{Rand: rand.New(rand.NewPCG(seed, 1))} }
+
+// compareOnSeed makes a type from seed, and compares the two decoders on
+// documents for it: extra first, if there are any. It counts the routes of the
+// documents that have no error.
+func compareOnSeed(t testing.TB, a *arena.Arena, seed uint64, routes map[route]int, extra ...string) {
+	defer func() {
+		if t.Failed() {
+			t.Logf("seed %d", seed)
+		}
+	}()
+	g := newGenerator(seed)
+	typ := g.typ(1 + g.IntN(4))
+	for round := range 6 {
+		o := Options{UseNumber: g.oneIn(5), DisallowUnknownFields: g.oneIn(8), ArenaStrings: g.oneIn(2)}
+		in := a
+		if g.oneIn(8) {
+			in = nil
+		}
+		got, want := reflect.New(typ), reflect.New(typ)
+		if round%3 == 2 {
+			newGenerator(seed + uint64(round)).plantPointers(got)
+			newGenerator(seed + uint64(round)).plantPointers(want)
+		}
+		// The later documents go into a destination that has values.
+		for _, doc := range append(extra[:len(extra):len(extra)], g.document(typ), g.document(typ), g.document(typ)) {
+			if referencePanics(o, doc, typ) {
+				return
+			}
+			if how, err := agree(t, o, in, doc, got.Interface(), want.Interface()); err == nil {
+				routes[how]++
+			}
+		}
+		a.Reset()
+	}
+}
+
+// referencePanics reports whether encoding/json cannot cope with doc and typ.
+func referencePanics(o Options, doc string, typ reflect.Type) (panics bool) {
+	defer func() { panics = recover() != nil }()
+	_ = reference(o, []byte(doc), reflect.New(typ).Interface())
+	return false
+}
+
+func TestGeneratedTypesAndDocumentsDecodeAsWithEncodingJSON(t *testing.T) {
+	collectOften(t)
+	seeds := uint64(1500)
+	if testing.Short() {
+		seeds = 300
+	} else if os.Getenv("CI") == "true" {
+		seeds = 15000
+	}
+	a, routes := arena.NewArena(), map[route]int{}
+	for seed := range seeds {
+		compareOnSeed(t, a, seed, routes)
+	}
+	for start := time.Now(); time.Since(start) < *soak; {
+		compareOnSeed(t, a, rand.Uint64(), routes)
+	}
+	// A replay agrees with encoding/json whatever the decoder does, so it must be rare.
+	t.Logf("documents without errors, by route: %v", routes)
+	if routes[replayed]*200 > routes[direct] || routes[delegated]*5 > routes[direct] {
+		t.Errorf("too few documents were decoded directly: %v", routes)
+	}
+}
+
+func FuzzGeneratedTypes(f *testing.F) {
+	collectOften(f)
+	for seed := range uint64(40) {
+		g := newGenerator(seed)
+		f.Add(uint16(seed), g.document(g.typ(1+g.IntN(4))))
+	}
+	a := arena.NewArena()
+	// The seed is small because reflect never frees a type.
+	f.Fuzz(func(t *testing.T, seed uint16, doc string) { compareOnSeed(t, a, uint64(seed), map[route]int{}, doc) })
+}
+
+func FuzzAny(f *testing.F) {
+	collectOften(f)
+	for _, list := range [][]string{numbers, texts, times, {`{"a":[1,{"b":null}],"a":true}`, " [ ] "}} {
+		for _, doc := range list {
+			f.Add(doc)
+		}
+	}
+	a := arena.NewArena()
+	f.Fuzz(func(t *testing.T, doc string) {
+		defer a.Reset()
+		if how, err := agree(t, Options{}, a, doc, new(any), new(any)); err == nil && how != direct {
+			t.Errorf("%q was %s", doc, how)
+		}
+		agreeAs[float32](t, doc)
+		agreeAs[int64](t, doc)
+		agreeAs[time.Time](t, doc)
+		agreeAs[struct{}](t, doc)
+	})
+}

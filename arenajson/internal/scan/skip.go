@@ -1,0 +1,127 @@
+package scan
+
+// MaxDepth is the deepest nesting of arrays and objects that encoding/json accepts.
+const MaxDepth = 10000
+
+// Next skips white space, and returns the index and value of the byte after it.
+// Hot loops call it only if the byte at i is no greater than a space.
+func Next(s string, i int) (int, byte) {
+	c := At(s, i)
+	for c == '\n' || c == ' ' || c == '\t' || c == '\r' {
+		i++
+		for uint(i) <= uint(len(s)-8) { // indentation
+			if w := Load(s, i) ^ ' '*ones; w != 0 {
+				i += firstSet(w)
+				break
+			}
+			i += 8
+		}
+		if c = At(s, i); c > ' ' {
+			break
+		}
+	}
+	return i, c
+}
+
+// Null reads null.
+func Null(s string, i int) int {
+	if uint(i) < uint(len(s)) && len(s)-i >= 4 && s[i:i+4] == "null" {
+		return i + 4
+	}
+	return Bad
+}
+
+// Bool reads true or false.
+func Bool(s string, i int) (bool, int) {
+	switch w := Word(s, i); {
+	case uint32(w) == 't'|'r'<<8|'u'<<16|'e'<<24:
+		return true, i + 4
+	case w<<24 == ('f'|'a'<<8|'l'<<16|'s'<<24|'e'<<32)<<24:
+		return false, i + 5
+	}
+	return false, Bad
+}
+
+// Colon reads the colon after a key, and the white space around it.
+func Colon(s string, i int) int {
+	if At(s, i) != ':' {
+		var c byte
+		if i, c = Next(s, i); c != ':' {
+			return Bad
+		}
+	}
+	if i++; At(s, i) == ' ' {
+		i++
+	}
+	if At(s, i) <= ' ' {
+		i, _ = Next(s, i)
+	}
+	return i
+}
+
+// Open reads the bracket at i, which the caller has checked. If closer follows,
+// it reads that too. Otherwise more is true, and next is at the first element.
+func Open(s string, i int, closer byte) (next int, more bool) {
+	i++
+	c := At(s, i)
+	if c <= ' ' {
+		i, c = Next(s, i)
+	}
+	if c == closer {
+		return i + 1, false
+	}
+	return i, true
+}
+
+// More reads what follows an element: closer, or else a comma. After a comma
+// more is true, and next is at the next element.
+func More(s string, i int, closer byte) (next int, more bool) {
+	c := At(s, i)
+	if c <= ' ' {
+		i, c = Next(s, i)
+	}
+	switch c {
+	case ',':
+		if i++; At(s, i) <= ' ' {
+			i, _ = Next(s, i)
+		}
+		return i, true
+	case closer:
+		return i + 1, false
+	}
+	return Bad, false
+}
+
+// Skip checks and passes over any value, which lies inside depth arrays and objects.
+func Skip(s string, i, depth int) int {
+	switch c := At(s, i); c {
+	case '"':
+		return SkipString(s, i)
+	case '{', '[':
+		if depth >= MaxDepth {
+			return Bad
+		}
+		closer := c + ('}' - '{') // also ']' - '['
+		i, more := Open(s, i, closer)
+		for more {
+			if c == '{' {
+				i = Colon(s, SkipString(s, i))
+			}
+			i, more = More(s, Skip(s, i, depth+1), closer)
+		}
+		return i
+	case 't', 'f':
+		_, i = Bool(s, i)
+		return i
+	case 'n':
+		return Null(s, i)
+	}
+	return SkipNumber(s, i)
+}
+
+// Valid reports whether s is one JSON value, with optional white space around it.
+func Valid(s string) bool {
+	i, _ := Next(s, 0)
+	i, _ = Next(s, Skip(s, i, 0))
+	return i == len(s)
+}
