@@ -22,6 +22,7 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/reflect/protoregistry"
+	"google.golang.org/protobuf/types/descriptorpb"
 	_ "google.golang.org/protobuf/types/gofeaturespb"
 	_ "google.golang.org/protobuf/types/known/apipb"
 	_ "google.golang.org/protobuf/types/known/wrapperspb"
@@ -260,19 +261,18 @@ func FuzzUnmarshal(f *testing.F) {
 	})
 }
 
-// needsFallback reports whether md is, or has a field of, a test type that was
-// written by hand or by an ancient generator.
-func needsFallback(md protoreflect.MessageDescriptor) bool {
-	pkg := string(md.ParentFile().Package())
-	return strings.Contains(pkg, "irregular") || strings.HasPrefix(pkg, "google.golang.org")
+// irregular reports whether md is a MessageSet, or a test type that was written by hand.
+func irregular(md protoreflect.MessageDescriptor) bool {
+	return md.Options().(*descriptorpb.MessageOptions).GetMessageSetWireFormat() ||
+		md.Name() == "IrregularMessage" || md.Name() == "AberrantMessage"
 }
 
 // The fallback would hide a type or a field that the tables leave out.
 func TestTakesTheFastPath(t *testing.T) {
-	g := &generator{Rand: rand.New(rand.NewPCG(1, 0))}
+	g := &generator{Rand: rand.New(rand.NewPCG(1, 0)), omit: irregular}
 	a := arena.NewArena()
-	fast, slow := map[protoreflect.MessageType]bool{}, 0
-	for _, mt := range slices.Compact(slices.Clone(messageTypes())) {
+	types := slices.Compact(slices.Clone(messageTypes()))
+	for _, mt := range types {
 		md := mt.Descriptor()
 		var input []byte
 		for i := range md.Fields().Len() {
@@ -280,17 +280,11 @@ func TestTakesTheFastPath(t *testing.T) {
 			input = g.field(input, md.Fields().Get(i))
 		}
 		o := decode.Options{Proto: proto.UnmarshalOptions{AllowPartial: true}}
-		switch fallbacks, err := decode.Unmarshal(a, input, mt.New().Interface(), &o); {
-		case err != nil:
-			t.Errorf("%s: %v", md.FullName(), err)
-		case fallbacks == 0:
-			fast[mt] = true
-		case needsFallback(md):
-			slow++
-		default:
-			t.Errorf("%s took %d fallbacks", md.FullName(), fallbacks)
+		fallbacks, err := decode.Unmarshal(a, input, mt.New().Interface(), &o)
+		if err != nil || (fallbacks > 0) != irregular(md) {
+			t.Errorf("%s: %d fallbacks, error %v", md.FullName(), fallbacks, err)
 		}
 		a.Reset()
 	}
-	t.Logf("%d types took the fast path, and %d irregular ones a fallback", len(fast), slow)
+	t.Logf("%d types", len(types))
 }

@@ -17,6 +17,8 @@ type generator struct {
 	fuel       int  // the number of fields still to write
 	faults     bool // sometimes write what must be refused
 	extensions bool
+
+	omit func(protoreflect.MessageDescriptor) bool // if not nil, the types of fields to leave out
 }
 
 func (g *generator) oneIn(n int) bool { return g.IntN(n) == 0 }
@@ -106,6 +108,9 @@ func (g *generator) unknown(b []byte, n protowire.Number) []byte {
 
 func (g *generator) field(b []byte, fd protoreflect.FieldDescriptor) []byte {
 	g.fuel--
+	if g.omit != nil && fd.Message() != nil && g.omit(fd.Message()) {
+		return b
+	}
 	n := fd.Number()
 	switch fd.Kind() {
 	case protoreflect.MessageKind:
