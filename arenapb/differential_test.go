@@ -40,6 +40,9 @@ var soak = flag.Duration("soak", 0, "how long to go on comparing with proto.Unma
 // appears many times.
 var messageTypes = sync.OnceValue(func() (types []protoreflect.MessageType) {
 	protoregistry.GlobalTypes.RangeMessages(func(mt protoreflect.MessageType) bool {
+		if mt.Descriptor().Name() == "TestWeak" {
+			return true // protobuf-go itself panics at weak fields
+		}
 		for range 1 + mt.Descriptor().Fields().Len()/3 {
 			types = append(types, mt)
 		}
