@@ -3,14 +3,18 @@ module github.com/quarry/quarry/bench
 go 1.26.0
 
 require (
+	buf.build/go/hyperpb v0.1.3
 	github.com/apache/arrow-go/v18 v18.9.0
 	github.com/bytedance/gopkg v0.1.4
+	github.com/planetscale/vtprotobuf v0.6.0
 	github.com/quarry/quarry v0.0.0
+	github.com/quarry/quarry/arenapb v0.0.0
 	github.com/valyala/fastjson v1.6.10
 	golang.org/x/perf v0.0.0-20260908200009-22c9c6c9d4da
 	golang.org/x/sys v0.51.0
 	golang.org/x/text v0.43.0
 	gonum.org/v1/plot v0.17.0
+	google.golang.org/protobuf v1.36.12
 	modernc.org/memory v1.13.2
 )
 
@@ -31,10 +35,15 @@ require (
 	github.com/klauspost/compress v1.20.3 // indirect
 	github.com/klauspost/cpuid/v2 v2.4.2 // indirect
 	github.com/pierrec/lz4/v4 v4.1.33 // indirect
+	github.com/stretchr/testify v1.12.1 // indirect
+	github.com/timandy/routine v1.1.5 // indirect
 	github.com/zeebo/xxh3 v1.1.0 // indirect
+	go.yaml.in/yaml/v3 v3.0.5 // indirect
 	golang.org/x/exp v0.0.0-20260824195058-e88cd73687aa // indirect
 	golang.org/x/image v0.46.0 // indirect
 	golang.org/x/sync v0.25.0 // indirect
 )
 
 replace github.com/quarry/quarry => ../
+
+replace github.com/quarry/quarry/arenapb => ../arenapb
