@@ -3,7 +3,10 @@ package quarry
 import (
 	"errors"
 	"fmt"
-	"sync/atomic"
+
+	"github.com/quarry/quarry/internal/bulk"
+	"github.com/quarry/quarry/internal/ledger"
+	"github.com/quarry/quarry/internal/rounding"
 )
 
 // Budget returns an allocator that takes its blocks from parent and keeps their
@@ -12,18 +15,22 @@ import (
 // math.MaxInt64 only counts, and a negative limit or nil parent panics.
 //
 // Its Stats cover its own blocks. It caches nothing, so Held equals InUse. A
-// request counts against the limit while it runs, even if it then fails. A spent
-// budget returns [ErrLimit] without asking the parent, so a request that only
-// the parent's size or rounding rules out is [ErrSize] once there is room.
+// request counts while it runs, even if it then fails. A spent budget returns
+// [ErrLimit] without asking the parent, so a request that only the parent's size
+// or rounding rules out may be [ErrSize] once there is room.
 //
-// Realloc moves the block, because a resize in the parent could not be undone if
-// its rounding broke the limit. Budgets are charged only the difference, but the
-// allocator beneath them needs room for both blocks during the copy. Without
-// that room, an aligned block still shrinks: in place, and keeping its charge.
-// One that grows gets ErrLimit, even if it is all that is left to free.
+// Once goroutines have used a budget at the same instant, it counts for each
+// processor apart. The limit, Blocks and InUse stay exact. PeakHeld may then be
+// too high, by up to 128 KiB for each processor, but is never above the limit.
+//
+// Realloc is charged only the difference in size. Over this module's allocators
+// and wrappers it is the parent's Realloc, and so in place where that is. Any
+// other parent could round a resized block past the limit, with no way back, so
+// there the budget copies the block, and the parent needs room for both copies.
+// An aligned block can always shrink, though it may keep its charge.
 //
 // A block must be freed through the budget that allocated it. A budget keeps no
-// record per block, so it notices another block of the same parent only when
+// record per block. It can notice another block of the same parent only when
 // freeing that would take its totals below zero.
 func Budget(parent Allocator, limit int64) Allocator {
 	if parent == nil {
@@ -32,182 +39,233 @@ func Budget(parent Allocator, limit int64) Allocator {
 	if limit < 0 {
 		panic(fmt.Sprintf("quarry: Budget with negative limit %d", limit))
 	}
-	if outer, ok := parent.(*budget); ok {
-		return &budget{parent: outer.parent, outer: outer, limit: min(limit, outer.limit)}
+	outer, nested := parent.(*budget)
+	if nested {
+		parent, limit = outer.parent, min(limit, outer.limit)
 	}
-	return &budget{parent: parent, limit: limit}
+	return &budget{parent: parent, rule: rounding.Of(parent), outer: outer, limit: limit, ledger: ledger.New(limit)}
 }
 
-// A budget keeps inUse <= claimed <= limit at every instant: claimed rises
-// before inUse does, and falls after it.
+// A budget charges its ledger before it asks the parent for memory, and refunds
+// it after the parent has the memory back. So racing callers cannot together take
+// more from the parent than the limit.
 //
-// A nested budget charges the outer ones itself. Allocating through them would
-// charge them for both blocks of a Realloc.
+// A nested budget charges the ledgers of the outer ones itself. If it allocated
+// through them, they would be charged for both blocks of a Realloc that copies.
 type budget struct {
-	parent Allocator // the nearest that is not a budget
-	outer  *budget   // or nil
-	limit  int64     // at most outer's
+	parent Allocator     // the nearest one that is not a budget
+	rule   rounding.Rule // the parent's
+	outer  *budget       // the budget that this one is nested in, or nil
+	limit  int64         // at most outer's
+	ledger *ledger.Ledger
+}
 
-	claimed atomic.Int64 // inUse, plus the requests that are now in the parent
-	inUse   atomic.Int64
-	blocks  atomic.Int64
-	peak    atomic.Int64
+func init() {
+	rounding.Register(func(g *budget) rounding.Rule {
+		return rounding.Rule{Alloc: g.rule.Alloc, Realloc: func(b []byte, size, align int) int {
+			_, copied := g.rule.Alloc(size, align)
+			return max(copied, g.rule.Realloc(b, size, align))
+		}}
+	})
 }
 
 // addressSpace is more than any processor can address. A larger request is
 // impossible even under a larger limit.
 const addressSpace = 1 << 57
 
-// errOverBudget is made once, as a cache meets it on every eviction.
+// errOverBudget is made once, because a cache gets it before every eviction.
 var errOverBudget = fmt.Errorf("%w: the budget is spent", ErrLimit)
 
-func (g *budget) Alloc(size, align int) ([]byte, error) {
-	return g.alloc(size, align, true)
-}
+func (g *budget) Alloc(size, align int) ([]byte, error) { return g.alloc(size, align, true) }
 
-func (g *budget) AllocUninit(size, align int) ([]byte, error) {
-	return g.alloc(size, align, false)
-}
+func (g *budget) AllocUninit(size, align int) ([]byte, error) { return g.alloc(size, align, false) }
 
-func (g *budget) alloc(size, align int, zero bool) ([]byte, error) {
-	b, usable, err := g.obtain(size, align, zero, 0)
-	if usable != 0 {
-		g.settle(1, usable)
+// alloc charges the least that the block can cost, takes the block, and then
+// charges the rest if the parent's rule left that open.
+func (g *budget) alloc(size, align int, zero bool) (b []byte, err error) {
+	if size == 0 || !g.admits(size, align) {
+		return g.allocNothing(size, align)
 	}
-	return b, err
-}
-
-func (g *budget) Realloc(b []byte, size, align int) ([]byte, error) {
-	if cap(b) == 0 {
-		return g.Alloc(size, align)
-	}
-	// An empty request gets an error from a closed parent, where UsableSize panics.
-	if _, err := g.parent.AllocUninit(0, 0); errors.Is(err, ErrClosed) {
-		return nil, err
-	}
-	old := g.charged(b)
-	moved, usable, err := g.obtain(size, align, true, old)
-	if err != nil {
-		noRoom := errors.Is(err, ErrLimit) || errors.Is(err, ErrSize) && isAlignment(align)
-		if !noRoom || size <= 0 || size > cap(b) || !isAligned(b, align) {
-			return nil, err
-		}
-		clear(b[min(len(b), size):size])
-		return b[:size:size], nil
-	}
-	copy(moved, b)
-	g.parent.Free(b)
-	if size == 0 {
-		g.settle(-1, -old)
-	} else {
-		g.settle(0, usable-old)
-	}
-	return moved, nil
-}
-
-func (g *budget) Free(b []byte) {
-	if cap(b) == 0 {
-		return
-	}
-	usable := g.charged(b)
-	g.parent.Free(b) // first, so that its panic leaves the totals alone
-	g.settle(-1, -usable)
-}
-
-func (g *budget) UsableSize(b []byte) int { return g.parent.UsableSize(b) }
-
-func (g *budget) Stats() Stats {
-	inUse := g.inUse.Load()
-	return Stats{Blocks: g.blocks.Load(), InUse: inUse, Held: inUse, PeakHeld: max(g.peak.Load(), inUse)}
-}
-
-// obtain takes a block from the parent, and claims what its usable size exceeds
-// credit by. The size is claimed beforehand, so that racing callers cannot
-// overdraw the parent together, and the rounding once it is known.
-func (g *budget) obtain(size, align int, zero bool, credit int64) (b []byte, usable int64, err error) {
-	switch {
-	case !isAlignment(align):
-		return nil, 0, fmt.Errorf("%w: alignment %d is not a power of two", ErrSize, align)
-	case size < 0 || int64(size) > addressSpace:
-		return nil, 0, fmt.Errorf("%w: size %d", ErrSize, size)
-	case int64(size) > g.limit:
-		return nil, 0, fmt.Errorf("%w: size %d exceeds the whole budget of %d", ErrSize, size, g.limit)
-	}
-	advance := max(int64(size)-credit, 0)
-	if !g.claim(advance) {
-		return nil, 0, errOverBudget
+	least, most := g.rule.Alloc(size, align)
+	paid := int64(max(least, size)) // least may have overflowed
+	if !g.ledger.Charge(paid, 1) || g.outer != nil && !g.chargeOuter(paid, 1) {
+		return nil, g.refusal(size, paid)
 	}
 	if zero {
 		b, err = g.parent.Alloc(size, align)
 	} else {
 		b, err = g.parent.AllocUninit(size, align)
 	}
-	if err != nil || size == 0 {
-		g.unclaim(advance)
-		return b, 0, err
+	if err != nil {
+		g.refund(paid, 1)
+		return nil, err
 	}
-	usable = int64(g.parent.UsableSize(b))
-	if g.claim(max(usable-credit, 0) - advance) {
-		return b, usable, nil
+	if int64(most) != paid {
+		if usable := int64(g.parent.UsableSize(b)); usable != paid && !g.adjust(paid, usable) {
+			g.parent.Free(b)
+			g.refund(paid, 1)
+			return nil, g.refusal(size, usable)
+		}
 	}
+	for ; g != nil; g = g.outer {
+		g.ledger.NotePeak()
+	}
+	return b, nil
+}
+
+// allocNothing answers a request that takes no block: an empty or impossible one.
+func (g *budget) allocNothing(size, align int) ([]byte, error) {
+	switch {
+	case !isAlignment(align):
+		return nil, fmt.Errorf("%w: alignment %d is not a power of two", ErrSize, align)
+	case size < 0 || int64(size) > addressSpace:
+		return nil, fmt.Errorf("%w: size %d", ErrSize, size)
+	case size > 0:
+		return nil, fmt.Errorf("%w: size %d exceeds the whole budget of %d", ErrSize, size, g.limit)
+	}
+	return g.parent.Alloc(0, align)
+}
+
+func (g *budget) Free(b []byte) {
+	if cap(b) == 0 {
+		return
+	}
+	usable := int64(g.parent.UsableSize(b))
+	if !g.ledger.MayHold(usable) {
+		g.mustHold(usable)
+	}
+	g.parent.Free(b) // before the refund, so that a panic here leaves the totals alone
+	g.refund(usable, 1)
+}
+
+func (g *budget) Realloc(b []byte, size, align int) ([]byte, error) {
+	if cap(b) == 0 {
+		return g.Alloc(size, align)
+	}
+	// A closed parent would panic in UsableSize. An empty request gets its error.
+	if _, err := g.parent.AllocUninit(0, 0); err != nil && errors.Is(err, ErrClosed) {
+		return nil, err
+	}
+	old := int64(g.parent.UsableSize(b))
+	if !g.ledger.MayHold(old) {
+		g.mustHold(old)
+	}
+	if size == 0 || !g.admits(size, align) {
+		empty, err := g.allocNothing(size, align)
+		if err == nil {
+			g.Free(b)
+		}
+		return empty, err
+	}
+	resized, err := g.resize(b, old, size, align)
+	if err == nil {
+		for ; g != nil; g = g.outer {
+			g.ledger.NotePeak()
+		}
+		return resized, nil
+	}
+	if size > cap(b) || !isAligned(b, align) || !errors.Is(err, ErrLimit) && !errors.Is(err, ErrSize) {
+		return nil, err
+	}
+	// There is no room for a smaller copy, so the block stays and keeps its charge.
+	bulk.Clear(b[min(len(b), size):size])
+	return b[:size:size], nil
+}
+
+// resize reallocates b, for which old bytes are charged. It leaves that to the
+// parent if the largest possible result fits the budget.
+func (g *budget) resize(b []byte, old int64, size, align int) ([]byte, error) {
+	most := g.rule.Realloc(b, size, align)
+	paid := max(int64(most), old)
+	if most < size || most == rounding.Unknown || !g.adjust(old, paid) {
+		return g.move(b, old, size, align)
+	}
+	resized, err := g.parent.Realloc(b, size, align)
+	if err != nil {
+		g.adjust(paid, old)
+		return nil, err
+	}
+	usable := int64(g.parent.UsableSize(resized))
+	if !g.adjust(paid, usable) {
+		panic(fmt.Sprintf("quarry: bug: %T resized a block to %d bytes, having promised at most %d", g.parent, usable, paid))
+	}
+	return resized, nil
+}
+
+// move is resize by way of a new block, which can be given back if it turns out
+// to be rounded past the limit.
+func (g *budget) move(b []byte, old int64, size, align int) ([]byte, error) {
+	paid := max(int64(size), old)
+	if !g.adjust(old, paid) {
+		return nil, errOverBudget
+	}
+	moved, err := g.parent.Alloc(size, align)
+	if err != nil {
+		g.adjust(paid, old)
+		return nil, err
+	}
+	usable := int64(g.parent.UsableSize(moved))
+	if !g.adjust(paid, max(paid, usable)) {
+		g.parent.Free(moved)
+		g.adjust(paid, old)
+		return nil, g.refusal(size, usable)
+	}
+	bulk.Copy(moved, b)
 	g.parent.Free(b)
-	g.unclaim(advance)
-	if usable > g.limit {
-		return nil, 0, fmt.Errorf("%w: size %d rounds up to %d, in a budget of %d", ErrSize, size, usable, g.limit)
-	}
-	return nil, 0, errOverBudget
+	g.adjust(max(paid, usable), usable)
+	return moved, nil
+}
+
+func (g *budget) UsableSize(b []byte) int { return g.parent.UsableSize(b) }
+
+func (g *budget) Stats() Stats {
+	inUse, blocks, peak := g.ledger.Totals()
+	return Stats{Blocks: blocks, InUse: inUse, Held: inUse, PeakHeld: peak}
+}
+
+// admits reports whether the budget could grant a request if it were empty.
+func (g *budget) admits(size, align int) bool {
+	return uint64(size) <= uint64(min(g.limit, addressSpace)) && isAlignment(align)
 }
 
 func isAlignment(align int) bool { return align >= 0 && align&(align-1) == 0 }
 
-// claim reserves n bytes in g and the budgets around it, if they fit in all.
-func (g *budget) claim(n int64) bool {
-	if g == nil || n == 0 {
+// refusal returns the error for a block of usable bytes that did not fit.
+func (g *budget) refusal(size int, usable int64) error {
+	if usable > g.limit {
+		return fmt.Errorf("%w: size %d rounds up to %d, in a budget of %d", ErrSize, size, usable, g.limit)
+	}
+	return errOverBudget
+}
+
+// adjust changes what a block is charged, in g and the budgets around it. It
+// reports false, and changes nothing, if an increase does not fit in one of them.
+func (g *budget) adjust(from, to int64) bool {
+	if to < from {
+		g.refund(from-to, 0)
+	}
+	return to <= from || g.ledger.Charge(to-from, 0) && g.chargeOuter(to-from, 0)
+}
+
+// chargeOuter repeats, in the budgets around g, a charge that g's ledger has
+// taken. If one of them refuses, it undoes the charge everywhere, in g too.
+func (g *budget) chargeOuter(bytes, blocks int64) bool {
+	if o := g.outer; o == nil || o.ledger.Charge(bytes, blocks) && o.chargeOuter(bytes, blocks) {
 		return true
 	}
-	for {
-		claimed := g.claimed.Load()
-		if n > g.limit-claimed {
-			return false
-		}
-		if g.claimed.CompareAndSwap(claimed, claimed+n) {
-			break
-		}
-	}
-	if !g.outer.claim(n) {
-		g.claimed.Add(-n)
-		return false
-	}
-	return true
+	g.ledger.Refund(bytes, blocks)
+	return false
 }
 
-func (g *budget) unclaim(n int64) {
+func (g *budget) refund(bytes, blocks int64) {
 	for ; g != nil; g = g.outer {
-		g.claimed.Add(-n)
+		g.ledger.Refund(bytes, blocks)
 	}
 }
 
-// settle moves the totals of g and the budgets around it. A rise in bytes must
-// have been claimed already.
-func (g *budget) settle(blocks, bytes int64) {
-	for ; g != nil; g = g.outer {
-		g.blocks.Add(blocks)
-		inUse := g.inUse.Add(bytes)
-		if bytes < 0 {
-			g.claimed.Add(bytes)
-			continue
-		}
-		for peak := g.peak.Load(); inUse > peak && !g.peak.CompareAndSwap(peak, inUse); {
-			peak = g.peak.Load()
-		}
-	}
-}
-
-// charged returns what b was charged, and panics if it cannot be the budget's.
-func (g *budget) charged(b []byte) int64 {
-	usable := int64(g.parent.UsableSize(b))
-	if usable > g.inUse.Load() || g.blocks.Load() == 0 {
+// mustHold panics if a block of usable bytes cannot be one of the budget's.
+func (g *budget) mustHold(usable int64) {
+	if inUse, blocks, _ := g.ledger.Totals(); usable > inUse || blocks <= 0 {
 		panic("quarry: foreign block or double free: the block is not live in this Budget")
 	}
-	return usable
 }

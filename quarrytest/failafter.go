@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 
 	"github.com/quarry/quarry"
+	"github.com/quarry/quarry/internal/rounding"
 )
 
 // FailAfter returns an allocator that passes its first n requests for memory to
@@ -22,6 +23,10 @@ type failing struct {
 	quarry.Allocator
 	allowed  int64
 	requests atomic.Int64
+}
+
+func init() {
+	rounding.Register(func(f *failing) rounding.Rule { return rounding.Of(f.Allocator) })
 }
 
 func (f *failing) Alloc(size, align int) ([]byte, error) {

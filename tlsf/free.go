@@ -49,8 +49,8 @@ func (h *Heap) Free(b []byte) {
 		return
 	}
 
-	// The merged block takes over the next one's trailer, and with it a place
-	// on a list, which may be the right one already.
+	// The next block is free too. The merged block takes over its trailer, and so
+	// its place on a free list. It changes lists only if its class has changed.
 	*m.header(end) = 0
 	next += uint64(size)
 	*m.header(p) = next
@@ -80,6 +80,14 @@ func (h *Heap) freeElsewhere(b []byte) {
 func (h *Heap) UsableSize(b []byte) int {
 	if cap(b) == 0 {
 		return 0
+	}
+	// A Budget asks about every block, so the usual case of live is written out.
+	r := h.current
+	p := r.offsetOf(b)
+	if spare := granules(uint64(r.high - p)); spare <= r.span {
+		if header := *r.header(p); r.isLive(header, spare) && r.followsLive(*r.header(p + sizeIn(header))) {
+			return int(sizeIn(header) - headerSize)
+		}
 	}
 	_, size := h.live("UsableSize", b)
 	return int(size - headerSize)
