@@ -8,12 +8,13 @@ import (
 	"reflect"
 	"unsafe"
 
+	"github.com/quarry/quarry/internal/bulk"
 	"github.com/quarry/quarry/internal/shape"
 )
 
-// This file holds all of the package's unsafe code. It views a block as a
-// pointer-free type and back, which is sound because the block has the type's
-// size and alignment, and the GC has nothing to find in it under either view.
+// This file and ref.go hold all of the package's unsafe code. Here a block is
+// viewed as a pointer-free type and back. That is sound because the block has the
+// type's size and alignment, and the GC has nothing to find in it under either view.
 
 // New returns a pointer to a zero T in a, to be released with [Free]. If T
 // holds a Go pointer (that includes strings, slices, maps, channels, funcs and
@@ -71,7 +72,12 @@ func NewString[S ~string | ~[]byte](a Allocator, s S) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	copy(b, s)
+	if len(s) <= bulk.Piece {
+		copy(b, s)
+	} else {
+		// A string and a slice both start with the address of their bytes, which are only read.
+		bulk.Copy(b, unsafe.Slice(*(**byte)(unsafe.Pointer(&s)), len(s)))
+	}
 	return unsafe.String(unsafe.SliceData(b), len(b)), nil
 }
 

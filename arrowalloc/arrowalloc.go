@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/quarry/quarry"
+	"github.com/quarry/quarry/internal/bulk"
 	"github.com/quarry/quarry/internal/plural"
 )
 
@@ -52,8 +53,8 @@ func (a *Allocator) Reallocate(size int, b []byte) []byte {
 	defer a.mu.Unlock()
 	resized, err := a.parent.Realloc(b, padded(size), alignment)
 	if 0 < size && size <= cap(b) && (errors.Is(err, quarry.ErrLimit) || errors.Is(err, quarry.ErrSize)) {
-		// The parent has no room to move b, which will do as it is.
-		clear(b[len(b):cap(b)])
+		// The parent has no room to move b, but b is large enough as it is.
+		bulk.Clear(b[len(b):cap(b)])
 		resized, err = b, nil
 	}
 	return result(resized, size, err)

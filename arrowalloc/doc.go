@@ -14,7 +14,7 @@
 // Arrow's interface has no error result, so a refused request panics with an
 // error that matches [quarry.ErrLimit], or [quarry.ErrSize] if it alone is over
 // the limit. The Allocator stays usable, and around Arrow's builders the caller
-// can recover the error. But Arrow's compute functions and its parallel IPC
-// compression allocate on goroutines of their own, where the panic ends the
-// process: give those an allocator that does not refuse.
+// can recover the error. But Arrow's compute functions, its parallel IPC
+// compression and Parquet's parallel reader allocate on goroutines of their own,
+// where the panic ends the process: give those an allocator that does not refuse.
 package arrowalloc

@@ -4,15 +4,16 @@ import (
 	"fmt"
 
 	"github.com/quarry/quarry"
+	"github.com/quarry/quarry/internal/bulk"
 )
 
-// errFull is made once, so that a failure allocates nothing.
+// errFull is made once, so that a refusal allocates nothing on the Go heap.
 var errFull = fmt.Errorf("%w: no free block of the tlsf heap is large enough", quarry.ErrLimit)
 
 // Alloc is [Heap.AllocUninit], and then zeroes the block.
 func (h *Heap) Alloc(size, align int) ([]byte, error) {
 	b, err := h.AllocUninit(size, align)
-	clear(b)
+	bulk.Clear(b)
 	return b, err
 }
 

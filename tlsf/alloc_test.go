@@ -5,6 +5,7 @@ import (
 	"errors"
 	"math/bits"
 	"math/rand/v2"
+	"runtime"
 	"testing"
 
 	"github.com/quarry/quarry"
@@ -123,6 +124,9 @@ func TestHotPathsAndRefusalsLeaveTheGoHeapAlone(t *testing.T) {
 func TestBlocksAbove4GiB(t *testing.T) {
 	if bits.UintSize < 64 || osmem.OnGoHeap {
 		t.Skip("needs mapped memory and 64-bit addresses")
+	}
+	if runtime.GOOS != "linux" && runtime.GOOS != "darwin" {
+		t.Skip("needs a system that does not charge for 9 GiB of untouched pages")
 	}
 	gib := 1 << 30
 	h, err := New(Options{MaxSize: 16 << 30})

@@ -4,7 +4,6 @@ import (
 	"fmt"
 
 	"github.com/quarry/quarry"
-	"github.com/quarry/quarry/internal/osmem"
 )
 
 // minGrowth is the least that a heap grows by, short of MaxSize.
@@ -35,17 +34,13 @@ func (r *region) tail() offset {
 // how much. The new space joins the free block at the tail.
 func (r *region) growTo(end offset) (offset, error) {
 	if end <= r.end {
-		return 0, nil // the tail was large enough, but not first in its list
+		return 0, nil // the free block at the end is large enough; find looks only at the first of each list
 	}
-	// Growing by a share keeps the system calls few. Stopping just short of the
-	// limit could leave too little to make a block of.
-	step := max(end-r.end, r.end/8&^flagBits, minGrowth)
-	if step+minBlock > r.limit-r.end {
-		step = r.limit - r.end
-	}
-	// whole starts on a page, one granule before offset 0, and its capacity ends on one.
-	if from, to := wholePages(int(granule+r.end)), wholePages(int(granule+r.end+step)); from < to {
-		if err := osmem.Commit(r.whole[from:to]); err != nil {
+	// Growing by an eighth keeps the system calls few. If the OS refuses that
+	// much, it may still grant what is needed.
+	step, err := r.commit(max(end-r.end, r.end/8&^flagBits, minGrowth))
+	if err != nil {
+		if step, err = r.commit(max(end-r.end, minBlock)); err != nil {
 			return 0, fmt.Errorf("%w: tlsf: %w", quarry.ErrLimit, err)
 		}
 	}
@@ -59,7 +54,12 @@ func (r *region) growTo(end offset) (offset, error) {
 	return step, nil
 }
 
-func wholePages(n int) int {
-	page := osmem.PageSize()
-	return (n + page - 1) &^ (page - 1)
+// commit makes at least step more bytes usable after the region's end, or all
+// that are left, and returns how many.
+func (r *region) commit(step offset) (offset, error) {
+	if step+minBlock > r.limit-r.end {
+		step = r.limit - r.end // what would be left over could not hold a block
+	}
+	// r.whole starts on a page, one granule before offset 0. Its capacity ends on a page.
+	return step, makeUsable(r.whole[wholePages(int(granule+r.end)):wholePages(int(granule+r.end+step))])
 }

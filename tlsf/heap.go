@@ -18,7 +18,8 @@ type Options struct {
 
 	// MaxSize, if larger than Size, lets the heap grow to that many bytes. New
 	// reserves the addresses at once, so the heap stays one region. It never
-	// shrinks.
+	// shrinks. If the OS refuses that many addresses, as under ulimit -v, New
+	// reserves fewer, and the heap can grow only that far.
 	MaxSize int64
 }
 
@@ -35,8 +36,8 @@ type Heap struct {
 	held    int64     // the regions' bytes; never falls
 }
 
-// noRegion has no blocks, so it sends every call down the slow path. It is
-// never written.
+// noRegion is the current region of a closed heap. It has no blocks, so every
+// call takes the slow path, which reports the error. It is never written.
 var noRegion = new(region)
 
 var _ quarry.Allocator = (*Heap)(nil)
@@ -57,11 +58,14 @@ func New(o Options) (*Heap, error) {
 	}
 	size, limit := max(int(o.Size), smallest)&^flagBits, int(most)&^flagBits
 	if limit-size < minBlock {
-		size = limit // too little to grow by
+		size = limit // the difference could not hold a block
 	}
 	mapping, err := takeFromOS(size, limit)
 	if err != nil {
 		return nil, fmt.Errorf("%w: tlsf: %w", quarry.ErrLimit, err)
+	}
+	if limit = min(limit, len(mapping)); limit-size < minBlock {
+		limit = size
 	}
 	h := &Heap{current: noRegion}
 	if err := h.add(mapping[:limit], size); err != nil {
@@ -69,21 +73,6 @@ func New(o Options) (*Heap, error) {
 	}
 	h.own = h.current
 	return h, nil
-}
-
-// takeFromOS returns room for limit bytes, of which size are ready for use.
-func takeFromOS(size, limit int) ([]byte, error) {
-	if size == limit {
-		return osmem.Map(wholePages(size))
-	}
-	mapping, err := osmem.Reserve(wholePages(limit))
-	if err != nil {
-		return nil, err
-	}
-	if err := osmem.Commit(mapping[:wholePages(size)]); err != nil {
-		return nil, errors.Join(err, osmem.Unmap(mapping))
-	}
-	return mapping, nil
 }
 
 // Over returns a heap on the caller's memory: a slice from make or from an

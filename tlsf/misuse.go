@@ -56,14 +56,14 @@ func (h *Heap) misuse(op string, address uintptr) error {
 			return true
 		case free && op == "Free":
 			why = errors.New("double free: the memory is free already")
-		case free && op == "UsableSize": // with which a wrapper such as Budget starts its Free
+		case free && op == "UsableSize": // the caller may be in Budget's Free, which calls this first
 			why = errors.New("double free or use after free: the memory is free")
 		case free:
 			why = errors.New("use after free: the memory is free")
 		case p != start:
 			why = fmt.Errorf("interior slice, %s into the live block at %#x", plural.Of(p-start, "byte"), r.address(start))
 		}
-		return why == nil // the block is sound, so the next header is not
+		return why == nil // if this block is sound, the walk goes on to report the next header
 	})
 	if why == nil {
 		why = err

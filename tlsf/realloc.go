@@ -1,5 +1,7 @@
 package tlsf
 
+import "github.com/quarry/quarry/internal/bulk"
+
 // Realloc resizes the block that b starts. It keeps b[:len(b)], as far as that
 // fits, and zeroes the rest. On success b is invalid; on error it is intact. A b
 // of capacity 0 allocates, and size 0 frees.
@@ -52,11 +54,11 @@ func (h *Heap) Realloc(b []byte, size, align int) ([]byte, error) {
 		h.focus(r)
 		r.dissolve(start, p, have, end)
 		if to != p {
-			copy(resized, b)
+			bulk.Copy(resized, b)
 		}
 		h.used += r.place(start, to, need, end) - have
 	}
-	clear(resized[len(b):])
+	bulk.Clear(resized[len(b):])
 	return resized, nil
 }
 
@@ -66,7 +68,7 @@ func (h *Heap) move(b []byte, size, align int) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	clear(moved[copy(moved, b):])
+	bulk.Clear(moved[bulk.Copy(moved, b):])
 	h.Free(b)
 	return moved, nil
 }

@@ -40,7 +40,8 @@ func newRegion(whole []byte, size int) (*region, error) {
 	return r, nil
 }
 
-// format makes r one free block. The new tag disowns every older header.
+// format makes r one free block. It takes a new tag, so that the headers of
+// earlier blocks are no longer accepted.
 func (r *region) format() {
 	r.tag, r.free = newTag(), index{}
 	r.closeAt(r.end)
@@ -49,8 +50,8 @@ func (r *region) format() {
 
 var tags atomic.Uint32
 
-// newTag returns a tag that differs from the last four million. Its top bits are
-// 10, as those of small integers, addresses and ASCII text are not.
+// newTag returns a tag that differs from the last four million. Its top two bits
+// are 10, so no small integer, address or ASCII text can be mistaken for a header.
 func newTag() uint64 {
 	const scatter = 0x9e3779b1 // odd, so that the tags repeat as late as they can
 	return (1<<23 | uint64(tags.Add(1)*scatter%(1<<22))) << sizeBits
@@ -100,7 +101,7 @@ func (r *region) find(need, align offset) offset {
 			return r.free.heads[sure]
 		}
 	}
-	// A smaller block may still do, if it happens to lie well.
+	// A smaller block may still fit, if its address needs little padding.
 	for c = r.free.above(c); c != 0; c = r.free.above(c) {
 		if firstFits(c) {
 			return r.free.heads[c]

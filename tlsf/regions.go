@@ -90,7 +90,7 @@ func (h *Heap) find(need, align offset) (*region, offset) {
 	if end := roomiest.find(need, align); end != 0 || roomiest.room < need {
 		return roomiest, end
 	}
-	for _, r := range h.regions { // only the alignment is in the way
+	for _, r := range h.regions { // the largest free block has the size but not the alignment
 		if end := r.find(need, align); end != 0 {
 			return r, end
 		}
