@@ -67,7 +67,7 @@ func (a *Allocator) AllocUninit(size, align int) ([]byte, error) {
 
 func (a *Allocator) alloc(size, align int, zero bool) ([]byte, error) {
 	if size != 0 && (!a.sampling() || rand.Uint64N(a.oneIn) == 0) {
-		b, err := a.allocChecked(size, align, zero)
+		b, err := a.allocChecked(size, align, zero, 0)
 		if err == nil || !a.sampling() {
 			return b, err
 		}
@@ -75,7 +75,9 @@ func (a *Allocator) alloc(size, align int, zero bool) ([]byte, error) {
 	return a.allocParent(size, align, zero)
 }
 
-func (a *Allocator) allocChecked(size, align int, zero bool) ([]byte, error) {
+// allocChecked returns a checked block, whose record starts with the given count
+// of copied bytes.
+func (a *Allocator) allocChecked(size, align int, zero bool, copied int64) ([]byte, error) {
 	offset, total, err := layout(size, align)
 	if err != nil {
 		return nil, err
@@ -84,7 +86,7 @@ func (a *Allocator) allocChecked(size, align int, zero bool) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	blk := newBlock(raw, offset, size)
+	blk := newBlock(raw, offset, size, copied)
 	b := blk.bytes()
 	if !zero {
 		fill(b, uninitByte)
@@ -175,8 +177,8 @@ func (a *Allocator) lookup(op string, b []byte) *block {
 	case blk.isFreed():
 		panic(doubleFree(op, blk))
 	}
-	// Asking before touching the block lets a closed parent object with a
-	// message, where its unmapped memory would fault.
+	// Call the parent before reading the block. If the parent is closed, it panics
+	// with a message, whereas reading its unmapped memory would fault.
 	charge := a.parent.UsableSize(blk.raw)
 	if blk.charge == 0 {
 		blk.charge = charge

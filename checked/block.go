@@ -4,10 +4,12 @@ import (
 	"bytes"
 	"fmt"
 	"math"
+	"slices"
 	"unique"
 	"unsafe"
 
 	"github.com/quarry/quarry"
+	"github.com/quarry/quarry/internal/bulk"
 	"github.com/quarry/quarry/internal/callstack"
 )
 
@@ -31,6 +33,7 @@ type block struct {
 	offset    int     // where in raw they start
 	size      int     // how many were asked for
 	charge    int     // the parent's UsableSize; set by the first lookup
+	copied    int64   // the bytes that Realloc has copied in moving it, over its whole life
 	allocated site
 	freed     site // zero while the block is live
 }
@@ -46,8 +49,8 @@ func layout(size, align int) (offset, total int, err error) {
 }
 
 // newBlock writes the header and footer into raw, and records the caller.
-func newBlock(raw []byte, offset, size int) *block {
-	b := &block{raw: raw, addr: address(raw[offset:]), offset: offset, size: size, allocated: here()}
+func newBlock(raw []byte, offset, size int, copied int64) *block {
+	b := &block{raw: raw, addr: address(raw[offset:]), offset: offset, size: size, copied: copied, allocated: here()}
 	fill(b.header(), guardByte)
 	fill(b.footer(), guardByte)
 	return b
@@ -82,19 +85,17 @@ func address(b []byte) uintptr { return uintptr(unsafe.Pointer(unsafe.SliceData(
 // fill sets every byte of a non-empty b to v.
 func fill(b []byte, v byte) {
 	b[0] = v
-	for n := 1; n < len(b); n *= 2 {
-		copy(b[n:], b[:n])
+	for n := 1; n < len(b); {
+		n += bulk.Copy(b[n:], b[:n])
 	}
 }
 
 // firstOther returns the index of the first byte that is not v, or -1.
 func firstOther(b []byte, v byte) int {
-	if bytes.Count(b, []byte{v}) == len(b) { // vectorised, unlike the search
-		return -1
-	}
-	for i, c := range b {
-		if c != v {
-			return i
+	// bytes.Count is much faster than a loop, but cannot be preempted.
+	for start := 0; start < len(b); start += bulk.Piece {
+		if piece := b[start:min(start+bulk.Piece, len(b))]; bytes.Count(piece, []byte{v}) != len(piece) {
+			return start + slices.IndexFunc(piece, func(c byte) bool { return c != v })
 		}
 	}
 	return -1

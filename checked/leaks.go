@@ -31,8 +31,8 @@ func (l Leak) String() string {
 // It holds up other calls for a time proportional to the number of checked
 // blocks, and works after the parent is closed.
 func (a *Allocator) Leaks() []Leak {
-	// One line of the caller's can reach a block by several paths through this
-	// module, so sites are merged by what is left of them to print.
+	// Two sites can differ only in frames of this module, which are not printed.
+	// So sites are merged by their printed text.
 	byStack := make(map[string]Leak)
 	for at, l := range a.liveBySite() {
 		frames := at.Value().Frames()

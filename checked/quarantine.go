@@ -92,8 +92,9 @@ func (a *Allocator) mustDrain() {
 	}
 }
 
-// draining makes a request of the parent, and makes it again with an empty
-// quarantine if that may be what it lacked.
+// draining makes a request of the parent. If the parent is full and the
+// quarantine held blocks at some time during the request, it empties the
+// quarantine and asks again.
 func (a *Allocator) draining(request func() ([]byte, error)) ([]byte, error) {
 	out := a.quarantine.out.Load()
 	b, err := request()
@@ -108,7 +109,8 @@ func (a *Allocator) draining(request func() ([]byte, error)) ([]byte, error) {
 func (a *Allocator) drainAndRetry(request func() ([]byte, error)) ([]byte, error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	// A spent budget refuses without learning that the heap beneath it is gone.
+	// A spent Budget returns ErrLimit even if the heap beneath it is closed. Draining
+	// would then read unmapped memory.
 	if err := a.parentClosed(); err != nil {
 		return nil, err
 	}
@@ -131,7 +133,8 @@ func (a *Allocator) Flush() error {
 	return a.drain()
 }
 
-// parentClosed asks with an empty request, which allocates nothing.
+// parentClosed returns the parent's ErrClosed, or nil. It finds out by making an
+// empty request, which allocates nothing.
 func (a *Allocator) parentClosed() error {
 	if _, err := a.parent.AllocUninit(0, 0); errors.Is(err, quarry.ErrClosed) {
 		return err

@@ -1,8 +1,19 @@
 package checked
 
-// Realloc implements [quarry.Allocator]. A checked block moves whenever there
-// is room, so that a use of the old slice is caught, and from then on counts
-// as allocated here.
+import "github.com/quarry/quarry/internal/bulk"
+
+// Moving a block on every Realloc would make growth in small steps quadratic. So
+// a block above alwaysMoves bytes moves only until maxCopies times its size has
+// been copied.
+const (
+	alwaysMoves = 16 << 10
+	maxCopies   = 8
+)
+
+// Realloc implements [quarry.Allocator]. A checked block moves if there is room,
+// so that a use of the old slice is caught, and from then on counts as allocated
+// here. To keep the cost linear, a block above 16 KiB that is resized many times
+// in small steps moves only now and then. In between, the parent resizes it.
 func (a *Allocator) Realloc(b []byte, size, align int) ([]byte, error) {
 	if cap(b) == 0 {
 		return a.Alloc(size, align)
@@ -14,44 +25,73 @@ func (a *Allocator) Realloc(b []byte, size, align int) ([]byte, error) {
 	if blk == nil {
 		return a.draining(func() ([]byte, error) { return a.parent.Realloc(b, size, align) })
 	}
-	moved, err := a.allocMoved(size, align)
-	if err != nil {
-		return a.resize(b, size, align, err)
+	if size > alwaysMoves && blk.copied/maxCopies >= int64(size) {
+		if resized, ok := a.tryResize(b, size, align); ok {
+			return resized, nil
+		}
 	}
-	copy(moved, b)
+	if size == 0 {
+		empty, err := a.parent.Alloc(0, align)
+		if err == nil {
+			a.Free(b)
+		}
+		return empty, err
+	}
+	moved, err := a.allocChecked(size, align, true, blk.copied+int64(min(len(b), size)))
+	if err != nil {
+		return a.resizeWhenFull(b, size, align, err)
+	}
+	bulk.Copy(moved, b)
 	a.Free(b)
 	return moved, nil
 }
 
-func (a *Allocator) allocMoved(size, align int) ([]byte, error) {
-	if size == 0 {
-		return a.parent.Alloc(0, align)
+// tryResize has the parent resize the checked block b, and reports whether it did.
+func (a *Allocator) tryResize(b []byte, size, align int) ([]byte, bool) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	old := a.lookup("Realloc", b)
+	offset, total, err := layout(size, align)
+	if err != nil || offset != old.offset {
+		return nil, false
 	}
-	return a.allocChecked(size, align, true)
+	resized, err := a.resize(old, min(len(b), size), size, total, align)
+	return resized, err == nil
 }
 
-// resize is Realloc of a checked block after a second copy was refused with
-// the given error. The parent may still manage it in place.
-func (a *Allocator) resize(b []byte, size, align int, refusal error) ([]byte, error) {
+// resize has the parent resize old to total bytes. The caller's part stays at the
+// same offset, keeps its first keep bytes, and gets the given size. The caller of
+// resize holds the lock.
+func (a *Allocator) resize(old *block, keep, size, total, align int) ([]byte, error) {
+	raw, err := a.parent.Realloc(old.raw[:old.offset+keep], total, align)
+	if err != nil {
+		return nil, err
+	}
+	a.table.remove(old)
+	blk := newBlock(raw, old.offset, size, old.copied)
+	a.table.add(blk)
+	return blk.bytes(), nil
+}
+
+// resizeWhenFull is Realloc of a checked block after a second copy was refused
+// with the given error. The parent may still be able to resize it in place.
+func (a *Allocator) resizeWhenFull(b []byte, size, align int, refusal error) ([]byte, error) {
 	offset, total, err := layout(size, align)
-	if err != nil || size == 0 {
+	if err != nil {
 		return nil, refusal
 	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.mustDrain()
 	old := a.lookup("Realloc", b)
-	kept := old.raw[:old.offset+min(len(b), size)]
+	keep := min(len(b), size)
 
-	if offset <= old.offset { // the bytes stay aligned where they are
-		raw, err := a.parent.Realloc(kept, total-offset+old.offset, align)
+	if offset <= old.offset { // the caller's bytes are aligned at the offset that they have
+		resized, err := a.resize(old, keep, size, total-offset+old.offset, align)
 		if err == nil {
-			a.table.remove(old)
-			blk := newBlock(raw, old.offset, size)
-			a.table.add(blk)
-			return blk.bytes(), nil
+			return resized, nil
 		}
-		if offset == old.offset { // otherwise the old padding may have made it ErrSize
+		if offset == old.offset { // otherwise the error may be an ErrSize that only the old padding caused
 			refusal = err
 		}
 	}
@@ -59,13 +99,15 @@ func (a *Allocator) resize(b []byte, size, align int, refusal error) ([]byte, er
 		return nil, refusal
 	}
 
-	// Sampling must not cause a failure, so the block sheds its header and footer.
+	// Sampling must not cause a failure, so the block becomes an unchecked one,
+	// with no header or footer.
+	kept := old.raw[:old.offset+keep]
 	raw, err := a.parent.Realloc(kept, max(size, len(kept)), align)
 	if err != nil {
 		return nil, err
 	}
 	a.table.remove(old)
-	n := copy(raw, raw[old.offset:len(kept)])
-	clear(raw[n:len(kept)])
+	bulk.Copy(raw, raw[old.offset:len(kept)])
+	bulk.Clear(raw[keep:len(kept)])
 	return raw[:size:size], nil
 }

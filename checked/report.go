@@ -45,8 +45,8 @@ func damage(kind string, b *block, offset int) error {
 	return &misuse{what: what, allocated: b.allocated, freed: b.freed}
 }
 
-// doubleFree has one name for all operations, since a wrapper such as Budget
-// starts its Free by calling UsableSize.
+// doubleFree reports any operation on a freed block as a double free. When the
+// user frees twice through a Budget, the operation that arrives here is UsableSize.
 func doubleFree(op string, b *block) error {
 	what := fmt.Sprintf("double free: %s of a %d-byte block that is already free", op, b.size)
 	return &misuse{what: what, allocated: b.allocated, freed: b.freed, again: here()}
