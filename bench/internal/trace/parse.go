@@ -48,22 +48,44 @@ func Parse(r io.Reader) (*Trace, error) {
 	}
 	b := newBuilder()
 	lines := bufio.NewScanner(text)
+	var ends lineEnds
+	lines.Split(ends.split)
 	line := 1
 	for ; lines.Scan(); line++ {
 		if err := b.addLine(lines.Bytes(), line); err != nil {
 			if lines.Err() != nil {
 				break // the line was cut short by a read error, which is the cause
 			}
-			return nil, &LineError{line, err}
+			return nil, &LineError{line, ends.explain(err)}
 		}
 	}
 	if err := lines.Err(); err != nil {
-		return nil, &LineError{line, fmt.Errorf("cannot read it: %w", err)}
+		return nil, &LineError{line, ends.explain(fmt.Errorf("cannot read it: %w", err))}
 	}
 	if len(b.trace.Ops) == 0 {
-		return nil, errors.New("the trace has no operations")
+		return nil, ends.explain(errors.New("the trace has no operations"))
 	}
 	return b.finish(), nil
+}
+
+// lineEnds splits text into lines at LF, and remembers whether the latest line
+// had a CR in the middle. A file whose lines end in a bare CR reads as one long
+// line, and the fault that is found in that line would mislead.
+type lineEnds struct{ bareCR bool }
+
+func (l *lineEnds) split(data []byte, atEOF bool) (int, []byte, error) {
+	if len(data) > 0 {
+		line, _, _ := bytes.Cut(data, []byte("\n"))
+		l.bareCR = bytes.IndexByte(bytes.TrimSpace(line), '\r') >= 0
+	}
+	return bufio.ScanLines(data, atEOF)
+}
+
+func (l *lineEnds) explain(err error) error {
+	if l.bareCR {
+		return fmt.Errorf("lines end in a bare CR, and must end in LF or CRLF: %w", err)
+	}
+	return err
 }
 
 // decode undoes compression and removes a byte order mark.

@@ -104,6 +104,23 @@ func TestBadLineIsReportedWithItsNumber(t *testing.T) {
 	}
 }
 
+func TestBareCRLineEndsAreNamed(t *testing.T) {
+	const ops = "0 a 1 8 0\r0 f 1\r"
+	for name, text := range map[string]string{
+		"short":           ops,
+		"long":            strings.Repeat(ops, 10_000),
+		"after a comment": "# a trace\r" + ops,
+		"after LF lines":  "0 a 2 8 0\n" + ops + "\n",
+	} {
+		if _, err := Parse(strings.NewReader(text)); err == nil || !strings.Contains(err.Error(), "bare CR") {
+			t.Errorf("%s: got %v", name, err)
+		}
+	}
+	if _, err := Parse(strings.NewReader("0 a 1 8 0\r\n0 f 2\r\n")); err == nil || strings.Contains(err.Error(), "bare CR") {
+		t.Errorf("a fault in a file with CRLF: got %v", err)
+	}
+}
+
 func TestEmptyOrTruncatedFileIsRefused(t *testing.T) {
 	packed := gzipped(t, sample)
 	for n := range len(packed) {
