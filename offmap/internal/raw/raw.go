@@ -1,0 +1,70 @@
+// Package raw holds all of offmap's unsafe code: arrays in an Allocator that can
+// be linked from an Allocator, and views of pointer-free values as bytes.
+package raw
+
+import (
+	"fmt"
+	"math"
+	"unsafe"
+
+	"github.com/quarry/quarry"
+)
+
+// An Array is a block of an Allocator, viewed as values of the pointer-free type
+// T. Like a [quarry.Ref], it is an address that the GC does not follow, and it is
+// sound for the same reasons. It does not know its length: its owner does.
+type Array[T any] struct{ address uintptr }
+
+// NewArray returns n values, which may hold old bytes. n and the size of T must
+// be positive.
+func NewArray[T any](a quarry.Allocator, n, align int) (Array[T], error) {
+	if n > math.MaxInt/SizeOf[T]() {
+		return Array[T]{}, fmt.Errorf("%w: %d values of %d bytes", quarry.ErrSize, n, SizeOf[T]())
+	}
+	b, err := a.AllocUninit(n*SizeOf[T](), align)
+	if err != nil {
+		return Array[T]{}, err
+	}
+	return Array[T]{uintptr(unsafe.Pointer(unsafe.SliceData(b)))}, nil
+}
+
+// At returns value i, with no bounds check.
+func (v Array[T]) At(i int) *T {
+	var p *T // never dereferenced: Sizeof does not evaluate
+	return (*T)(unsafe.Add(*(*unsafe.Pointer)(unsafe.Pointer(&v.address)), uintptr(i)*unsafe.Sizeof(*p)))
+}
+
+// Slice returns the first n values.
+func (v Array[T]) Slice(n int) []T { return unsafe.Slice(v.At(0), n) }
+
+// Free releases an array of n values.
+func (v Array[T]) Free(a quarry.Allocator, n int) { quarry.FreeSlice(a, v.Slice(n)) }
+
+// SizeOf returns the size of a T. It is a constant in the compiled code.
+func SizeOf[T any]() int {
+	var p *T // never dereferenced
+	return int(unsafe.Sizeof(*p))
+}
+
+// Bytes views *p as bytes. T must hold no pointers if they are to be written.
+func Bytes[T any](p *T) []byte { return unsafe.Slice((*byte)(unsafe.Pointer(p)), unsafe.Sizeof(*p)) }
+
+// String views *p, whose underlying type must be string, as a string.
+func String[T any](p *T) *string { return (*string)(unsafe.Pointer(p)) }
+
+// View returns b as a string, with no copy. The string must not be kept while b
+// changes.
+func View(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
+
+// Integer returns *p, whose underlying type must be an integer, without its sign.
+func Integer[T any](p *T) uint64 {
+	switch unsafe.Sizeof(*p) {
+	case 8:
+		return *(*uint64)(unsafe.Pointer(p))
+	case 4:
+		return uint64(*(*uint32)(unsafe.Pointer(p)))
+	case 2:
+		return uint64(*(*uint16)(unsafe.Pointer(p)))
+	}
+	return uint64(*(*uint8)(unsafe.Pointer(p)))
+}

@@ -1,0 +1,257 @@
+package offmap
+
+import (
+	"bytes"
+	"errors"
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"runtime"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/quarry/quarry"
+	"github.com/quarry/quarry/checked"
+	"github.com/quarry/quarry/tlsf"
+)
+
+var soak = flag.Duration("soak", 0, "keep TestModel going for this long, with new seeds")
+
+// flaky refuses one request in oneIn, at random, or none if that is 0.
+type flaky struct {
+	quarry.Allocator
+	rng      *rand.Rand
+	oneIn    int
+	refusals int
+}
+
+func (f *flaky) refuses(size int) bool {
+	if size == 0 || f.oneIn == 0 || f.rng.IntN(f.oneIn) != 0 {
+		return false
+	}
+	f.refusals++
+	return true
+}
+
+func (f *flaky) Alloc(size, align int) ([]byte, error) {
+	if f.refuses(size) {
+		return nil, quarry.ErrLimit
+	}
+	return f.Allocator.Alloc(size, align)
+}
+
+func (f *flaky) AllocUninit(size, align int) ([]byte, error) {
+	if f.refuses(size) {
+		return nil, quarry.ErrLimit
+	}
+	return f.Allocator.AllocUninit(size, align)
+}
+
+// A trial runs operations on a Map and on a builtin map, and compares them.
+type trial[K comparable, V comparable] struct {
+	t     *testing.T
+	m     *Map[K, V]
+	want  map[K]V
+	a     *flaky
+	rng   *rand.Rand
+	key   func(int) K
+	value func(uint64) V
+	loops []map[K]bool // for each running All, the keys that it has yet to yield
+}
+
+func (r *trial[K, V]) set(k K) {
+	v, refusals := r.value(r.rng.Uint64()), r.a.refusals
+	_, present := r.want[k]
+	if err := r.m.Set(k, v); err == nil {
+		r.want[k] = v
+	} else if present || r.a.refusals == refusals || !errors.Is(err, quarry.ErrLimit) {
+		r.t.Fatalf("Set of a key that is present=%t: %v", present, err)
+	}
+	r.get(k)
+}
+
+func (r *trial[K, V]) delete(k K) {
+	r.m.Delete(k)
+	delete(r.want, k)
+	for _, owed := range r.loops {
+		delete(owed, k)
+	}
+	r.get(k)
+}
+
+func (r *trial[K, V]) get(k K) {
+	got, ok := r.m.Get(k)
+	if want, present := r.want[k]; got != want || ok != present || r.m.Len() != len(r.want) {
+		r.t.Fatalf("Get(%.40v) = %v, %t with Len %d; want %v, %t with %d", k, got, ok, r.m.Len(), want, present, len(r.want))
+	}
+}
+
+// all runs a loop over the map. It calls body once, after the given number of entries.
+func (r *trial[K, V]) all(after int, body func()) {
+	owed, seen := make(map[K]bool, len(r.want)), make(map[K]bool, len(r.want))
+	for k := range r.want {
+		owed[k] = true
+	}
+	r.loops = append(r.loops, owed)
+	for k, v := range r.m.All() {
+		if want, present := r.want[k]; !present || v != want || seen[k] {
+			r.t.Fatalf("All yields %.40v: %v; present=%t with %v, seen=%t", k, v, present, want, seen[k])
+		}
+		seen[k] = true
+		delete(owed, k)
+		if len(seen) == after+1 {
+			body()
+		}
+	}
+	r.loops = r.loops[:len(r.loops)-1]
+	if len(owed) != 0 {
+		r.t.Fatalf("All missed %d entries", len(owed))
+	}
+}
+
+// run performs a script, three bytes for each step. One step covers a run of up
+// to 16,384 keys, so that a short script can split and merge tables.
+func (r *trial[K, V]) run(script []byte) {
+	for ; len(script) >= 3; script = script[3:] {
+		op, first, n := script[0]%16, int(script[1])*int(script[1]%16*8+1), 1<<(script[2]%15)
+		switch {
+		case op < 5:
+			for i := range n {
+				r.set(r.key(first + i))
+			}
+		case op < 7:
+			for i := range n {
+				r.delete(r.key(first + i))
+			}
+		case op < 9: // it deletes 3 in 4 or 15 in 16 of the keys, and leaves the rest scattered
+			for i := range 32 << 10 {
+				if k := r.key(i); r.rng.IntN(4<<(op%2*2)) != 0 {
+					if _, present := r.want[k]; present {
+						r.delete(k)
+					}
+				}
+			}
+		case op < 11:
+			for range n {
+				r.set(r.key(first + r.rng.IntN(n)))
+				r.delete(r.key(first + r.rng.IntN(n)))
+			}
+		case op < 13:
+			r.a.oneIn = []int{0, 0, 1, 2, 5}[script[1]%5]
+		case op < 15 && len(r.loops) < 2: // the next two steps run inside the loop
+			inside := script[3:min(9, len(script))]
+			r.all(r.rng.IntN(len(r.want)+1), func() { r.run(inside) })
+			script = script[len(inside):]
+		default:
+			runtime.GC()
+		}
+		if err := r.m.verify(); err != nil {
+			r.t.Fatal(err)
+		}
+	}
+}
+
+func (m *Map[K, V]) verify() error {
+	fixed, err1 := m.fixed.Verify()
+	linked, err2 := m.strings.index.Verify()
+	if err := errors.Join(err1, err2); err != nil || fixed+linked == m.len {
+		return err
+	}
+	return fmt.Errorf("the index has %d entries, and Len is %d", fixed+linked, m.len)
+}
+
+func runTrial[K comparable, V comparable](t *testing.T, script []byte, key func(int) K, value func(uint64) V) {
+	heap, err := tlsf.New(tlsf.Options{MaxSize: 128 << 20})
+	check(t, err)
+	guarded := checked.Wrap(heap, checked.Options{}) // it dirties new blocks and poisons freed ones
+	rng := rand.New(rand.NewPCG(uint64(len(script)), 0))
+	r := &trial[K, V]{t: t, want: map[K]V{}, a: &flaky{Allocator: guarded, rng: rng}, rng: rng, key: key, value: value}
+	r.m, err = New[K, V](r.a)
+	check(t, err)
+	r.run(script)
+	r.all(-1, nil)
+	for k := range r.want {
+		r.get(k)
+	}
+	r.m.Close()
+	check(t, errors.Join(guarded.Flush(), heap.Close())) // Close reports leaked blocks
+}
+
+var padding = strings.Repeat("k", 70_000)
+
+// mixedKey gives the empty string, many short keys, and a few that are larger than
+// a shared chunk takes or than any chunk is.
+func mixedKey(i int) string {
+	switch {
+	case i == 0:
+		return ""
+	case i%2003 == 1:
+		return strconv.Itoa(i) + padding
+	case i%211 == 2:
+		return strconv.Itoa(i) + padding[:8150+i%50]
+	}
+	return strconv.Itoa(i) + padding[:i%23]
+}
+
+type (
+	name   string
+	padded struct {
+		A int8
+		B float64
+		C uint16
+	}
+)
+
+var trials = []func(*testing.T, []byte){
+	func(t *testing.T, script []byte) { runTrial(t, script, mixedKey, func(v uint64) uint64 { return v }) },
+	func(t *testing.T, script []byte) {
+		runTrial(t, script, func(i int) name { return name(strconv.Itoa(i)) }, func(uint64) struct{} { return struct{}{} })
+	},
+	func(t *testing.T, script []byte) {
+		runTrial(t, script, func(i int) int64 { return int64(i) << 40 }, func(v uint64) uint64 { return v })
+	},
+	func(t *testing.T, script []byte) {
+		runTrial(t, script, func(i int) uint16 { return uint16(i) }, func(v uint64) byte { return byte(v) })
+	},
+	func(t *testing.T, script []byte) { // large entries make small tables, and so a deep directory
+		runTrial(t, script, func(i int) padded { return padded{int8(i), float64(i >> 8), 1} },
+			func(v uint64) [60]uint64 { return [60]uint64{0: v, 59: ^v} })
+	},
+}
+
+func script(seed uint64, steps int) []byte {
+	rng, b := rand.New(rand.NewPCG(seed, 1)), make([]byte, 3*steps)
+	for i := range b {
+		b[i] = byte(rng.Uint32())
+	}
+	return b
+}
+
+// These steps grow a map inside a loop over it, and then shrink it inside another
+// while the allocator refuses everything.
+var growAndShrink = []byte{0, 0, 9, 13, 0, 0, 0, 0, 14, 0, 200, 12, 11, 2, 0, 13, 0, 0, 7, 0, 0, 8, 0, 0, 0, 0, 12}
+
+func TestModel(t *testing.T) {
+	steps := 60
+	if testing.Short() {
+		steps = 10
+	}
+	for seed, end := uint64(0), time.Now().Add(*soak); seed == 0 || time.Now().Before(end) && !t.Failed(); seed++ {
+		for kind, run := range trials {
+			t.Run(fmt.Sprintf("seed=%d/kind=%d", seed, kind), func(t *testing.T) {
+				run(t, append(bytes.Clone(growAndShrink), script(seed*8+uint64(kind), steps)...))
+			})
+		}
+	}
+}
+
+func FuzzMap(f *testing.F) {
+	for kind := range trials {
+		f.Add(uint8(kind), script(uint64(kind), 4))
+	}
+	f.Fuzz(func(t *testing.T, kind uint8, script []byte) {
+		trials[int(kind)%len(trials)](t, script[:min(len(script), 3*40)])
+	})
+}
