@@ -1,0 +1,202 @@
+package offcache
+
+import (
+	"math/bits"
+
+	"github.com/quarry/quarry/offcache/internal/blocks"
+	"github.com/quarry/quarry/offcache/internal/index"
+)
+
+// batchLen is the most entries that one call of drain handles.
+const batchLen = 40
+
+// A candidate is an entry at the front of a segment.
+type candidate struct {
+	entry
+	hash  uint64
+	probe index.Probe
+}
+
+// drain drops or moves the entries at the front of a shared segment, until it
+// has passed the given number of blocks or batchLen entries. It returns the
+// blocks that it freed, and whether it stopped for want of a block to move to.
+func (c *cache) drain(j job, most int) (freed int, stalled bool) {
+	s, seg := j.shard, &c.segments[j.segment]
+	if s.seal(j.segment, seg) && j.task == evictTask {
+		// Its last entry may have been set a moment ago.
+		c.requeue(j.segment, seg.queue)
+		return 0, false
+	}
+	var batch [batchLen]candidate
+	n, front := c.readFront(s, seg, &batch, most)
+	now := c.now()
+	shrunk := false
+	for i := range batch[:n] {
+		e := &batch[i]
+		if e.dead {
+			seg.dead -= int32(e.size())
+		} else {
+			if shrunk {
+				s.index.Probe(&e.probe, e.hash)
+			}
+			slot := c.slotAt(&e.probe, e.addr)
+			if !survives(j.task, &e.entry, *slot, now) {
+				shrunk = s.drop(&e.probe, &e.entry, e.hash, seg.queue, now) || shrunk
+			} else if stalled = !c.move(j, &e.entry, slot); stalled {
+				front = e.addr
+				break
+			}
+			seg.discount(&e.entry)
+		}
+		seg.bytes -= int32(e.size())
+	}
+	if seg.dead == seg.bytes {
+		freed = int(seg.blocks)
+		c.freeSegment(s, j.segment)
+		return freed, false
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	freed = c.mem.PutBefore(c.mem.Block(seg.front), c.mem.Block(front))
+	seg.front = front
+	seg.blocks -= int32(freed)
+	c.queueBlocks[seg.queue] -= freed
+	if j.task == cleanTask {
+		c.setLevel(j.segment, cleaningLevel)
+	}
+	return freed, stalled
+}
+
+// readFront fills batch with the first entries of seg, and returns their number
+// and the address that follows them. The entries and their buckets are cold, so
+// it reads both in tight loops, in which the cache misses overlap.
+func (c *cache) readFront(s *shard, seg *segment, batch *[batchLen]candidate, most int) (n int, a blocks.Addr) {
+	const line, smallEntry = 64, 512
+	a = seg.front
+	toPass := min(len(c.mem.At(a))+(most-1)*c.blockSize, int(seg.bytes))
+	var touched uint8
+	for warm := blocks.ID(0); n < batchLen && toPass > 0; n++ {
+		e := &batch[n]
+		near := c.load(&e.entry, a)
+		if b := c.mem.Block(a); b != warm && e.size() <= smallEntry {
+			warm = b
+			for i := line; i < len(near); i += line {
+				touched += near[i]
+			}
+		}
+		if !e.dead {
+			e.hash = c.hashOf(&e.entry, near)
+			s.index.Probe(&e.probe, e.hash)
+		}
+		a = c.mem.Skip(a, e.size())
+		toPass -= e.size()
+	}
+	for i := range batch[:n] {
+		if e := &batch[i]; !e.dead {
+			touched += e.probe.Touch()
+		}
+	}
+	s.touched = touched
+	return n, a
+}
+
+// survives reports whether a task keeps the live entry e.
+func survives(t task, e *entry, slot index.Slot, now int64) bool {
+	return e.expiry > now && (t == cleanTask || t == evictTask && slot.Uses() > 0)
+}
+
+// drop takes e, which did not survive in queue q, out of s. It returns what
+// [index.Index.Remove] does.
+func (s *shard) drop(p *index.Probe, e *entry, hash uint64, q queue, now int64) (shrunk bool) {
+	if e.expiry > now {
+		s.evictions++
+		if q == probationQueue {
+			p.AddGhost(hash)
+		}
+	}
+	return s.unlist(p, e)
+}
+
+// move copies e to the back of a queue, and reports whether there was room.
+// Cleaning keeps an entry in its queue. Eviction sends it to main, for one use.
+func (c *cache) move(j job, e *entry, slot *index.Slot) bool {
+	q, uses := c.segments[j.segment].queue, slot.Uses()
+	if j.task == evictTask {
+		q, uses = mainQueue, uses-1
+	}
+	a := c.place(j.shard, q, e.size(), e.expiry, &demand{moving: true})
+	if a == 0 {
+		return false
+	}
+	c.mem.Copy(a, e.addr, e.size())
+	c.layout.Renew(slot, a, uses)
+	return true
+}
+
+func (c *cache) requeue(id segmentID, q queue) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.dequeue(id)
+	c.enqueue(id, q, c.written)
+}
+
+// evictLarge is drain for a large entry, which changes queue without a copy.
+func (c *cache) evictLarge(j job) {
+	s, seg := j.shard, &c.segments[j.segment]
+	var p index.Probe
+	var e entry
+	slot, hash := c.locate(s, &p, &e, seg.front)
+	if now := c.now(); survives(j.task, &e, *slot, now) {
+		c.layout.Renew(slot, e.addr, slot.Uses()-1)
+		c.requeue(j.segment, mainQueue)
+	} else {
+		s.drop(&p, &e, hash, seg.queue, now)
+		c.freeSegment(s, j.segment)
+	}
+}
+
+// survey counts the expired entries of a segment as garbage, and makes it due
+// again when another eighth will have expired. That bounds the surveys that one
+// entry takes part in. A large entry that has expired is removed at once.
+func (c *cache) survey(s *shard, id segmentID) {
+	seg, now := &c.segments[id], c.now()
+	var e entry
+	if seg.large {
+		var p index.Probe
+		if c.locate(s, &p, &e, seg.front); e.expiry <= now {
+			c.remove(s, &p, &e)
+			return
+		}
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.setDue(id, e.expiry) // it was overwritten with a later one
+		return
+	}
+
+	// The entries yet to expire, grouped by the magnitude of the time they have left.
+	var groups [64]struct {
+		bytes  int
+		latest int64
+	}
+	seg.expired = 0
+	for a, left := seg.front, int(seg.bytes); left > 0; a, left = c.mem.Skip(a, e.size()), left-e.size() {
+		switch c.load(&e, a); {
+		case e.dead || e.expiry == never:
+		case e.expiry <= now:
+			seg.expired += int32(e.size())
+		default:
+			g := &groups[bits.Len64(uint64(e.expiry-now))]
+			g.bytes, g.latest = g.bytes+e.size(), max(g.latest, e.expiry)
+		}
+	}
+	due, eighth := int64(never), int(seg.blocks)*c.blockSize/8
+	for i := 0; i < len(groups) && eighth > 0; i++ {
+		if g := groups[i]; g.bytes > 0 {
+			due, eighth = g.latest, eighth-g.bytes
+		}
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.setDue(id, due)
+	c.setLevel(id, max(seg.level, c.levelOf(seg)))
+}

@@ -1,0 +1,185 @@
+// Package blocks cuts memory from the system into blocks of one size, and reads
+// and writes chains of blocks as if they were contiguous.
+//
+// Any free block serves any purpose, so there is no external fragmentation.
+// Memory is mapped a chunk at a time as the pool grows, and unmapped all at once.
+//
+// A [Pool] has no lock. The caller serialises the methods in this file. Those in
+// chain.go may run beside them and beside each other, on chains that the calling
+// goroutine has to itself, but not beside [Pool.Attach] or [Pool.Reset].
+package blocks
+
+import (
+	"errors"
+
+	"github.com/quarry/quarry/internal/osmem"
+)
+
+// An ID numbers a block. Block 0 is never handed out, so 0 means none.
+type ID uint32
+
+// A Link is what a pool records about a block.
+type Link struct {
+	next  ID
+	owner uint32
+}
+
+// A System maps and unmaps memory as [osmem.Map] and [osmem.Unmap] do.
+type System struct {
+	Map   func(size int) ([]byte, error)
+	Unmap func([]byte) error
+}
+
+// Config describes a pool.
+type Config struct {
+	Count      int  // of blocks, block 0 included
+	Shift      uint // a block has 1<<Shift bytes
+	ChunkShift uint // a chunk has 1<<ChunkShift bytes, but the last may have fewer
+	System     System
+}
+
+// A Pool hands out chains of blocks.
+type Pool struct {
+	chunks            [][]byte
+	links             []Link // by ID
+	shift, chunkShift uint
+	mask, chunkMask   Addr
+
+	_ [64]byte // every read uses the fields above, so keep the ones that change apart
+
+	system   System
+	mappings [][]byte // what System.Map returned for each chunk
+	count    int
+	mapped   int // blocks below this ID are mapped
+	touched  int // blocks up to this ID have been handed out at some time
+	used     int
+	free     ID // a chain of the touched blocks that are not in use
+}
+
+// Init prepares p, and maps nothing. Call [Pool.Attach] next.
+func (p *Pool) Init(c Config) {
+	chunks := (c.Count-1)>>(c.ChunkShift-c.Shift) + 1
+	*p = Pool{
+		chunks: make([][]byte, chunks), mappings: make([][]byte, 0, chunks),
+		shift: c.Shift, mask: 1<<c.Shift - 1, chunkShift: c.ChunkShift, chunkMask: 1<<c.ChunkShift - 1,
+		system: c.System, count: c.Count,
+	}
+}
+
+// Attach gives p a table with a Link for each block.
+func (p *Pool) Attach(links []Link) { p.links = links }
+
+// Reset unmaps all blocks, and lets go of the table of links.
+func (p *Pool) Reset() (err error) {
+	for _, m := range p.mappings {
+		err = errors.Join(err, p.system.Unmap(m))
+	}
+	clear(p.chunks)
+	clear(p.mappings)
+	p.mappings, p.links = p.mappings[:0], nil
+	p.mapped, p.touched, p.used, p.free = 0, 0, 0, 0
+	return err
+}
+
+// Used returns the number of blocks that are handed out.
+func (p *Pool) Used() int { return p.used }
+
+// Free returns the number of blocks that [Pool.Take] can hand out.
+func (p *Pool) Free() int { return max(p.mapped-1, 0) - p.used }
+
+// Resident returns the number of blocks that may be in physical memory.
+func (p *Pool) Resident() int {
+	if p.touched == 0 {
+		return 0
+	}
+	unit := osmem.PageSize()
+	if huge := p.hugePage(p.touched >> (p.chunkShift - p.shift)); huge != 0 {
+		unit = huge
+	}
+	per := max(unit>>p.shift, 1)
+	return min((p.touched/per+1)*per, p.mapped)
+}
+
+// Grow maps chunks until n blocks are free or all are mapped. It returns the
+// error of a system that refuses.
+func (p *Pool) Grow(n int) error {
+	for p.Free() < n && p.mapped < p.count {
+		if err := p.mapChunk(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// hugePage returns the size of the huge pages that back a chunk, or 0. They
+// save a TLB miss on most reads. The first chunk does without, so that a pool
+// that is hardly used stays small.
+func (p *Pool) hugePage(chunk int) int {
+	if huge := osmem.HugePageSize(); chunk > 0 && huge <= 1<<p.chunkShift {
+		return huge
+	}
+	return 0
+}
+
+func (p *Pool) mapChunk() error {
+	i := len(p.mappings)
+	count := min(1<<(p.chunkShift-p.shift), p.count-p.mapped)
+	size, huge := count<<p.shift, p.hugePage(i)
+	m, err := p.system.Map(size + huge)
+	if err != nil {
+		return err
+	}
+	// Both calls are advice, and the memory works if it is ignored. The first
+	// keeps a huge page from reaching past the chunk, and so past the limit.
+	chunk := m
+	if osmem.HugePageSize() != 0 {
+		_ = osmem.SetHugePages(m, false)
+	}
+	if huge != 0 {
+		chunk = alignUp(m, huge)
+		_ = osmem.SetHugePages(chunk[:size-size%huge], true)
+	}
+	p.chunks[i], p.mappings = chunk[:size:size], append(p.mappings, m)
+	p.mapped += count
+	return nil
+}
+
+// Take returns a chain of n blocks, from 1 to [Pool.Free], and records their
+// owner. Their contents are arbitrary.
+func (p *Pool) Take(n int, owner uint32) (first, last ID) {
+	p.used += n
+	next := &first
+	for range n {
+		if last = p.free; last != 0 {
+			p.free = p.links[last].next
+		} else {
+			p.touched++
+			last = ID(p.touched)
+		}
+		*next = last
+		p.links[last] = Link{owner: owner}
+		next = &p.links[last].next
+	}
+	return first, last
+}
+
+// Put takes back the n blocks of a chain from first to last, in constant time.
+// They are the next to be handed out, as they may still be in the CPU's caches.
+func (p *Pool) Put(first, last ID, n int) {
+	p.links[last].next, p.free = p.free, first
+	p.used -= n
+}
+
+// PutBefore takes back the blocks of a chain from first up to, but not
+// including, stop. It returns their number.
+func (p *Pool) PutBefore(first, stop ID) (n int) {
+	var last ID
+	for b := first; b != stop; b = p.links[b].next {
+		last = b
+		n++
+	}
+	if n > 0 {
+		p.Put(first, last, n)
+	}
+	return n
+}

@@ -1,0 +1,24 @@
+package blocks
+
+import "unsafe"
+
+// This file has all of offcache's uses of unsafe. Its tables and its index lie
+// in mapped memory, which comes as bytes, and are used as slices of structs.
+
+// View returns b as values of type T, which must hold no pointer. b must be
+// aligned for T, and long enough for one.
+func View[T any](b []byte) []T {
+	return unsafe.Slice((*T)(unsafe.Pointer(&b[0])), len(b)/SizeOf[T]())
+}
+
+// SizeOf returns the bytes that a T takes.
+func SizeOf[T any]() int {
+	var v T
+	return int(unsafe.Sizeof(v))
+}
+
+// alignUp drops the bytes of b before the first address that is a multiple of
+// align, a power of two. The address is only measured, never made a pointer.
+func alignUp(b []byte, align int) []byte {
+	return b[-uintptr(unsafe.Pointer(&b[0]))&uintptr(align-1):]
+}

@@ -1,0 +1,196 @@
+package offcache
+
+import (
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"sync"
+	"testing"
+
+	"github.com/quarry/quarry/internal/osmem"
+	"github.com/quarry/quarry/offcache/internal/blocks"
+	"github.com/quarry/quarry/offcache/internal/index"
+)
+
+// verify checks every invariant of a cache that nobody is using.
+func (c *cache) verify() error {
+	if c.tables == nil {
+		if st := c.stats(); st.Entries != 0 || st.Bytes != 0 || c.mem.Used() != 0 {
+			return fmt.Errorf("nothing is mapped, but %+v", st)
+		}
+		return nil
+	}
+	v := verifier{cache: c, tallies: make([]tally, len(c.shards))}
+	used := 0
+	for q := range queueCount {
+		inQ := 0
+		for id := c.queues[q].first; id != 0; id = c.segments[id].links[inQueue].next {
+			if err := v.segment(id, q); err != nil {
+				return fmt.Errorf("segment %d %+v: %w", id, c.segments[id], err)
+			}
+			inQ += int(c.segments[id].blocks)
+		}
+		if inQ != c.queueBlocks[q] {
+			return fmt.Errorf("queue %d has %d blocks, and counts %d", q, inQ, c.queueBlocks[q])
+		}
+		used += inQ
+	}
+	for i := range c.shards {
+		s := &c.shards[i]
+		pages, taken := s.index.Size()
+		open := b2i(s.open[probationQueue] != 0) + b2i(s.open[mainQueue] != 0)
+		if v.tallies[i] != (tally{s.entries, s.bytes, open}) || int64(taken) != s.entries || taken == 0 && pages != 0 {
+			return fmt.Errorf("shard %d counts %d entries, %d bytes, %d open segments and %d slots in %d pages, and has %+v",
+				i, s.entries, s.bytes, open, taken, pages, v.tallies[i])
+		}
+		used += pages
+	}
+	for level, l := range c.levels {
+		for id := l.first; id != 0; id = c.segments[id].links[inLevel].next {
+			if v.dirty--; int(c.segments[id].level) != level {
+				return fmt.Errorf("segment %d is listed at the wrong level", id)
+			}
+		}
+	}
+	for i := range c.due.ids {
+		if c.due.Less(i, (i-1)/2) {
+			return errors.New("the heap is out of order")
+		}
+	}
+	for id := c.spareSegments; id != 0; id = c.segments[id].links[inQueue].next {
+		v.records++
+	}
+	switch {
+	case used != c.mem.Used():
+		return fmt.Errorf("%d blocks are reachable, and %d are in use", used, c.mem.Used())
+	case v.dirty != 0 || v.timed != len(c.due.ids) || v.records != int(c.lastSegment):
+		return errors.New("a list or the heap has lost or gained a segment")
+	case c.earmarked != 0:
+		return errors.New("blocks are left earmarked")
+	case c.stats().Held > c.limit:
+		return fmt.Errorf("it holds %d bytes", c.stats().Held)
+	}
+	return nil
+}
+
+type tally struct {
+	entries, bytes int64
+	open           int
+}
+
+type verifier struct {
+	*cache
+	tallies               []tally // by shard
+	records, dirty, timed int     // segments: all, with a level, and with a due time
+}
+
+func (v *verifier) segment(id segmentID, q queue) error {
+	seg := &v.segments[id]
+	s, t := &v.shards[seg.shard], &v.tallies[seg.shard]
+	v.records++
+	v.dirty += b2i(seg.level != 0)
+	v.timed += b2i(seg.due != never)
+	t.open += b2i(s.open[q] == id)
+	if seg.queue != q || seg.due != never && v.due.ids[seg.dueIndex] != id {
+		return errors.New("it is filed wrongly")
+	}
+	var e entry
+	var p index.Probe
+	total, dead := 0, 0
+	for a := seg.front; total == 0 || total < int(seg.bytes); a = v.mem.Skip(a, e.size()) {
+		v.load(&e, a)
+		total += e.size()
+		if v.segmentOf(a) != id || seg.large != (e.size() > v.largeAbove) {
+			return fmt.Errorf("%+v is in the wrong segment", e)
+		}
+		if e.dead {
+			dead += e.size()
+			continue
+		}
+		if _, hash := v.locate(s, &p, &e, a); v.shardOf(hash) != s { // it panics if there is no slot
+			return fmt.Errorf("%+v is in the wrong shard", e)
+		}
+		t.entries++
+		t.bytes += int64(e.keyLen + e.valueLen)
+	}
+	span := v.blockSize - len(v.mem.At(seg.front)) + total + int(seg.room)
+	if dead != int(seg.dead) || dead == total || !seg.large && total != int(seg.bytes) || span != int(seg.blocks)*v.blockSize {
+		return fmt.Errorf("it has %d bytes of entries, %d of them dead", total, dead)
+	}
+	return nil
+}
+
+var errRefused = errors.New("refused by the test")
+
+// A testSystem counts mappings, and may refuse them.
+type testSystem struct {
+	mu     sync.Mutex
+	refuse func() bool // nil for never
+	mapped int64
+}
+
+func (s *testSystem) system() blocks.System {
+	return blocks.System{
+		Map: func(size int) ([]byte, error) {
+			s.mu.Lock()
+			defer s.mu.Unlock()
+			if s.refuse != nil && s.refuse() {
+				return nil, errRefused
+			}
+			b, err := osmem.Map(size)
+			s.mapped += int64(len(b))
+			return b, err
+		},
+		Unmap: func(b []byte) error {
+			s.mu.Lock()
+			defer s.mu.Unlock()
+			s.mapped -= int64(len(b))
+			return osmem.Unmap(b)
+		},
+	}
+}
+
+// open returns a cache that is verified and closed when the test ends.
+func (s *testSystem) open(t testing.TB, g geometry) *Cache {
+	c := &Cache{newCache(g, s.system())}
+	t.Cleanup(func() {
+		if t.Failed() {
+			return // a lock may still be held
+		}
+		check(t, c.state.verify())
+		if check(t, c.Close()); s.mapped != 0 {
+			t.Errorf("%d bytes are still mapped after Close", s.mapped)
+		}
+	})
+	return c
+}
+
+func open(t testing.TB, limit int64) *Cache { return new(testSystem).open(t, plan(limit)) }
+
+func check(t testing.TB, err error) {
+	if err != nil {
+		t.Helper()
+		t.Fatal(err)
+	}
+}
+
+// key returns the nth key, of 16 bytes.
+func key(n int) string {
+	b := []byte("key:000000000000")
+	for i := len(b) - 1; n > 0; i, n = i-1, n/10 {
+		b[i] = byte('0' + n%10)
+	}
+	return string(b)
+}
+
+var noise = sync.OnceValue(func() []byte {
+	b := make([]byte, 4<<20+1<<16)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(b)
+	return b
+})
+
+// value returns up to 4 MiB of random bytes, which differ with the version.
+func value(version, size int) []byte { return noise()[uint16(version):][:size] }
+
+// light reports whether tests should do less: the race detector and emulators are slow.
+func light() bool { return testing.Short() || osmem.OnGoHeap }
