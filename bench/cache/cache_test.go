@@ -1,4 +1,4 @@
-// Package cache drives the LRU cache of examples/blockcache with the value
+// Package cache drives an LRU cache on offheap and on the Go heap, with the value
 // sizes of production caches, from Meta's CacheLib (Apache-2.0).
 package cache
 
@@ -13,21 +13,23 @@ import (
 
 	"github.com/quarry/quarry/internal/dev/cacheload"
 	"github.com/quarry/quarry/internal/dev/data"
-	"github.com/quarry/quarry/internal/dev/lru"
 	"github.com/quarry/quarry/offheap"
 )
 
 var impls = []struct {
 	name string
-	open func(limit int64) (lru.Allocator, error)
+	open func(limit int64) (cacheload.Cache, error)
 }{
-	{"offheap", func(limit int64) (lru.Allocator, error) { return offheap.New(offheap.Options{Limit: limit}) }},
-	{"goheap", func(limit int64) (lru.Allocator, error) { return &cacheload.GoHeap{Limit: limit}, nil }},
+	{"offheap", func(limit int64) (cacheload.Cache, error) {
+		heap, err := offheap.New(offheap.Options{Limit: limit})
+		return cacheload.LRU(heap), err
+	}},
+	{"goheap", func(limit int64) (cacheload.Cache, error) { return cacheload.LRU(&cacheload.GoHeap{Limit: limit}), nil }},
 	// The Go heap's answer to RSS, paid for in GC cycles. Rounding and the index
 	// take about a tenth over the limit, and the GC needs some room beyond that.
-	{"goheap-memlimit", func(limit int64) (lru.Allocator, error) {
+	{"goheap-memlimit", func(limit int64) (cacheload.Cache, error) {
 		debug.SetMemoryLimit(limit + limit/4)
-		return &cacheload.GoHeap{Limit: limit}, nil
+		return cacheload.LRU(&cacheload.GoHeap{Limit: limit}), nil
 	}},
 }
 

@@ -1,18 +1,17 @@
-// Blockcache runs one LRU cache twice, with its values in package offheap and
-// on the Go heap, and prints throughput, memory and GC work side by side.
+// Blockcache runs one load on package offcache, and then on a plain LRU cache
+// with its values in package offheap and on the Go heap. It prints throughput,
+// memory and GC work side by side.
 //
 // Usage:
 //
-//	blockcache [-limit MiB] [-workers n] [-before file] [-after file]
+//	blockcache [-limit MiB] [-workers n] [-before file] [-after file] [-heap name]
 //
 // The cache fills with small values, and then the requests shift to large ones.
 // -before and -after replace those sizes with distributions in the JSON form of
-// CacheLib's cachebench. Each heap gets a process of its own, so that neither
-// is charged for the other's memory. GOGC and GOMEMLIMIT apply to both.
+// CacheLib's cachebench. Each cache gets a process of its own, so that none is
+// charged for another's memory. GOGC and GOMEMLIMIT apply to all.
 //
-// The cache is internal/dev/lru in this module. It evicts when the allocator
-// returns quarry.ErrLimit, and counts references so that it never frees a value
-// that a reader still holds.
+// The lines to copy are in cache.go.
 package main
 
 import (
@@ -25,16 +24,28 @@ import (
 	"os"
 	"os/exec"
 	"runtime"
+	"slices"
 
 	"github.com/quarry/quarry/internal/dev/cacheload"
-	"github.com/quarry/quarry/internal/dev/lru"
 	"github.com/quarry/quarry/offheap"
 )
 
-// heaps opens an allocator, by the name that -heap takes.
-var heaps = map[string]func(limit int64) (lru.Allocator, error){
-	"offheap": func(limit int64) (lru.Allocator, error) { return offheap.New(offheap.Options{Limit: limit}) },
-	"go":      func(limit int64) (lru.Allocator, error) { return &cacheload.GoHeap{Limit: limit}, nil },
+// A kind is a cache that the program can run.
+type kind struct {
+	heap  string // its name for -heap
+	title string // and in the report
+	open  func(limit int64) (cacheload.Cache, error)
+}
+
+var kinds = []kind{
+	{"offcache", "offcache", openCache},
+	{"offheap", "offheap", func(limit int64) (cacheload.Cache, error) {
+		heap, err := offheap.New(offheap.Options{Limit: limit})
+		return cacheload.LRU(heap), err
+	}},
+	{"go", "Go heap", func(limit int64) (cacheload.Cache, error) {
+		return cacheload.LRU(&cacheload.GoHeap{Limit: limit}), nil
+	}},
 }
 
 // heapEnv names the heap in a process that spawn started.
@@ -66,7 +77,7 @@ func run(args []string, out io.Writer) error {
 	workers := flags.Int("workers", runtime.GOMAXPROCS(0), "goroutines that make requests")
 	before := flags.String("before", "", "`file` of value sizes before the shift (default 64 B to 2 KiB)")
 	after := flags.String("after", "", "`file` of value sizes after the shift (default 2 to 128 KiB)")
-	heap := flags.String("heap", "", "run only offheap or go, in this process, and print JSON")
+	heap := flags.String("heap", "", "run only offcache, offheap or go, in this process, and print JSON")
 	flags.Usage = func() {
 		fmt.Fprintf(flags.Output(), "usage: blockcache [flags]\n\nA file of sizes is %s.\n\n", cacheload.SizesFormat)
 		flags.PrintDefaults()
@@ -96,15 +107,14 @@ func run(args []string, out io.Writer) error {
 	if *heap != "" {
 		return runOne(*heap, c, out)
 	}
-	off, err := spawn("offheap", c)
-	if err != nil {
-		return err
+	results := make([]cacheload.Result, len(kinds))
+	for i, k := range kinds {
+		var err error
+		if results[i], err = spawn(k.heap, c); err != nil {
+			return err
+		}
 	}
-	onHeap, err := spawn("go", c)
-	if err != nil {
-		return err
-	}
-	return report(out, c, off, onHeap)
+	return report(out, c, results)
 }
 
 // sizes reads a file, or without one spreads the sizes from lo to hi.
@@ -116,11 +126,11 @@ func sizes(file string, lo, hi int) (*cacheload.Sizes, error) {
 }
 
 func runOne(heap string, c cacheload.Config, out io.Writer) error {
-	open := heaps[heap]
-	if open == nil {
-		return usageError{fmt.Errorf("-heap %q is neither offheap nor go", heap)}
+	i := slices.IndexFunc(kinds, func(k kind) bool { return k.heap == heap })
+	if i < 0 {
+		return usageError{fmt.Errorf("-heap %q is not offcache, offheap or go", heap)}
 	}
-	r, err := cacheload.Run(c, open)
+	r, err := cacheload.Run(c, kinds[i].open)
 	if err != nil {
 		return err
 	}

@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -32,13 +33,13 @@ func actAsMain(t *testing.T) {
 	t.Setenv(asMain, "1")
 }
 
-func TestBothHeapsAreRunAndCompared(t *testing.T) {
+func TestAllCachesAreRunAndCompared(t *testing.T) {
 	actAsMain(t)
 	var out strings.Builder
 	if err := run([]string{"-limit", "8", "-workers", "2"}, &out); err != nil {
 		t.Fatal(err)
 	}
-	for _, want := range []string{`limit 8 MiB`, `offheap +Go heap`, `requests a second +[1-9]\d* +[1-9]\d*\n`, `peak RSS`, `GC cycles +\d+ +[1-9]`} {
+	for _, want := range []string{`limit 8 MiB`, `offcache +offheap +Go heap`, `requests a second( +[1-9]\d*){3}\n`, `peak RSS`, `GC cycles +\d+ +\d+ +[1-9]`} {
 		if !regexp.MustCompile(want).MatchString(out.String()) {
 			t.Errorf("no %s in:\n%s", want, &out)
 		}
@@ -59,17 +60,31 @@ func TestSizesMayComeFromAPipe(t *testing.T) {
 }
 
 func TestMemoryOfSmallValuesServesLargeOnes(t *testing.T) {
+	// At so small a limit, offheap's partly filled spans of each class weigh heavily.
+	for heap, least := range map[string]float64{"offcache": 0.85, "offheap": 0.5} {
+		var out strings.Builder
+		if err := run([]string{"-heap", heap, "-limit", "16", "-workers", "2"}, &out); err != nil {
+			t.Fatal(err)
+		}
+		var r cacheload.Result
+		if err := json.Unmarshal([]byte(out.String()), &r); err != nil {
+			t.Fatal(err)
+		}
+		if r.FillBefore < least || r.FillAfter < least || r.FillBefore > 1 || r.FillAfter > 1 {
+			t.Errorf("%s: got %+v", heap, r)
+		}
+	}
+}
+
+func TestValuesTooLargeForOffcacheAreServedUncached(t *testing.T) {
+	file := filepath.Join(t.TempDir(), "sizes.json")
+	if err := os.WriteFile(file, []byte(`{"valSizeRange": [400000], "valSizeRangeProbability": [1]}`), 0o600); err != nil {
+		t.Fatal(err)
+	}
 	var out strings.Builder
-	if err := run([]string{"-heap", "offheap", "-limit", "16", "-workers", "2"}, &out); err != nil {
-		t.Fatal(err)
-	}
-	var r cacheload.Result
-	if err := json.Unmarshal([]byte(out.String()), &r); err != nil {
-		t.Fatal(err)
-	}
-	// At so small a limit, the partly filled spans of each class weigh heavily.
-	if r.FillBefore < 0.5 || r.FillAfter < 0.5 || r.FillBefore > 1 || r.FillAfter > 1 {
-		t.Errorf("got %+v", r)
+	err := run([]string{"-heap=offcache", "-limit=1", "-workers=1", "-before", file, "-after", file}, &out)
+	if err != nil || !strings.Contains(out.String(), `"Hits":0,`) {
+		t.Errorf("got %v and %s", err, &out)
 	}
 }
 
@@ -110,7 +125,7 @@ func TestReportSaysWhatTheSystemCannotTell(t *testing.T) {
 	known := cacheload.Result{Requests: 10, Elapsed: time.Second, PeakRSS: 3 << 20}
 	unknown := cacheload.Result{Requests: 10, Elapsed: time.Second}
 	var out strings.Builder
-	if err := report(&out, cacheload.Config{}, known, unknown); err != nil {
+	if err := report(&out, cacheload.Config{}, []cacheload.Result{known, unknown}); err != nil {
 		t.Fatal(err)
 	}
 	if !regexp.MustCompile(`peak RSS +3.0 MiB +unknown`).MatchString(out.String()) {

@@ -10,7 +10,8 @@ import (
 	"github.com/quarry/quarry/internal/plural"
 )
 
-func report(out io.Writer, c cacheload.Config, off, onHeap cacheload.Result) error {
+// report prints a column for each result, in the order of kinds.
+func report(out io.Writer, c cacheload.Config, results []cacheload.Result) error {
 	type result = cacheload.Result
 	rows := []struct {
 		name string
@@ -27,11 +28,17 @@ func report(out io.Writer, c cacheload.Config, off, onHeap cacheload.Result) err
 		{"GC CPU time", func(r result) string { return r.GCTime.Round(100 * time.Microsecond).String() }},
 	}
 	w := tabwriter.NewWriter(out, 0, 0, 3, ' ', 0)
-	fmt.Fprintf(w, "limit %d MiB, %d requests, %s\n\n", c.Limit>>20, off.Requests, plural.Of(c.Workers, "worker"))
-	fmt.Fprintln(w, "\toffheap\tGo heap")
-	for _, row := range rows {
-		fmt.Fprintf(w, "%s\t%s\t%s\n", row.name, row.cell(off), row.cell(onHeap))
+	fmt.Fprintf(w, "limit %d MiB, %d requests, %s\n\n", c.Limit>>20, results[0].Requests, plural.Of(c.Workers, "worker"))
+	for i := range results {
+		fmt.Fprint(w, "\t", kinds[i].title)
 	}
+	for _, row := range rows {
+		fmt.Fprint(w, "\n", row.name)
+		for _, r := range results {
+			fmt.Fprint(w, "\t", row.cell(r))
+		}
+	}
+	fmt.Fprintln(w)
 	return w.Flush()
 }
 

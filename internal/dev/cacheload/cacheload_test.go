@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"math"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -29,7 +30,7 @@ func TestSizesFollowTheirWeights(t *testing.T) {
 	}
 	count := map[int]float64{}
 	for key := range uint64(4000) {
-		count[s.of(key)]++
+		count[s.Of(key)]++
 	}
 	if len(count) != 2 || math.Abs(count[10]-3000) > 10 || math.Abs(count[30]-1000) > 10 || s.mean != 15 {
 		t.Errorf("got %v, with mean %v", count, s.mean)
@@ -44,7 +45,7 @@ func TestOnlyTheRatiosOfWeightsMatter(t *testing.T) {
 		}
 		unscaled := Sizes{sizes: []int{10, 30}, cumulative: []uint64{3, 4}}
 		for key := range uint64(4000) {
-			if got, want := s.of(key), unscaled.of(key); got != want {
+			if got, want := s.Of(key), unscaled.Of(key); got != want {
 				t.Fatalf("%s: key %d has size %d, want %d", weights, key, got, want)
 			}
 		}
@@ -88,7 +89,7 @@ func TestBadSizesAreRefused(t *testing.T) {
 
 func runOn(a lru.Allocator, before, after *Sizes) (Result, error) {
 	c := Config{Limit: 1 << 20, Before: before, After: after, Workers: 1}
-	return Run(c, func(int64) (lru.Allocator, error) { return a, nil })
+	return Run(c, func(int64) (Cache, error) { return LRU(a), nil })
 }
 
 func TestFillIsValueBytesOverTheLimit(t *testing.T) {
@@ -127,5 +128,27 @@ func TestFailuresEndTheRun(t *testing.T) {
 	}
 	if _, err = runOn(&GoHeap{Limit: 100}, Spread(200, 200), Spread(8, 8)); !errors.Is(err, quarry.ErrSize) {
 		t.Errorf("values over the limit: got %v", err)
+	}
+}
+
+func TestZipfFollowsItsPowerLaw(t *testing.T) {
+	const n, draws = 100_000, 200_000
+	for _, skew := range []float64{0.7, 1, 1.2} {
+		z, rng := NewZipf(n, skew), rand.New(rand.NewPCG(1, 1))
+		var near, far float64
+		for range draws {
+			switch rank := z.Rank(rng); {
+			case rank < 0 || rank >= n:
+				t.Fatalf("skew %v: rank %d", skew, rank)
+			case rank >= 100 && rank < 200:
+				near++
+			case rank >= 10_000 && rank < 20_000:
+				far++
+			}
+		}
+		// The far ranks are 100 times as many, and each is 100^skew times as rare.
+		if want := math.Pow(100, 1-skew); math.Abs(far/near/want-1) > 0.1 {
+			t.Errorf("skew %v: far ranks are %v times as common as near ones, want %v", skew, far/near, want)
+		}
 	}
 }

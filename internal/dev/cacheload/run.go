@@ -1,4 +1,4 @@
-// Package cacheload drives an [lru.Cache] with a seeded stream of requests, and
+// Package cacheload drives a [Cache] with a seeded stream of requests, and
 // measures the process while it does.
 //
 // A request reads a key and checks its value, or on a miss stores one. A run
@@ -14,16 +14,23 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"io"
 	"math/rand/v2"
 	"runtime/debug"
 	"runtime/metrics"
 	"sync"
 	"time"
 
-	"github.com/quarry/quarry/internal/dev/lru"
 	"github.com/quarry/quarry/internal/dev/procstat"
 )
+
+// A Cache is what a run drives. It must be safe for concurrent use.
+type Cache interface {
+	Get(dst []byte, key uint64) ([]byte, bool) // appends to dst
+	Set(key uint64, value []byte) error
+	Bytes() int64 // of the values
+	Clear()       // also returns what memory it can to the system
+	Close() error
+}
 
 // Config describes a run.
 type Config struct {
@@ -46,31 +53,24 @@ type Result struct {
 	GCTime   time.Duration // CPU time, less what the GC took from idle processors
 
 	PeakRSS    int64 // 0 if unknown
-	RSSLeft    int64 // the rise since the start, once all is freed and trimmed
+	RSSLeft    int64 // the rise since the start, once the cache is cleared
 	HasRSSLeft bool
 }
 
-// Run opens an allocator with c.Limit and runs both phases on it. Then it
-// empties the cache, and calls Trim and Close if the allocator has them.
-func Run(c Config, open func(limit int64) (lru.Allocator, error)) (r Result, err error) {
+// Run opens a cache with c.Limit, runs both phases on it, and clears and closes it.
+func Run(c Config, open func(limit int64) (Cache, error)) (r Result, err error) {
 	if c.Limit < 1 || c.Workers < 1 {
 		return r, fmt.Errorf("the limit (%d) and the workers (%d) must be positive", c.Limit, c.Workers)
 	}
 	debug.FreeOSMemory()
 	startRSS, _ := procstat.RSS()
-	a, err := open(c.Limit)
+	cache, err := open(c.Limit)
 	if err != nil {
 		return r, err
 	}
-	if closer, ok := a.(io.Closer); ok {
-		defer func() { err = errors.Join(err, closer.Close()) }()
-	}
-	cache := lru.New(a)
+	defer func() { err = errors.Join(err, cache.Close()) }()
 	err = r.measure(c, cache)
 	cache.Clear()
-	if trimmer, ok := a.(interface{ Trim() }); ok {
-		trimmer.Trim()
-	}
 	debug.FreeOSMemory()
 	r.PeakRSS, _ = procstat.PeakRSS()
 	if rss, ok := procstat.RSS(); ok {
@@ -79,7 +79,7 @@ func Run(c Config, open func(limit int64) (lru.Allocator, error)) (r Result, err
 	return r, err
 }
 
-func (r *Result) measure(c Config, cache *lru.Cache) error {
+func (r *Result) measure(c Config, cache Cache) error {
 	cycles, gcTime := gcWork()
 	start := time.Now()
 	before, err := r.phase(c, cache, 0, c.Before)
@@ -113,7 +113,7 @@ const samples = 256
 
 type fill struct{ settled, lowest float64 }
 
-func (r *Result) phase(c Config, cache *lru.Cache, number uint64, sizes *Sizes) (fill, error) {
+func (r *Result) phase(c Config, cache Cache, number uint64, sizes *Sizes) (fill, error) {
 	keys := 4 * float64(c.Limit) / sizes.mean
 	batch := int(keys)/c.Workers/samples + 1
 	workers := make([]worker, c.Workers)
@@ -147,7 +147,7 @@ func (r *Result) phase(c Config, cache *lru.Cache, number uint64, sizes *Sizes) 
 }
 
 type worker struct {
-	cache    *lru.Cache
+	cache    Cache
 	sizes    *Sizes
 	keys     float64
 	firstKey uint64
@@ -158,7 +158,7 @@ type worker struct {
 }
 
 func (w *worker) run(rng *rand.Rand, batch int) {
-	buf := make([]byte, w.sizes.largest())
+	buf := make([]byte, w.sizes.Largest())
 	for n := range samples {
 		for range batch {
 			u := rng.Float64()
@@ -173,20 +173,16 @@ func (w *worker) run(rng *rand.Rand, batch int) {
 // request copies the value out, as a server would, or on a miss copies one in.
 // A value starts with its key, so that a mix-up of blocks is noticed.
 func (w *worker) request(key uint64, buf []byte) error {
-	want := buf[:w.sizes.of(key)]
+	size := w.sizes.Of(key)
 	var stamp [8]byte
 	binary.LittleEndian.PutUint64(stamp[:], key)
-	size := 0
-	hit := w.cache.Read(key, func(value []byte) {
-		size = len(value)
-		copy(want, value)
-	})
+	got, hit := w.cache.Get(buf[:0], key)
 	if !hit {
-		copy(want, stamp[:])
-		return w.cache.Set(key, want)
+		copy(buf, stamp[:])
+		return w.cache.Set(key, buf[:size])
 	}
 	w.hits++
-	if size != len(want) || !bytes.HasPrefix(want, stamp[:min(size, len(stamp))]) {
+	if len(got) != size || !bytes.HasPrefix(got, stamp[:min(size, len(stamp))]) {
 		return fmt.Errorf("key %#x has the wrong value", key)
 	}
 	return nil

@@ -116,12 +116,16 @@ func Spread(lo, hi int) *Sizes {
 	return s
 }
 
-// of returns the size of a key's value, which is the same each time.
-func (s *Sizes) of(key uint64) int {
+// Of returns the size of a key's value, which is the same each time.
+func (s *Sizes) Of(key uint64) int {
 	// Multiples of the golden ratio cover the weights evenly.
 	point, _ := bits.Mul64(key*0x9E3779B97F4A7C15, s.cumulative[len(s.cumulative)-1])
 	i, _ := slices.BinarySearch(s.cumulative, point+1)
 	return s.sizes[i]
 }
 
-func (s *Sizes) largest() int { return slices.Max(s.sizes) }
+// Mean returns the mean size.
+func (s *Sizes) Mean() float64 { return s.mean }
+
+// Largest returns the largest size.
+func (s *Sizes) Largest() int { return slices.Max(s.sizes) }

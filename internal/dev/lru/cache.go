@@ -40,23 +40,13 @@ func New(a Allocator) *Cache { return &Cache{alloc: a} }
 
 func (c *Cache) shard(key uint64) *shard { return &c.shards[hash(key)>>(64-shardBits)] }
 
-// Read calls f with the value for key, and reports whether there was one. The
-// value stays whole until f returns, even if it is evicted or replaced
-// meanwhile. f may use the cache, and must not change or keep the value.
-func (c *Cache) Read(key uint64, f func(value []byte)) bool {
-	e := c.shard(key).acquire(key)
-	if e == nil {
-		return false
-	}
-	defer e.release(c.alloc)
-	f(e.value())
-	return true
-}
+// Get appends the value for key to dst, and reports whether there was one.
+func (c *Cache) Get(dst []byte, key uint64) ([]byte, bool) { return c.shard(key).get(dst, key) }
 
 // Set stores a copy of value, evicting as much as it must. It returns
 // [quarry.ErrSize] as soon as the allocator says that it could never fit, and
-// [quarry.ErrLimit] if it does not fit in an empty cache because readers or
-// others hold the memory.
+// [quarry.ErrLimit] if it does not fit in an empty cache because others hold
+// the memory.
 func (c *Cache) Set(key uint64, value []byte) error {
 	e, err := newEntry(c.alloc, key, value)
 	// The try after the cache ran empty is for room that others have made.
@@ -70,7 +60,7 @@ func (c *Cache) Set(key uint64, value []byte) error {
 		return err
 	}
 	if old := c.shard(key).put(e); old != nil {
-		old.release(c.alloc)
+		c.alloc.Free(old.block())
 	}
 	return nil
 }
@@ -83,7 +73,7 @@ func (c *Cache) evict(bytes int64) bool {
 			return false
 		}
 		bytes -= int64(len(e.block()))
-		e.release(c.alloc)
+		c.alloc.Free(e.block())
 	}
 	return true
 }
@@ -103,12 +93,12 @@ func (c *Cache) victim() *entry {
 	return nil
 }
 
-// Clear evicts everything. A value that is being read is freed by its reader.
+// Clear evicts everything.
 func (c *Cache) Clear() {
 	for i := range c.shards {
 		s := &c.shards[i]
 		for e := s.takeOldest(); e != nil; e = s.takeOldest() {
-			e.release(c.alloc)
+			c.alloc.Free(e.block())
 		}
 	}
 }

@@ -40,7 +40,10 @@ func set(t *testing.T, c *lru.Cache, key uint64, v []byte) {
 	}
 }
 
-func has(c *lru.Cache, key uint64) bool { return c.Read(key, func([]byte) {}) }
+func has(c *lru.Cache, key uint64) bool {
+	_, ok := c.Get(nil, key)
+	return ok
+}
 
 func TestWithRoomItIsAMap(t *testing.T) {
 	c, _ := newCache(t, 64<<20)
@@ -48,9 +51,8 @@ func TestWithRoomItIsAMap(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 1))
 	for i := range uint64(30_000) { // more than one page of ids in each shard
 		key := rng.Uint64N(30_000)
-		var got []byte
 		old, present := want[key]
-		if hit := c.Read(key, func(v []byte) { got = bytes.Clone(v) }); hit != present || !bytes.Equal(got, old) {
+		if got, hit := c.Get(nil, key); hit != present || !bytes.Equal(got, old) {
 			t.Fatalf("key %d: got %v, %v; want %v, %v", key, got, hit, old, present)
 		}
 		want[key] = value(i, rng.IntN(20))
@@ -84,44 +86,12 @@ func TestTheLeastRecentlyUsedGoFirst(t *testing.T) {
 	}
 }
 
-func TestAReaderKeepsItsValue(t *testing.T) {
-	for name, drop := range map[string]func(*lru.Cache){
-		"evicted": func(c *lru.Cache) {
-			for key := uint64(2); key < 3000; key++ {
-				set(t, c, key, value(key, 100))
-			}
-		},
-		"replaced": func(c *lru.Cache) { set(t, c, 1, nil) },
-		"cleared":  (*lru.Cache).Clear,
-	} {
-		c, a := newCache(t, 64<<10)
-		set(t, c, 1, value(1, 100))
-		var during int64
-		c.Read(1, func(v []byte) {
-			drop(c)
-			runtime.GC()
-			if !bytes.Equal(v, value(1, 100)) {
-				t.Errorf("%s: the value became %x", name, v)
-			}
-			during = a.Stats().Blocks
-		})
-		if after := a.Stats().Blocks; after != during-1 {
-			t.Errorf("%s: the reader's end took the blocks from %d to %d", name, during, after)
-		}
-	}
-}
-
 func TestSetFailsWhenEvictingCannotHelp(t *testing.T) {
 	c, _ := newCache(t, 64<<10)
 	set(t, c, 1, value(1, 40<<10))
 	if err := c.Set(2, value(2, 65<<10)); !errors.Is(err, quarry.ErrSize) || !has(c, 1) {
 		t.Errorf("a value over the limit: got %v, and key 1 stayed: %v", err, has(c, 1))
 	}
-	c.Read(1, func([]byte) {
-		if err := c.Set(2, value(2, 40<<10)); !errors.Is(err, quarry.ErrLimit) {
-			t.Errorf("with the memory held by a reader: got %v", err)
-		}
-	})
 	set(t, c, 2, value(2, 40<<10))
 }
 
@@ -134,12 +104,10 @@ func TestGoroutinesReadWhileOthersEvict(t *testing.T) {
 			for range 1000 {
 				key := rng.Uint64N(400)
 				want := value(key, int(key))
-				hit := c.Read(key, func(v []byte) {
-					runtime.Gosched()
-					if !bytes.Equal(v, want) {
-						t.Errorf("key %d has %x", key, v)
-					}
-				})
+				got, hit := c.Get(nil, key)
+				if hit && !bytes.Equal(got, want) {
+					t.Errorf("key %d has %x", key, got)
+				}
 				if !hit || rng.IntN(4) == 0 {
 					if err := c.Set(key, want); err != nil {
 						t.Error(err)

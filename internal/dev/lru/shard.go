@@ -30,20 +30,19 @@ func hash(key uint64) uint64 {
 	return key ^ key>>31
 }
 
-// acquire returns the entry for key with a new reference, or nil.
-func (s *shard) acquire(key uint64) *entry {
+func (s *shard) get(dst []byte, key uint64) ([]byte, bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	e := s.find(key)
-	if e != nil {
-		e.refs.Add(1)
-		s.unlink(e)
-		s.pushNewest(e)
+	if e == nil {
+		return dst, false
 	}
-	return e
+	s.unlink(e)
+	s.pushNewest(e)
+	return append(dst, e.value()...), true
 }
 
-// put takes over the reference to e, and hands back that of the entry it replaces.
+// put adds e, and returns the entry that it replaces, or nil.
 func (s *shard) put(e *entry) (old *entry) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -58,11 +57,11 @@ func (s *shard) put(e *entry) (old *entry) {
 	s.pushBucket(e)
 	s.pushNewest(e)
 	s.entries.Add(1)
-	s.bytes.Add(int64(e.size))
+	s.bytes.Add(e.size)
 	return old
 }
 
-// takeOldest removes an entry and hands back its reference, or returns nil.
+// takeOldest removes and returns an entry, or returns nil.
 func (s *shard) takeOldest() *entry {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -117,7 +116,7 @@ func (s *shard) remove(e *entry) {
 	s.unlink(e)
 	*s.slot(e.id) = nil
 	s.freeIDs = append(s.freeIDs, e.id)
-	s.bytes.Add(-int64(e.size))
+	s.bytes.Add(-e.size)
 	if s.entries.Add(-1) == 0 {
 		s.pages, s.lastID, s.freeIDs, s.buckets = nil, 0, nil, nil
 	}
