@@ -1,0 +1,243 @@
+package arenagrpc_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"testing"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	pb "google.golang.org/grpc/interop/grpc_testing"
+	"google.golang.org/grpc/status"
+
+	"github.com/quarry/quarry/arena"
+	"github.com/quarry/quarry/arenagrpc"
+)
+
+type opener = func(context.Context, ...grpc.CallOption) (grpc.BidiStreamingClient[message, answer], error)
+
+// converse sends the bodies, wants each one echoed, and returns the stream's
+// status once the server is done with it.
+func (s *server) converse(t *testing.T, open opener, bodies ...string) error {
+	t.Helper()
+	stream, err := open(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func() { receive(t, s.ends) }()
+	for _, body := range bodies {
+		_ = stream.Send(&message{Payload: payload(body)}) // Recv reports a failure
+		out, err := stream.Recv()
+		if err != nil {
+			return err
+		}
+		if got := string(out.Payload.Body); got != body {
+			t.Errorf("got %.40q, want %.40q", got, body)
+		}
+	}
+	_ = stream.CloseSend() // never fails
+	if _, err := stream.Recv(); !errors.Is(err, io.EOF) {
+		return err
+	}
+	return nil
+}
+
+// echoAll echoes messages until the stream ends, and returns them.
+func echoAll(d duplex) (all []*message, err error) {
+	for {
+		m, err := d.Recv()
+		if errors.Is(err, io.EOF) {
+			return all, nil
+		} else if err != nil {
+			return all, err
+		}
+		all = append(all, m)
+		if err := d.Send(&answer{Payload: m.Payload}); err != nil {
+			return all, err
+		}
+	}
+}
+
+func echoStream(d duplex) error {
+	_, err := echoAll(d)
+	return err
+}
+
+func keepAll(kept chan<- []*message) func(duplex) error {
+	return func(d duplex) error {
+		all, err := echoAll(d)
+		kept <- all
+		return err
+	}
+}
+
+func bodies(all []*message) (joined string) {
+	for _, m := range all {
+		joined += string(m.Payload.GetBody())
+	}
+	return joined
+}
+
+func TestOnlySelectedStreamsUseAnArena(t *testing.T) {
+	kept := make(chan []*message, 1)
+	svc := &service{duplex: keepAll(kept)}
+	s := serve(t, svc)
+	wantCode(t, s.converse(t, s.FullDuplexCall, tooLarge()), codes.ResourceExhausted)
+	<-kept
+
+	byDefault := start(t, func(s *grpc.Server) {
+		pb.RegisterTestServiceServer(arenagrpc.Wrap(s, arenagrpc.Options{Pool: options().Pool}), svc)
+	}, arenagrpc.ServerOption())
+	for s, open := range map[*server]opener{s: s.HalfDuplexCall, byDefault: byDefault.FullDuplexCall} {
+		wantCode(t, s.converse(t, open, "a", tooLarge(), "c"), codes.OK)
+		if got := bodies(<-kept); got != "a"+tooLarge()+"c" {
+			t.Errorf("the handler was left with %.40q", got)
+		}
+	}
+}
+
+func TestLimitBoundsEachMessageOfAStream(t *testing.T) {
+	var many []string
+	for i := range 20 {
+		many = append(many, strings.Repeat(fmt.Sprint(i%10), limit/2))
+	}
+	svc := &service{duplex: func(d duplex) error {
+		if arena.FromContext(d.Context()) != nil {
+			t.Error("the stream's context has an arena")
+		}
+		return echoStream(d)
+	}}
+	forgetful := start(t, func(s *grpc.Server) { pb.RegisterTestServiceServer(arenagrpc.Wrap(s, options()), svc) })
+	for _, s := range []*server{serve(t, svc), forgetful} {
+		wantCode(t, s.converse(t, s.FullDuplexCall, "a", tooLarge()), codes.ResourceExhausted)
+		wantCode(t, s.converse(t, s.FullDuplexCall, many...), codes.OK)
+		wantCode(t, s.converse(t, s.FullDuplexCall), codes.OK)
+	}
+}
+
+func TestStreamReusesItsMemory(t *testing.T) {
+	if arena.NewArena().Options().Checked {
+		t.Skip("a checked arena reuses nothing")
+	}
+	const n = 50 // a sync.Pool drops some of what it is given
+	kept := make(chan []*message, 1)
+	s := serve(t, &service{duplex: keepAll(kept)})
+	wantCode(t, s.converse(t, s.FullDuplexCall, strings.Split(strings.Repeat("x", n), "")...), codes.OK)
+	all := <-kept
+	places := map[*pb.Payload]bool{}
+	for _, m := range all {
+		places[m.Payload] = true
+	}
+	if len(places) == n {
+		t.Error("every message has memory of its own")
+	}
+	if all[n-1].Payload.Body != nil {
+		t.Error("the last arena was not put back")
+	}
+}
+
+func TestLostMessageFailsTheStreamWhateverTheHandlerDoes(t *testing.T) {
+	s := serve(t, &service{duplex: func(d duplex) error {
+		for range 2 {
+			_, err := d.Recv()
+			wantCode(t, err, codes.ResourceExhausted)
+		}
+		return nil
+	}})
+	wantCode(t, s.converse(t, s.FullDuplexCall, tooLarge()), codes.ResourceExhausted)
+}
+
+func TestSmallMessageWithManyPartsIsOverTheLimit(t *testing.T) {
+	s := serve(t, &service{output: func(*message) error { return nil }})
+	m := new(message)
+	for range limit / 16 {
+		m.ResponseParameters = append(m.ResponseParameters, &pb.ResponseParameters{})
+	}
+	stream, err := s.StreamingOutputCall(t.Context(), m)
+	if err == nil {
+		_, err = stream.Recv()
+	}
+	wantCode(t, err, codes.ResourceExhausted)
+}
+
+func TestLastMessageSurvivesUnlessTheStreamWasReadToACleanEnd(t *testing.T) {
+	kept, hangUps := make(chan *message, 1), make(chan func(), 1)
+	for name, end := range map[string]func(duplex) error{
+		"no further Recv": func(duplex) error { return nil },
+		"error after the end": func(d duplex) error {
+			_, _ = d.Recv()
+			return status.Error(codes.Aborted, "")
+		},
+		"cancelled after the end": func(d duplex) error {
+			_, _ = d.Recv()
+			(<-hangUps)()
+			<-d.Context().Done()
+			return nil
+		},
+	} {
+		s := serve(t, &service{unary: echo, duplex: func(d duplex) error {
+			m, err := d.Recv()
+			if err != nil {
+				return err
+			}
+			kept <- m
+			return end(d)
+		}})
+		ctx, cancel := context.WithCancel(t.Context())
+		stream, err := s.FullDuplexCall(ctx)
+		if err != nil {
+			t.Fatal(err)
+		}
+		hangUps <- cancel
+		_, _ = stream.Send(&message{Payload: payload("mine")}), stream.CloseSend() // the handler sees a failure
+		receive(t, s.ends)
+		if len(hangUps) > 0 {
+			(<-hangUps)()
+		}
+		for range 5 {
+			s.wantEcho(t, "another call's")
+		}
+		if got := bodies([]*message{receive(t, kept)}); got != "mine" {
+			t.Errorf("%s: the message says %q", name, got)
+		}
+	}
+}
+
+// A checkingStream is an interceptor's, which refuses a message by its type.
+type checkingStream struct{ grpc.ServerStream }
+
+func (s checkingStream) RecvMsg(v any) error {
+	err := s.ServerStream.RecvMsg(v)
+	if m, ok := v.(*message); ok && err == nil && string(m.Payload.Body) == "forbidden" {
+		return status.Error(codes.PermissionDenied, "")
+	}
+	return err
+}
+
+func TestStreamInterceptorsSeeTheMessagesThemselves(t *testing.T) {
+	check := func(svc any, ss grpc.ServerStream, _ *grpc.StreamServerInfo, h grpc.StreamHandler) error {
+		return h(svc, checkingStream{ss})
+	}
+	pass := func(svc any, ss grpc.ServerStream, _ *grpc.StreamServerInfo, h grpc.StreamHandler) error {
+		return h(svc, ss)
+	}
+	for name, c := range map[string]struct {
+		chain grpc.ServerOption
+		large codes.Code // tells whether an arena is used
+	}{
+		"ours first":  {grpc.ChainStreamInterceptor(arenagrpc.StreamInterceptor(), check), codes.ResourceExhausted},
+		"ours second": {grpc.ChainStreamInterceptor(pass, arenagrpc.StreamInterceptor(), check), codes.ResourceExhausted},
+		"ours last":   {grpc.ChainStreamInterceptor(check, arenagrpc.StreamInterceptor()), codes.OK},
+		"without":     {grpc.ChainStreamInterceptor(check), codes.OK},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := serve(t, &service{duplex: echoStream}, c.chain)
+			wantCode(t, s.converse(t, s.FullDuplexCall, "a", "b", "forbidden"), codes.PermissionDenied)
+			wantCode(t, s.converse(t, s.FullDuplexCall, "a", tooLarge()), c.large)
+			wantCode(t, s.converse(t, s.HalfDuplexCall, "a", tooLarge()), codes.OK)
+		})
+	}
+}
