@@ -35,6 +35,8 @@ type call struct {
 	limit   int64 // the arena's Limit
 	checked bool  // the arena is checked
 
+	failure error // from a user's method or a delegated value
+
 	isValid   bool // the whole text is known to be valid JSON
 	refused   bool // the arena's Limit was reached
 	delegated bool // encoding/json decoded a part of the text

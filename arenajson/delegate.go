@@ -20,9 +20,15 @@ func (d *decoder) heapCopy(s string) []byte {
 	return []byte(s)
 }
 
+// failed notes err, and reports whether it is an error.
+func (d *decoder) failed(err error) bool {
+	d.failure = err
+	return err != nil
+}
+
 func callUnmarshalJSON(d *decoder, pl *plan, p addr, i int) int {
 	end := scan.Skip(d.text, i, d.depth)
-	if end < 0 || !d.valid() || pl.pointerTo(p).(json.Unmarshaler).UnmarshalJSON(d.heapCopy(d.text[i:end])) != nil {
+	if end < 0 || !d.valid() || d.failed(pl.pointerTo(p).(json.Unmarshaler).UnmarshalJSON(d.heapCopy(d.text[i:end]))) {
 		return scan.Bad
 	}
 	return end
@@ -36,10 +42,14 @@ func callUnmarshalText(d *decoder, pl *plan, p addr, i int) int {
 		return scan.Null(d.text, i)
 	}
 	text, end := d.readString(i)
-	if end < 0 || !d.valid() || pl.pointerTo(p).(encoding.TextUnmarshaler).UnmarshalText(d.heapCopy(text)) != nil {
+	if end < 0 || !d.unmarshalText(pl, p, text) {
 		return scan.Bad
 	}
 	return end
+}
+
+func (d *decoder) unmarshalText(pl *plan, p addr, text string) (ok bool) {
+	return d.valid() && !d.failed(pl.pointerTo(p).(encoding.TextUnmarshaler).UnmarshalText(d.heapCopy(text)))
 }
 
 // delegate has encoding/json decode one value.
@@ -52,7 +62,7 @@ func delegate(d *decoder, pl *plan, p addr, i int) int {
 	e := estimate{decoder: d}
 	e.value(pl, p, i)
 	d.charge(e.bytes)
-	if d.standard(d.heapCopy(d.text[i:end]), pl.pointerTo(p)) != nil {
+	if d.failed(d.standard(d.heapCopy(d.text[i:end]), pl.pointerTo(p))) {
 		return scan.Bad
 	}
 	return end
@@ -78,7 +88,7 @@ func (d *decoder) delegateMember(pl *plan, p addr, f *field, label string, i int
 	size := len(label) + end - i + len("{}")
 	d.arena.Charge(size)
 	object := append(append(append(append(make([]byte, 0, size), '{'), label...), d.text[i:end]...), '}')
-	if d.standard(object, pl.pointerTo(p)) != nil {
+	if d.failed(d.standard(object, pl.pointerTo(p))) {
 		return scan.Bad
 	}
 	return end
@@ -98,7 +108,10 @@ func (d *decoder) replay(data []byte, v any, p addr, i int) error {
 	if e.callsMethods {
 		data = d.heapCopy(view(data))
 	}
-	return d.standard(data, v)
+	if err := d.standard(data, v); err != nil {
+		return err
+	}
+	return d.failure // a method that failed once need not fail again
 }
 
 // standard decodes data, which is valid, with encoding/json.

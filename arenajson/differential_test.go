@@ -32,15 +32,17 @@ func compareOnSeed(t testing.TB, a *arena.Arena, seed uint64, routes map[route]i
 		if g.oneIn(8) {
 			in = nil
 		}
-		got, want := reflect.New(typ), reflect.New(typ)
-		if round%3 == 2 {
-			newGenerator(seed + uint64(round)).plantPointers(got)
-			newGenerator(seed + uint64(round)).plantPointers(want)
+		got, want, probe := reflect.New(typ), reflect.New(typ), reflect.New(typ)
+		planted := round%3 == 2
+		if planted {
+			for _, v := range []reflect.Value{got, want, probe} {
+				newGenerator(seed + uint64(round)).plantPointers(v)
+			}
 		}
 		// The later documents go into a destination that has values.
 		for _, doc := range append(extra[:len(extra):len(extra)], g.document(typ), g.document(typ), g.document(typ)) {
-			if referencePanics(o, doc, typ) {
-				return
+			if planted && failsDifferentlyTwice(o, doc, probe.Interface()) {
+				break
 			}
 			if how, err := agree(t, o, in, doc, got.Interface(), want.Interface()); err == nil {
 				routes[how]++
@@ -50,11 +52,12 @@ func compareOnSeed(t testing.TB, a *arena.Arena, seed uint64, routes map[route]i
 	}
 }
 
-// referencePanics reports whether encoding/json cannot cope with doc and typ.
-func referencePanics(o Options, doc string, typ reflect.Type) (panics bool) {
-	defer func() { panics = recover() != nil }()
-	_ = reference(o, []byte(doc), reflect.New(typ).Interface())
-	return false
+// failsDifferentlyTwice reports whether doc has an error that encoding/json
+// does not find again in a second run. That is the documented case in which a
+// replay differs: a duplicate key clears an interface that held a pointer.
+func failsDifferentlyTwice(o Options, doc string, v any) bool {
+	first := reference(o, []byte(doc), v)
+	return first != nil && !reflect.DeepEqual(first, reference(o, []byte(doc), v))
 }
 
 func TestGeneratedTypesAndDocumentsDecodeAsWithEncodingJSON(t *testing.T) {

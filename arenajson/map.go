@@ -1,7 +1,6 @@
 package arenajson
 
 import (
-	"encoding"
 	"reflect"
 	"strconv"
 
@@ -157,7 +156,7 @@ func (d *decoder) decodeKey(pl *plan, key reflect.Value, p addr, i int) int {
 	switch {
 	case pl.hasMethod:
 		key.SetZero()
-		if !d.valid() || pl.pointerTo(p).(encoding.TextUnmarshaler).UnmarshalText(d.heapCopy(text)) != nil {
+		if !d.unmarshalText(pl, p, text) {
 			return scan.Bad
 		}
 	case key.CanInt():
