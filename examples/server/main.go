@@ -1,16 +1,22 @@
 // Server is an HTTP service that does each request's work in a pooled arena.
 //
+// POST /quote takes an order and gives its price. It is the route to copy, and
+// quote.go has all of it: ordinary structs, decoded by arenajson.
+//
+//	$ go run ./examples/server &
+//	$ curl localhost:8080/quote -d '{"id":"A1","items":[{"quantity":2,"cents":150}]}'
+//	{"order":"A1","units":2,"cents":300}
+//
 // POST /group?by=KEY&sum=KEY takes a JSON array of objects, groups them by a
 // string member and, if sum is given, adds up a numeric one:
 //
-//	$ go run ./examples/server &
 //	$ curl 'localhost:8080/group?by=city&sum=n' -d '[{"city":"Oslo","n":2},{"city":"Oslo","n":3}]'
 //	[{"key":"Oslo","count":2,"sum":5}]
 //
 // Bad JSON gets status 400, and a request that needs more memory than -limit
 // gets 413. GET /stats reports requests, GC cycles, CPU time and resident
-// memory; run the server with -heap to compare them. An interrupt or SIGTERM
-// stops it once the requests in progress have been answered.
+// memory; run the server with -heap -std-json to compare them. An interrupt or
+// SIGTERM stops it once the requests in progress have been answered.
 package main
 
 import (
@@ -31,6 +37,7 @@ import (
 type config struct {
 	addr       string
 	heap       bool
+	stdJSON    bool
 	limit      int64
 	checkOneIn int
 }
@@ -68,6 +75,7 @@ func parseFlags(args []string, stderr io.Writer) (c config, err error) {
 	flags.SetOutput(stderr)
 	flags.StringVar(&c.addr, "addr", "127.0.0.1:8080", "`address` to listen on; port 0 picks a free one")
 	flags.BoolVar(&c.heap, "heap", false, "allocate on the Go heap instead of in arenas")
+	flags.BoolVar(&c.stdJSON, "std-json", false, "decode the orders of /quote with encoding/json, on the heap")
 	flags.Int64Var(&c.limit, "limit", 32<<20, "most `bytes` of arena for one request; with -heap, bounds only the body")
 	flags.IntVar(&c.checkOneIn, "check-one-in", 0, "watch one arena in `n`, and log values that outlive their request")
 	if err := flags.Parse(args); err != nil {

@@ -143,6 +143,18 @@ func TestHeapFlagUsesNoArena(t *testing.T) {
 	}
 }
 
+func TestBodyOverTheLimitClosesTheConnection(t *testing.T) {
+	addr, _ := start(t, "-limit=100")
+	reply, err := http.Post("http://"+addr+"/quote", "application/json", strings.NewReader(strings.Repeat(" ", 101)))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = reply.Body.Close() }()
+	if reply.StatusCode != http.StatusRequestEntityTooLarge || !reply.Close {
+		t.Errorf("got %s; connection closed: %v", reply.Status, reply.Close)
+	}
+}
+
 func TestDefaultAddressIsLoopback(t *testing.T) {
 	c, err := parseFlags(nil, t.Output())
 	if host, _, _ := net.SplitHostPort(c.addr); err != nil || !net.ParseIP(host).IsLoopback() {

@@ -12,19 +12,21 @@ import (
 
 	"github.com/quarry/quarry"
 	"github.com/quarry/quarry/arena"
+	"github.com/quarry/quarry/arenahttp"
 	"github.com/quarry/quarry/internal/dev/jsontree"
 )
 
 type service struct {
-	pool  *arena.Pool // nil to use the heap
-	limit int64
-	log   *slog.Logger
+	pool    *arena.Pool // nil to use the heap
+	limit   int64
+	log     *slog.Logger
+	stdJSON bool
 
 	requests, reused, freed, escapes atomic.Int64
 }
 
 func newService(c config, log *slog.Logger) *service {
-	s := &service{limit: c.limit, log: log}
+	s := &service{limit: c.limit, log: log, stdJSON: c.stdJSON}
 	if !c.heap {
 		s.pool = &arena.Pool{
 			Options:    arena.Options{Limit: c.limit},
@@ -37,36 +39,43 @@ func newService(c config, log *slog.Logger) *service {
 
 func (s *service) routes() http.Handler {
 	mux := http.NewServeMux()
-	mux.HandleFunc("POST /group", s.handleGroup)
+	mux.Handle("POST /group", s.withArena(s.handleGroup))
+	if s.stdJSON {
+		mux.Handle("POST /quote", s.withArena(handleQuoteStd))
+	} else {
+		mux.Handle("POST /quote", s.withArena(handleQuote))
+	}
 	mux.HandleFunc("GET /stats", s.handleStats)
 	return mux
 }
 
-// handleGroup lends an arena to one request.
-func (s *service) handleGroup(w http.ResponseWriter, r *http.Request) {
-	s.requests.Add(1)
-	if s.pool == nil {
-		s.respond(nil, w, r) // a nil arena is the heap
-		return
+// withArena gives each of a route's requests an arena, bounds its body, and
+// counts it. Without a pool the route finds a nil arena, which is the heap.
+func (s *service) withArena(route http.HandlerFunc) http.Handler {
+	var h http.Handler = route
+	if s.pool != nil {
+		h = arenahttp.Handler(h, arenahttp.Options{Pool: s.pool, OnDone: s.countArena})
 	}
-	a := s.pool.Get()
-	s.respond(a, w, r)
-
-	// Reuse is safe only when nothing refers to the arena's contents any more.
-	// Cancellation is when a handler tends to leave goroutines behind, and after
-	// Free they would still see their own values. For the same reason Put is not
-	// deferred: a panic leaves the arena to the GC.
-	if r.Context().Err() != nil {
-		a.Free()
-		s.freed.Add(1)
-		return
-	}
-	s.pool.Put(a)
-	s.reused.Add(1)
+	// Outside arenahttp, because it needs the server's own writer to have the
+	// connection closed after a body that is too long.
+	h = http.MaxBytesHandler(h, s.limit)
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		s.requests.Add(1)
+		h.ServeHTTP(w, r)
+	})
 }
 
-// respond answers r. The body, its tree, the groups and the answer are all in a.
-func (s *service) respond(a *arena.Arena, w http.ResponseWriter, r *http.Request) {
+func (s *service) countArena(reused bool) {
+	if reused {
+		s.reused.Add(1)
+	} else {
+		s.freed.Add(1)
+	}
+}
+
+// handleGroup has the body, its tree, the groups and the answer all in the arena.
+func (s *service) handleGroup(w http.ResponseWriter, r *http.Request) {
+	a := arena.FromContext(r.Context())
 	var answer []byte
 	err := arena.Try(func() error {
 		query, err := url.ParseQuery(r.URL.RawQuery) // r.URL.Query drops malformed pairs silently
@@ -77,7 +86,7 @@ func (s *service) respond(a *arena.Arena, w http.ResponseWriter, r *http.Request
 			return errors.New("name the member to group by, as in /group?by=city")
 		}
 		body := arena.NewBuffer(a)
-		if _, err := body.ReadFrom(http.MaxBytesReader(w, r.Body, s.limit)); err != nil {
+		if _, err := body.ReadFrom(r.Body); err != nil {
 			return fmt.Errorf("reading the body: %w", err)
 		}
 		records, err := jsontree.Parse(a, body.Bytes())
