@@ -2,10 +2,8 @@ package serverbench
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"net"
 	"sync"
 	"sync/atomic"
@@ -16,49 +14,16 @@ import (
 // connections bounds the load: each has one request in flight at most.
 const connections = 8
 
-// orders returns a body of so many made-up records, and the answer to grouping
-// them by city and summing their cents.
-func orders(records int) (body, answer []byte) {
-	type group struct {
-		Key   string `json:"key"`
-		Count int    `json:"count"`
-		Sum   int    `json:"sum"`
-	}
-	var (
-		random = rand.New(rand.NewPCG(1, 2))
-		cities = []string{"Oslo", "Lagos", "São Paulo", "Kyoto", "Lima", "Pune", "Perth", "Quebec", "Cairo", "Kraków"}
-		groups []*group
-		byCity = map[string]*group{}
-	)
-	body = []byte("[")
-	for id := range records {
-		city, cents := cities[random.IntN(len(cities))], random.IntN(100_000)
-		body = fmt.Appendf(body,
-			`{"id":%d,"city":"%s","cents":%d,"paid":%t,"customer":{"name":"customer %d","at":[%.5f,%.5f]},"items":[{"sku":"A-%d","n":%d}]},`,
-			id, city, cents, random.IntN(2) == 0, random.IntN(1e6), 90*random.Float64(), 180*random.Float64(), random.IntN(1e4), 1+random.IntN(9))
-		if byCity[city] == nil {
-			byCity[city] = &group{Key: city}
-			groups = append(groups, byCity[city])
-		}
-		byCity[city].Count++
-		byCity[city].Sum += cents
-	}
-	body[len(body)-1] = ']'
-	answer, _ = json.Marshal(groups) // cannot fail for these types
-	return body, append(answer, '\n')
-}
-
 // A load repeats one request on open connections.
 type load struct {
 	conns           []net.Conn
 	request, answer []byte
 }
 
-func newLoad(tb testing.TB, addr string, records int) *load {
+func newLoad(tb testing.TB, addr string, j job) *load {
 	tb.Helper()
-	body, answer := orders(records)
-	l := &load{answer: answer}
-	l.request = fmt.Appendf(nil, "POST /group?by=city&sum=cents HTTP/1.1\r\nHost: %s\r\nContent-Length: %d\r\n\r\n%s", addr, len(body), body)
+	l := &load{answer: j.answer}
+	l.request = fmt.Appendf(nil, "POST %s HTTP/1.1\r\nHost: %s\r\nContent-Length: %d\r\n\r\n%s", j.target, addr, len(j.body), j.body)
 	for range connections {
 		conn, err := net.Dial("tcp", addr)
 		if err != nil {

@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"strconv"
 	"strings"
 	"testing"
 )
@@ -28,9 +29,10 @@ func build(tb testing.TB) string {
 
 // start runs the server on a free loopback port until tb ends, and returns its
 // address.
-func start(tb testing.TB, binary string, flags []string) (addr string) {
+func start(tb testing.TB, binary string, im impl) (addr string) {
 	tb.Helper()
-	cmd := exec.CommandContext(tb.Context(), binary, append([]string{"-addr=127.0.0.1:0"}, flags...)...)
+	cmd := exec.CommandContext(tb.Context(), binary, append([]string{"-addr=127.0.0.1:0"}, im.flags...)...)
+	cmd.Env = append(os.Environ(), "GOGC="+strconv.Itoa(im.gogc))
 	cmd.Stderr = os.Stderr
 	graceful := runtime.GOOS != "windows" // which cannot send an interrupt
 	if graceful {

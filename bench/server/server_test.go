@@ -7,57 +7,94 @@ import (
 	"time"
 )
 
-var impls = []struct {
+// An impl is a way to run the server.
+type impl struct {
 	name  string
 	flags []string
-}{
-	{"heap", []string{"-heap"}},
-	{"arena", nil},
-	{"sampled", []string{"-check-one-in=1000"}},
+	gogc  int
 }
+
+var (
+	groupImpls = []impl{
+		{"heap", []string{"-heap"}, 100},
+		{"arena", nil, 100},
+		{"sampled", []string{"-check-one-in=1000"}, 100},
+	}
+	quoteImpls = []impl{
+		{"arenajson", nil, 100},
+		{"nil-arena", []string{"-heap"}, 100},
+		{"std", []string{"-heap", "-std-json"}, 100},
+		{"std-gogc400", []string{"-heap", "-std-json"}, 400},
+	}
+)
 
 const mib = 1 << 20
 
-// BenchmarkServer counts one request as an operation. Its p99 means little with
-// fewer than some thousands of them.
-func BenchmarkServer(b *testing.B) { underLoad(b, func(_ testing.TB, start func()) { start() }) }
+// A placement calls start, which starts the server, and chooses its cores.
+type placement func(tb testing.TB, start func())
+
+func together(_ testing.TB, start func()) { start() }
+
+// BenchmarkServer loads /group, and counts one request as an operation. Its p99
+// means little with fewer than some thousands of them.
+func BenchmarkServer(b *testing.B) { benchmarkGroup(b, together) }
 
 // BenchmarkServerApart gives the server and the client cores of their own, so
 // that neither waits for the other's time slice to end.
-func BenchmarkServerApart(b *testing.B) { underLoad(b, apart) }
+func BenchmarkServerApart(b *testing.B) { benchmarkGroup(b, apart) }
 
-func underLoad(b *testing.B, place func(tb testing.TB, start func())) {
+// BenchmarkQuote is BenchmarkServer for /quote, which decodes into structs.
+func BenchmarkQuote(b *testing.B) { benchmarkQuote(b, together) }
+
+// BenchmarkQuoteApart is BenchmarkServerApart for /quote.
+func BenchmarkQuoteApart(b *testing.B) { benchmarkQuote(b, apart) }
+
+func benchmarkGroup(b *testing.B, place placement) {
 	binary := build(b)
+	for _, records := range []int{10, 100, 1000} {
+		for _, im := range groupImpls {
+			b.Run(fmt.Sprintf("case=%drecords/impl=%s", records, im.name), func(b *testing.B) {
+				underLoad(b, place, binary, im, groupJob(records))
+			})
+		}
+	}
+}
+
+func benchmarkQuote(b *testing.B, place placement) {
+	binary := build(b)
+	for _, im := range quoteImpls {
+		b.Run("case=10KB/impl="+im.name, func(b *testing.B) { underLoad(b, place, binary, im, quoteJob(10_000)) })
+	}
+}
+
+func underLoad(b *testing.B, place placement, binary string, im impl, j job) {
 	warmUp := 500
 	if testing.Short() {
 		warmUp = 2 * connections
 	}
-	for _, records := range []int{10, 100, 1000} {
-		for _, impl := range impls {
-			b.Run(fmt.Sprintf("case=%drecords/impl=%s", records, impl.name), func(b *testing.B) {
-				var addr string
-				place(b, func() { addr = start(b, binary, impl.flags) })
-				load := newLoad(b, addr, records)
-				load.send(b, make([]time.Duration, warmUp))
+	var addr string
+	place(b, func() { addr = start(b, binary, im) })
+	load := newLoad(b, addr, j)
+	load.send(b, make([]time.Duration, min(warmUp, b.N)))
 
-				latencies := make([]time.Duration, b.N)
-				before := getStats(b, addr)
-				b.ResetTimer()
-				load.send(b, latencies)
-				b.StopTimer()
-				after := getStats(b, addr)
+	latencies := make([]time.Duration, b.N)
+	before := getStats(b, addr)
+	b.ResetTimer()
+	load.send(b, latencies)
+	b.StopTimer()
+	after := getStats(b, addr)
 
-				n := float64(b.N)
-				slices.Sort(latencies)
-				b.ReportMetric(n/b.Elapsed().Seconds(), "req/s")
-				b.ReportMetric(float64(latencies[b.N*99/100]), "p99-ns")
-				b.ReportMetric((after.GCCycles-before.GCCycles)/n*1000, "GCs/kreq")
-				b.ReportMetric((after.HeapAllocs-before.HeapAllocs)/n, "allocs/req")
-				reportIfKnown(b, (after.CPUSeconds-before.CPUSeconds)/n*1e9, "cpu-ns/req")
-				reportIfKnown(b, after.PeakRSSBytes/mib, "peak-RSS-MiB")
-			})
-		}
+	n := float64(b.N)
+	slices.Sort(latencies)
+	b.ReportMetric(n/b.Elapsed().Seconds(), "req/s")
+	b.ReportMetric(float64(latencies[b.N*99/100]), "p99-ns")
+	b.ReportMetric((after.GCCycles-before.GCCycles)/n*1000, "GCs/kreq")
+	b.ReportMetric((after.HeapAllocs-before.HeapAllocs)/n, "allocs/req")
+	if cpu := after.CPUSeconds - before.CPUSeconds; cpu > 0 {
+		b.ReportMetric(cpu/n*1e9, "cpu-ns/req")
+		b.ReportMetric(n/cpu, "req/cpu-s")
 	}
+	reportIfKnown(b, after.PeakRSSBytes/mib, "peak-RSS-MiB")
 }
 
 // BenchmarkServerRSS shows whether memory creeps up. One operation is a million
@@ -68,10 +105,10 @@ func BenchmarkServerRSS(b *testing.B) {
 	if testing.Short() {
 		requests = 2000
 	}
-	for _, impl := range impls {
-		b.Run(fmt.Sprintf("case=%drequests/impl=%s", requests, impl.name), func(b *testing.B) {
-			addr := start(b, binary, impl.flags)
-			load := newLoad(b, addr, 10)
+	for _, im := range groupImpls {
+		b.Run(fmt.Sprintf("case=%drequests/impl=%s", requests, im.name), func(b *testing.B) {
+			addr := start(b, binary, im)
+			load := newLoad(b, addr, groupJob(10))
 			tenth := make([]time.Duration, requests/10)
 			var after [10]stats
 			for b.Loop() {
@@ -101,14 +138,18 @@ func TestEveryImplAnswersTheLoad(t *testing.T) {
 	}
 	const requests = 100
 	binary := build(t)
-	for _, impl := range impls {
-		t.Run(impl.name, func(t *testing.T) {
-			addr := start(t, binary, impl.flags)
-			newLoad(t, addr, 100).send(t, make([]time.Duration, requests))
-			s := getStats(t, addr)
-			if s.Requests != requests || s.Escapes != 0 || (s.ArenasReused == 0) != (impl.name == "heap") {
-				t.Errorf("got %+v after %d requests", s, requests)
-			}
-		})
+	check := func(impls []impl, j job) {
+		for _, im := range impls {
+			t.Run(im.name, func(t *testing.T) {
+				addr := start(t, binary, im)
+				newLoad(t, addr, j).send(t, make([]time.Duration, requests))
+				s := getStats(t, addr)
+				if s.Requests != requests || s.Escapes != 0 || (s.ArenasReused == 0) != slices.Contains(im.flags, "-heap") {
+					t.Errorf("got %+v after %d requests", s, requests)
+				}
+			})
+		}
 	}
+	check(groupImpls, groupJob(100))
+	check(quoteImpls, quoteJob(10_000))
 }
