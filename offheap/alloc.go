@@ -2,8 +2,13 @@ package offheap
 
 import (
 	"errors"
+	"runtime"
 
 	"github.com/quarry/quarry"
+	"github.com/quarry/quarry/internal/bulk"
+	"github.com/quarry/quarry/internal/rounding"
+	"github.com/quarry/quarry/offheap/internal/mem"
+	"github.com/quarry/quarry/offheap/internal/pageheap"
 	"github.com/quarry/quarry/offheap/internal/pin"
 	"github.com/quarry/quarry/offheap/internal/sizeclass"
 )
@@ -20,52 +25,43 @@ import (
 func (h *Heap) Alloc(size, align int) ([]byte, error) {
 	// This path is written out here and in AllocUninit, as a shared function
 	// would not be inlined. Only nested ifs compile to a line with no jump taken.
-	if last := sizeclass.LastByte(size, align); last < sizeclass.MaxSize && sizeclass.IsSmallAlign(align) {
-		_ = &h.caches // a nil h must panic now: once pinned, that is fatal
-		class := sizeclass.Holding(last)
-		slot := pin.Pin()
-		if uint(slot) < maxCachingPs {
-			if c := h.caches[slot].Load(); c != nil && !c.bin(class).empty() {
-				blk := c.pop(c.bin(class))
+	_ = &h.active // a nil h must panic now: once pinned, that is fatal
+	slot := pin.Pin()
+	if last := sizeclass.LastByte(size, align); last < sizeclass.MaxSize && uint(slot) < maxCachingPs {
+		if c := h.active[slot].Load(); c != nil {
+			if bin := &c.bins[sizeclass.Holding(last)]; !bin.empty() {
+				blk := c.pop(bin)
 				was := blk.handOut()
 				pin.Unpin(slot)
-				b := blk.start.bytes(size)
+				b := blk.start.Bytes(size)
 				if was != stateFresh {
 					clear(b)
 				}
 				return b, nil
 			}
 		}
-		pin.Unpin(slot)
 	}
+	pin.Unpin(slot)
 	return h.allocSlow(size, align, 0)
 }
 
 // AllocUninit is [Heap.Alloc] without the zeroing: the block may hold bytes from
 // any earlier block of this heap.
 func (h *Heap) AllocUninit(size, align int) ([]byte, error) {
-	if last := sizeclass.LastByte(size, align); last < sizeclass.MaxSize && sizeclass.IsSmallAlign(align) {
-		_ = &h.caches // a nil h must panic now: once pinned, that is fatal
-		class := sizeclass.Holding(last)
-		slot := pin.Pin()
-		if uint(slot) < maxCachingPs {
-			if c := h.caches[slot].Load(); c != nil && !c.bin(class).empty() {
-				blk := c.pop(c.bin(class))
+	_ = &h.active
+	slot := pin.Pin()
+	if last := sizeclass.LastByte(size, align); last < sizeclass.MaxSize && uint(slot) < maxCachingPs {
+		if c := h.active[slot].Load(); c != nil {
+			if bin := &c.bins[sizeclass.Holding(last)]; !bin.empty() {
+				blk := c.pop(bin)
 				blk.handOut()
 				pin.Unpin(slot)
-				return blk.start.bytes(size), nil
+				return blk.start.Bytes(size), nil
 			}
 		}
-		pin.Unpin(slot)
 	}
+	pin.Unpin(slot)
 	return h.allocSlow(size, align, size)
-}
-
-// handOut marks b live and returns the state that it had.
-func (b block) handOut() state {
-	was := *b.state()
-	*b.state() = stateLive
-	return was
 }
 
 // allocSlow serves any request that the bins did not. The block is zero from
@@ -77,84 +73,91 @@ func (h *Heap) allocSlow(size, align, zeroFrom int) ([]byte, error) {
 	if size == 0 {
 		return []byte{}, nil
 	}
-	if h.tight.Load() {
-		h.maybeRelax()
-	}
-	for {
-		wasTight := h.tight.Load()
-		b, err := h.allocByTier(size, align, zeroFrom)
-		if err == nil || !errors.Is(err, quarry.ErrLimit) {
-			return b, err
-		}
-		if wasTight && h.tight.Load() {
-			return nil, err // and no cache holds anything
-		}
-		h.tighten()
-	}
-}
-
-func (h *Heap) allocByTier(size, align, zeroFrom int) ([]byte, error) {
-	// A limit can rule out a span, or a segment's header, and yet admit the block.
-	// The next tier then serves it.
-	class := sizeclass.Of(size, align)
-	switch {
-	case class != 0 && h.pages.admits(int(sizeclass.Table[class].Pages), 1):
-		blk, err := h.allocSmall(class)
-		if err != nil {
-			return nil, err
-		}
-		b := blk.start.bytes(size)
-		if blk.handOut() != stateFresh {
-			clear(b[zeroFrom:])
-		}
-		return b, nil
-	case size <= maxLarge && align <= maxLarge && h.pages.admits(pagesFor(size), alignInPages(align)):
-		if a := h.unshelve(size, align); a != 0 {
-			b := a.bytes(size)
-			clear(b[zeroFrom:])
-			return b, nil
-		}
-		return h.pages.allocLarge(size, align, zeroFrom)
-	}
-	return h.pages.allocDirect(size, align)
-}
-
-func (h *Heap) allocSmall(class uint8) (block, error) {
-	slot := currentSlot()
-	h.ensureCache(slot)
-	home := h.shardFor(slot)
-	if !h.tight.Load() {
-		return h.takeAndRefill(home, class)
-	}
-	// Near the limit, any free block is better than a new span.
-	if blk, ok := h.takeAnywhere(home, class); ok {
-		return blk, nil
-	}
-	blk, err := h.takeAndRefill(home, class)
+	g, err := h.alloc(size, align, false)
 	if err != nil {
-		// The last pages may just have gone to another shard's span of this class.
-		if blk, ok := h.takeAnywhere(home, class); ok {
-			return blk, nil
-		}
+		return nil, h.refuse(err)
 	}
-	return blk, err
+	runtime.KeepAlive(h)
+	return zeroed(g, size, zeroFrom), nil
 }
 
-// takeAndRefill takes one block from sh for the caller, and more for its cache.
-func (h *Heap) takeAndRefill(sh *shard, class uint8) (block, error) {
+// alloc finds a block for a valid request. It returns ErrLimit only from an
+// attempt during which the heap had no cache, where free blocks could be hiding.
+func (h *Heap) alloc(size, align int, growing bool) (pageheap.Grant, error) {
+	for {
+		dropped := h.dropped.Load()
+		g, err := h.tryAlloc(size, align, growing)
+		if err == nil || h.made.Load() == dropped || !errors.Is(err, quarry.ErrLimit) {
+			return g, err
+		}
+		h.reclaim()
+	}
+}
+
+func (h *Heap) tryAlloc(size, align int, growing bool) (pageheap.Grant, error) {
+	slot, class := currentSlot(), sizeclass.Of(size, align)
+	q := pageheap.Request{Size: usableSize(size, align), Align: alignOrDefault(align), Shelf: h.shardFor(slot).id, Growing: growing}
+	switch {
+	case class != 0 && h.pages.Admits(spanRequest(class, q.Shelf)):
+		return h.allocSmall(slot, class)
+	case class == 0 && h.pages.Admits(q):
+		return h.pages.AllocRun(q)
+	}
+	// A tiny limit can rule out a segment's header, and yet admit the block.
+	return h.pages.AllocMapping(q)
+}
+
+// allocSmall takes one block from the slot's shard, and more for its cache.
+func (h *Heap) allocSmall(slot int, class uint8) (pageheap.Grant, error) {
+	sh := h.shardFor(slot)
 	sh.mu.Lock()
-	defer sh.mu.Unlock()
 	if err := h.restock(sh, class); err != nil {
-		return block{}, err
+		sh.mu.Unlock()
+		return pageheap.Grant{}, err
 	}
 	var one [1]block
 	sh.take(class, one[:])
-
-	// Waiting for the lock may have moved the goroutine to another P.
-	slot := pin.Pin()
-	if c := h.cache(slot); c != nil && shardOf(c.key) == sh.id {
-		c.refill(sh, class)
+	if h.cache(slot) == nil {
+		sh.mu.Unlock()
+		h.earnCache(slot)
+	} else {
+		slot = pin.Pin() // waiting for the lock may have moved the goroutine to another P
+		if c := h.cache(slot); c != nil && shardOf(c.key) == sh.id {
+			c.refill(sh, class)
+		}
+		pin.Unpin(slot)
+		sh.mu.Unlock()
 	}
-	pin.Unpin(slot)
-	return one[0], nil
+	g := pageheap.Grant{Start: one[0].start}
+	if one[0].handOut() != stateFresh {
+		g.DirtyTo = sizeOf(class)
+	}
+	return g, nil
+}
+
+// usableSize returns the size of the block that serves a request. It depends on
+// nothing else, so that a wrapper such as Budget can know it beforehand.
+func usableSize(size, align int) int {
+	if last := sizeclass.LastByte(size, align); last < sizeclass.MaxSize {
+		return sizeOf(sizeclass.Holding(last))
+	}
+	return mem.RoundUp(size, pageheap.PageSize)
+}
+
+func init() {
+	rounding.Register(func(*Heap) rounding.Rule {
+		return rounding.Rule{
+			Alloc:   func(size, align int) (least, most int) { n := usableSize(size, align); return n, n },
+			Realloc: func(_ []byte, size, align int) int { return usableSize(size, align) },
+		}
+	})
+}
+
+// zeroed returns the first size bytes of a grant, zero from offset from on.
+func zeroed(g pageheap.Grant, size, from int) []byte {
+	b := g.Start.Bytes(size)
+	if from, to := max(from, g.DirtyFrom), min(size, g.DirtyTo); from < to {
+		bulk.Clear(b[from:to])
+	}
+	return b
 }

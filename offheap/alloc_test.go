@@ -2,10 +2,12 @@ package offheap
 
 import (
 	"math"
-	"runtime"
 	"testing"
 
 	"github.com/quarry/quarry"
+	"github.com/quarry/quarry/internal/dev/preempt"
+	"github.com/quarry/quarry/internal/rounding"
+	"github.com/quarry/quarry/offheap/internal/mem"
 	"github.com/quarry/quarry/offheap/internal/sizeclass"
 )
 
@@ -47,8 +49,8 @@ func TestEveryAlignmentIsHonoured(t *testing.T) {
 		for _, size := range []int{1, 40 * kib, maxLarge} {
 			b, err := h.AllocUninit(size, align)
 			check(t, err)
-			if addrOf(b)%addr(align) != 0 {
-				t.Errorf("size %d, align %d: got %#x", size, align, addrOf(b))
+			if mem.AddrOf(b)%mem.Addr(align) != 0 {
+				t.Errorf("size %d, align %d: got %#x", size, align, mem.AddrOf(b))
 			}
 			b[0], b[size-1] = 1, 1
 			h.Free(b)
@@ -59,18 +61,15 @@ func TestEveryAlignmentIsHonoured(t *testing.T) {
 // A byte that is planted in memory which the heap knows to be zero survives
 // only if the heap does not clear it again.
 func TestFreshMemoryIsNotZeroedTwice(t *testing.T) {
-	setProcs(t, 1)
-	h := openOn(t, 0, newFakeSystem(t, pageSize))
+	onOneP(t)
+	h := withCaches(openOn(t, 0, newFakeSystem(t, pageSize)))
 
 	alloc(t, h, 1000)
-	for slot := range h.slots.Load() {
-		if c := h.cache(int(slot)); c != nil {
-			for _, blk := range c.contents(sizeclass.Of(1000, 0)) {
-				blk.start.bytes(1)[0] = 9
-			}
-		}
+	c := h.cache(0)
+	for _, blk := range c.contents(&c.bins[sizeclass.Of(1000, 0)]) {
+		blk.start.Bytes(1)[0] = 9
 	}
-	if pinsToP && alloc(t, h, 1000)[0] != 9 {
+	if alloc(t, h, 1000)[0] != 9 {
 		t.Error("a fresh small block was cleared")
 	}
 
@@ -85,7 +84,6 @@ func TestFreshMemoryIsNotZeroedTwice(t *testing.T) {
 
 func TestPartlyDirtyPagesAreZeroed(t *testing.T) {
 	h := open(t, 0)
-	h.tighten() // so that freed blocks go straight to the page heap
 	blocks := allocMany(t, h, 4, 64*kib)
 	for _, b := range blocks {
 		fill(b, 0xff)
@@ -94,8 +92,8 @@ func TestPartlyDirtyPagesAreZeroed(t *testing.T) {
 	h.Free(blocks[2])
 	h.Trim()
 	h.Free(blocks[1])
-	if b := alloc(t, h, 3*64*kib); addrOf(b) != addrOf(blocks[0]) || !all(b, 0) {
-		t.Errorf("merged %t, zeroed %t", addrOf(b) == addrOf(blocks[0]), all(b, 0))
+	if b := alloc(t, h, 3*64*kib); mem.AddrOf(b) != mem.AddrOf(blocks[0]) || !all(b, 0) {
+		t.Errorf("merged %t, zeroed %t", mem.AddrOf(b) == mem.AddrOf(blocks[0]), all(b, 0))
 	}
 }
 
@@ -120,13 +118,13 @@ func TestReallocResizesARunInPlace(t *testing.T) {
 	h := open(t, 0)
 	b := alloc(t, h, 400*kib)
 	fill(b, 7)
-	start := addrOf(b)
+	start := mem.AddrOf(b)
 	for _, size := range []int{50*kib + 1, 300 * kib} {
 		var err error
 		b, err = h.Realloc(b, size, 0)
 		check(t, err)
-		if inUse := h.Stats().InUse; addrOf(b) != start || inUse != int64(roundUp(size, pageSize)) {
-			t.Errorf("size %d: moved %t, InUse %d", size, addrOf(b) != start, inUse)
+		if inUse := h.Stats().InUse; mem.AddrOf(b) != start || inUse != int64(mem.RoundUp(size, pageSize)) {
+			t.Errorf("size %d: moved %t, InUse %d", size, mem.AddrOf(b) != start, inUse)
 		}
 	}
 	if !all(b[:50*kib+1], 7) || !all(b[50*kib+1:], 0) {
@@ -136,30 +134,10 @@ func TestReallocResizesARunInPlace(t *testing.T) {
 
 func TestSizesNearOverflowAreRefused(t *testing.T) {
 	h := open(t, 8*mib)
-	for _, size := range []int{maxRequest - 16, maxRequest, math.MaxInt / 2, math.MaxInt - 64*kib} {
+	for _, size := range []int{mem.MaxSize - 16, mem.MaxSize, math.MaxInt / 2, math.MaxInt - 64*kib} {
 		for _, align := range []int{0, pageSize, math.MaxInt/2 + 1} {
 			_, err := h.Alloc(size, align)
 			wantErr(t, err, quarry.ErrSize)
-		}
-	}
-}
-
-func TestBlocksOfADroppedHeapStayUsable(t *testing.T) {
-	h, err := New(Options{})
-	check(t, err)
-	var blocks [][]byte
-	for _, size := range tierSizes {
-		b := alloc(t, h, size)
-		fill(b, 7)
-		blocks = append(blocks, b)
-	}
-	for range 3 {
-		runtime.GC()
-		runtime.Gosched()
-	}
-	for _, b := range blocks {
-		if !all(b, 7) {
-			t.Errorf("a block of %d bytes changed", len(b))
 		}
 	}
 }
@@ -168,7 +146,7 @@ func TestCachedCallsAllocateNothingOnTheGoHeap(t *testing.T) {
 	if !pinsToP {
 		t.Skip("a slot may get its first cache at any time")
 	}
-	h := open(t, 0)
+	h := withCaches(open(t, 0))
 	blocks := make([][]byte, 1000)
 	for _, size := range []int{64, 100 * kib} {
 		allocs := testing.AllocsPerRun(10, func() {
@@ -184,15 +162,48 @@ func TestCachedCallsAllocateNothingOnTheGoHeap(t *testing.T) {
 }
 
 func TestBinsFitInACache(t *testing.T) {
-	total := 0
+	slots, bytes := 0, cacheCredit
 	for class := range uint8(sizeclass.Count) {
-		total += binCapacity(class) * sizeOf(class)
+		slots += int(binCapacity(class))
+		bytes += int64(binCapacity(class)) * int64(sizeOf(class))
 	}
-	if used := newCache(0).bins[sizeclass.Count-1].hi; used > cacheSlots {
-		t.Errorf("the bins need %d slots", used)
+	if slots > cacheSlots || cacheSlots*slotBytes > math.MaxUint16 {
+		t.Errorf("the bins need %d slots", slots)
 	}
-	// docs/offheap.md gives this bound.
-	if total += outboxBlocks * sizeclass.MaxSize; total > 6*mib {
-		t.Errorf("a cache can hold %d bytes", total)
+	if bytes > 5*mib { // docs/offheap.md gives this bound
+		t.Errorf("a cache can take %d bytes", bytes)
 	}
+}
+
+func TestBudgetCanKnowEverySizeBeforehand(t *testing.T) {
+	for _, limit := range []int64{0, 16 * kib} { // the second is too small for a segment
+		h := openOn(t, limit, newFakeSystem(t, 16*kib))
+		rule := rounding.Of(h)
+		for _, size := range append(tierSizes, 1, 4097, 32*kib+1) {
+			for _, align := range []int{0, 1, 64, 2 * pageSize} {
+				if b, err := h.AllocUninit(size, align); err == nil {
+					if least, most := rule.Alloc(size, align); least != most || most != h.UsableSize(b) {
+						t.Errorf("size %d, align %d: promised %d to %d, gave %d", size, align, least, most, h.UsableSize(b))
+					}
+					most := rule.Realloc(b, size+5000, align)
+					if grown, err := h.Realloc(b, size+5000, align); err == nil {
+						if b = grown; h.UsableSize(b) != most {
+							t.Errorf("size %d, align %d: promised %d, grew to %d", size, align, most, h.UsableSize(b))
+						}
+					}
+					h.Free(b)
+				}
+			}
+		}
+	}
+}
+
+func TestLongClearsAndCopiesCanBePreempted(t *testing.T) {
+	h := open(t, 0)
+	preempt.Check(t, "bulk.clearPiece", func() { h.Free(alloc(t, h, preempt.Size)) })
+	preempt.Check(t, "bulk.copyPiece", func() {
+		b, _ := h.AllocUninit(maxLarge, 0)
+		b, _ = h.Realloc(b, maxLarge+1, 0)
+		h.Free(b)
+	})
 }

@@ -1,7 +1,9 @@
 package offheap
 
 import (
+	"runtime"
 	"sync/atomic"
+	"unsafe"
 
 	"github.com/quarry/quarry/offheap/internal/pin"
 	"github.com/quarry/quarry/offheap/internal/sizeclass"
@@ -17,123 +19,172 @@ const (
 	// They are not reused here, or two Ps would keep writing one cache line.
 	outbox       = 0
 	outboxBlocks = 64
+	outboxBytes  = 256 << 10
 
-	cacheSlots = 4096 // a power of two, so that masking spares a bounds check
+	cacheSlots = 4000
+	slotBytes  = uint32(unsafe.Sizeof(block{}))
+
+	// The caches of all heaps share baseCredit bytes, and creditPerP more for each
+	// P. A cache takes cacheCredit when it is made, and more for each bin it opens.
+	baseCredit  = 64 << 20
+	creditPerP  = 4 << 20
+	cacheCredit = int64(unsafe.Sizeof(cache{})) + outboxBytes
 )
 
-// A cache holds the free blocks of one P. Only the goroutine pinned to
-// that P may use it, except that anyone may peek at its counters, end a spill
-// or lock its shelf. It has no pointers, so the garbage collector never scans it.
-type cache struct {
-	key         uint32      // spanKey of its shard and class 0
-	outboxBytes pin.Counter // the sizes of the blocks in the outbox
-	bins        [sizeclass.Bound]bin
-	slots       [cacheSlots]block
-	shelf       shelf
+var creditTaken, creditBound atomic.Int64
 
-	// Spilled blocks go back to their spans, or to the page heap, after the P is
-	// unpinned. A drain waits until as many spills have ended as have begun.
-	spillsBegun uint32
-	spillsEnded atomic.Uint32
+// takeCredit reports whether the shared bound has so many bytes left, and takes
+// them. A caller that is not pinned may ask to refresh the bound first.
+func takeCredit(bytes int64, refresh bool) bool {
+	if refresh {
+		creditBound.Store(baseCredit + creditPerP*int64(runtime.GOMAXPROCS(0)))
+	}
+	taken := creditTaken.Load()
+	return taken+bytes <= creditBound.Load() && creditTaken.CompareAndSwap(taken, taken+bytes)
 }
 
-// A bin is a stack of blocks in slots[lo:top], with room up to hi.
+// A cache holds the free blocks of one P. Only the goroutine pinned to that P may
+// use it, except that anyone may count its blocks or end a spill. It has no
+// pointers, so the garbage collector never scans it.
+type cache struct {
+	bins     [sizeclass.Bound]bin
+	key      uint16      // spanKey of its shard and class 0
+	outgoing pin.Counter // the bytes in the outbox's blocks
+	slot     int
+	credit   int64
+
+	// Spilled blocks go back to their spans after the P is unpinned. Whoever drops
+	// the cache waits until as many spills have ended as have begun.
+	spillsBegun uint32
+	spillsEnded atomic.Uint32
+
+	slots [cacheSlots]block
+}
+
+// A bin is a stack of blocks in slots, from lo up to top, with room up to hi. All
+// three are offsets in bytes. Until the bin is opened, hi is lo.
 type bin struct {
 	top    pin.Counter
 	lo, hi uint16
 }
 
-func binCapacity(class uint8) int {
+func binCapacity(class uint8) uint32 {
 	if class == outbox {
 		return outboxBlocks
 	}
-	return min(max(binBytes/sizeOf(class), minBin), maxBin)
+	return uint32(min(max(binBytes/sizeOf(class), minBin), maxBin))
 }
 
-func newCache(shard int) *cache {
-	c := &cache{key: spanKey(shard, 0)}
-	next := uint16(0)
+// newCache returns a cache for which the caller has taken cacheCredit.
+func newCache(slot, shard int) *cache {
+	c := &cache{key: spanKey(shard, 0), slot: slot, credit: cacheCredit}
+	next := uint32(0)
 	for class := range uint8(sizeclass.Count) {
 		b := &c.bins[class]
-		b.lo, b.hi = next, next+uint16(binCapacity(class))
-		b.top.Set(uint32(b.lo))
-		next = b.hi
+		b.lo, b.hi = uint16(next), uint16(next)
+		b.top.Set(next)
+		next += binCapacity(class) * slotBytes
 	}
+	c.bins[outbox].hi = uint16(outboxBlocks * slotBytes)
 	return c
 }
 
-func (c *cache) bin(class uint8) *bin { return &c.bins[class%sizeclass.Bound] }
+// open reports whether the bin of class is open, and opens it if credit allows.
+func (c *cache) open(class uint8) bool {
+	b := &c.bins[class]
+	if b.hi == b.lo {
+		if bytes := int64(binCapacity(class)) * int64(sizeOf(class)); takeCredit(bytes, false) {
+			c.credit += bytes
+			b.hi += uint16(binCapacity(class) * slotBytes)
+		}
+	}
+	return b.hi != b.lo
+}
 
-func (b *bin) empty() bool { return b.top.Get() == uint32(b.lo) }
-func (b *bin) full() bool  { return b.top.Get() == uint32(b.hi) }
+func (c *cache) refund() { creditTaken.Add(-c.credit) }
+
+// at returns the slot at an offset between a bin's lo and hi. Such offsets come
+// only from newCache and open, so the bounds check of an index is spared.
+func (c *cache) at(offset uint32) *block {
+	return (*block)(unsafe.Add(unsafe.Pointer(&c.slots), offset))
+}
+
+func (b *bin) empty() bool { return uint16(b.top.Get()) == b.lo }
+func (b *bin) full() bool  { return uint16(b.top.Get()) == b.hi }
 
 // pop takes the block that was freed last. The bin must not be empty.
 func (c *cache) pop(b *bin) block {
-	top := b.top.Get() - 1
+	top := b.top.Get() - slotBytes
 	b.top.Set(top)
-	return c.slots[top%cacheSlots]
-}
-
-// route returns the bin for a block with the given span key, which must then be
-// pushed or spilled.
-func (c *cache) route(key uint32) *bin {
-	class := key ^ c.key
-	if class >= sizeclass.Bound {
-		c.outboxBytes.Set(c.outboxBytes.Get() + sizeclass.Table[classOf(key)].Size)
-		return &c.bins[outbox]
-	}
-	return &c.bins[class]
+	return *c.at(top)
 }
 
 // push adds a block to a bin that is not full.
 func (c *cache) push(b *bin, blk block) {
 	top := b.top.Get()
-	c.slots[top%cacheSlots] = blk
-	b.top.Set(top + 1)
+	*c.at(top) = blk
+	b.top.Set(top + slotBytes)
+}
+
+func (c *cache) contents(b *bin) []block {
+	return c.slots[uint32(b.lo)/slotBytes : b.top.Get()/slotBytes]
 }
 
 // refill fills the bin of class up to half from sh, which is locked.
 func (c *cache) refill(sh *shard, class uint8) {
-	b := &c.bins[class]
-	if top, half := b.top.Get(), uint32(b.lo+b.hi)/2; top < half {
-		b.top.Set(top + uint32(sh.take(class, c.slots[top:half])))
+	if b := &c.bins[class]; c.open(class) {
+		if top, half := b.top.Get()/slotBytes, (uint32(b.lo)+uint32(b.hi))/2/slotBytes; top < half {
+			b.top.Set((top + uint32(sh.take(class, c.slots[top:half]))) * slotBytes)
+		}
 	}
+}
+
+// add puts in a block with the given span key, and reports false if it has no room.
+func (c *cache) add(key uint16, blk block) bool {
+	if class := key ^ c.key; class < sizeclass.Bound {
+		if !c.open(uint8(class)) || c.bins[class].full() {
+			return false
+		}
+		c.push(&c.bins[class], blk)
+		return true
+	}
+	outgoing := c.outgoing.Get() + uint32(sizeOf(classOf(key)))
+	if c.bins[outbox].full() || outgoing > outboxBytes {
+		return false
+	}
+	c.outgoing.Set(outgoing)
+	c.push(&c.bins[outbox], blk)
+	return true
 }
 
 // A batch has room for what spill takes out of a cache.
-type batch [max(maxBin/2, outboxBlocks+1)]block
+type batch [max(maxBin/2, outboxBlocks) + 1]block
 
-// spill takes in blk, for which b had no room, and returns the blocks that must
-// go back to their spans instead: the older half of a bin, or the whole outbox.
-func (c *cache) spill(b *bin, blk block, out *batch) []block {
-	held := c.slots[b.lo:b.hi]
-	if b == &c.bins[outbox] {
+// spill takes in a block that add had no room for, and returns those that must go
+// back to their spans instead: the older half of its bin, or the whole outbox.
+func (c *cache) spill(key uint16, blk block, out *batch) []block {
+	class := key ^ c.key
+	if class >= sizeclass.Bound {
+		class = outbox
+		c.outgoing.Set(0)
+	}
+	b := &c.bins[class]
+	held := c.contents(b)
+	if class == outbox || len(held) == 0 {
 		b.top.Set(uint32(b.lo))
-		c.outboxBytes.Set(0)
 		return append(append(out[:0], held...), blk)
 	}
 	n := copy(out[:], held[:len(held)/2])
-	kept := copy(held, held[n:])
-	held[kept] = blk
-	b.top.Set(uint32(b.lo) + uint32(kept) + 1)
+	b.top.Set(uint32(b.lo) + uint32(copy(held, held[n:]))*slotBytes)
+	c.push(b, blk)
 	return out[:n]
 }
 
-// contents returns the blocks of a bin.
-func (c *cache) contents(class uint8) []block {
-	b := &c.bins[class]
-	return c.slots[b.lo:b.top.Get()]
-}
-
-// peek counts the cached blocks, from any goroutine.
-func (c *cache) peek() tally {
-	t := tally{
-		blocks: int64(c.shelf.count.Peek()),
-		bytes:  int64(c.shelf.pages.Peek())<<pageShift + int64(c.outboxBytes.Peek()),
-	}
+// count adds the cached blocks to t. Any goroutine may call it.
+func (c *cache) count(t *tally) {
+	t.bytes += int64(c.outgoing.Peek())
 	for class := range uint8(sizeclass.Count) {
 		b := &c.bins[class]
-		t.add(int(b.top.Peek())-int(b.lo), sizeOf(class)) // 0 for the outbox
+		t.add(int((b.top.Peek()-uint32(b.lo))/slotBytes), sizeOf(class)) // the size is 0 for the outbox
 	}
-	return t
 }

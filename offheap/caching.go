@@ -2,35 +2,34 @@ package offheap
 
 import (
 	"runtime"
-	"time"
+	"slices"
 
 	"github.com/quarry/quarry/offheap/internal/pin"
-	"github.com/quarry/quarry/offheap/internal/sizeclass"
 )
 
-// A P uses its cache with no lock, so the only way to reach another P's is to
-// unpublish it and stop the world for a moment. That is fine for Trim, but a
-// heap under a limit may refuse requests all day, and must drain its caches
-// before each refusal.
+// A P uses its cache with no lock, so another goroutine can reach it only by
+// pausing it and then stopping the world for a moment. A heap must do that before
+// it refuses a request, and one under a limit may refuse all day.
 //
-// So the first refusal makes the heap tight: it drains its caches and makes no
-// new ones. Every call then takes a shard's lock, and a refusal costs no more
-// than a success. The heap relaxes once it has plenty of room again, but not
-// within minTight, which bounds how often the world is stopped.
+// So a P has to earn its cache, by making a number of calls during which the heap
+// refuses nothing. Until then it calls on its shard directly, and a refusal has
+// no cache to empty. Each time that a full heap must take caches back the price
+// rises, which bounds how often it stops the world. Each tick lowers it again.
 const (
-	minTight     = time.Second
-	plentyShare  = 8       // plenty is this fraction of the limit,
-	minPlenty    = 1 << 20 // and at least this much
-	relaxEvery   = 1024    // allocations by a shard's Ps between checks
-	maxCachingPs = 1024    // any further Ps go without a cache
+	minPrice    = 32
+	maxPrice    = 1 << 20
+	priceFactor = 4
+
+	maxCachingPs = 1024 // any further Ps go without a cache
 )
 
-// cache returns the cache of a slot that the caller has pinned, or nil.
+// cache returns the active cache of a slot, or nil. Only a caller that has pinned
+// the slot may use it.
 func (h *Heap) cache(slot int) *cache {
 	if uint(slot) >= maxCachingPs {
 		return nil
 	}
-	return h.caches[slot].Load()
+	return h.active[slot].Load()
 }
 
 // currentSlot returns the slot that the caller had a moment ago.
@@ -40,113 +39,80 @@ func currentSlot() int {
 	return slot
 }
 
-func (h *Heap) shardFor(slot int) *shard {
-	if slot >= len(h.shards) {
-		slot %= len(h.shards)
-	}
-	return &h.shards[slot]
-}
-
-// ensureCache gives a slot a cache if it has none and may have one. The caller
-// must not be pinned.
-func (h *Heap) ensureCache(slot int) {
-	if h.tight.Load() || slot >= maxCachingPs || h.cache(slot) != nil {
+// earnCache counts a call that found no cache in its slot, and gives the slot one
+// once it is earned. The caller must not be pinned.
+func (h *Heap) earnCache(slot int) {
+	sh := h.shardFor(slot)
+	calls := sh.uncachedCalls.Add(1)
+	if calls%minPrice != 0 || slot >= maxCachingPs {
 		return
 	}
+	if refusals := h.refusals.Load(); sh.refusalsSeen.Swap(refusals) != refusals {
+		sh.uncachedCalls.Store(0)
+	} else if calls >= h.price.Load() || h.made.Load() > h.dropped.Load() { // one stop serves every cache
+		h.activate(slot)
+	}
+}
+
+// activate resumes the paused cache of a slot, or else makes one if it can.
+func (h *Heap) activate(slot int) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if h.tight.Load() || h.cache(slot) != nil {
-		return
+	i := slices.IndexFunc(h.caches, func(c *cache) bool { return c.slot == slot })
+	if i < 0 {
+		if h.pages.OverLimit() || !takeCredit(cacheCredit, true) {
+			return
+		}
+		i = len(h.caches)
+		h.caches = append(h.caches, newCache(slot, h.shardFor(slot).id))
+		h.made.Add(1)
 	}
-	c := newCache(h.shardFor(slot).id)
-	if !h.pages.addCache(c) {
-		h.tightenLocked()
-		return
-	}
-	h.caches[slot].Store(c)
-	h.slots.Store(max(h.slots.Load(), int32(slot)+1))
+	h.active[slot].Store(h.caches[i])
+	h.scheduleTick()
 }
 
-// drain drops every cache and gives its blocks back. h.mu is held,
-// so no new one is made meanwhile.
-func (h *Heap) drain() {
-	var dropped []*cache
-	for slot := range h.slots.Load() {
-		if c := h.caches[slot].Swap(nil); c != nil {
-			dropped = append(dropped, c)
+// reclaim drops the caches of a heap that has no room for a request.
+func (h *Heap) reclaim() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if len(h.caches) > 0 {
+		h.price.Store(min(max(h.price.Load(), minPrice)*priceFactor, maxPrice))
+		for i := range h.shards {
+			h.shards[i].uncachedCalls.Store(0)
 		}
+		h.dropCaches()
 	}
-	if len(dropped) == 0 {
-		return
+}
+
+// dropCaches drops every cache. Like the two methods below, it needs h.mu.
+func (h *Heap) dropCaches() {
+	h.pauseCaches()
+	h.dropPaused(pin.Now().Wait)
+}
+
+// pauseCaches hides the caches from their Ps, though one may still be in use.
+func (h *Heap) pauseCaches() {
+	for _, c := range h.caches {
+		h.active[c.slot].Store(nil)
 	}
-	pin.Wait()
-	h.pages.dropCaches()
-	for _, c := range dropped {
-		for class := range uint8(sizeclass.Count) {
-			h.giveBack(c.contents(class))
+}
+
+// dropPaused drops the paused caches, and returns their blocks to their spans.
+// First it calls wait, which must outlast any goroutine that is pinned to one.
+func (h *Heap) dropPaused(wait func()) {
+	h.caches = slices.DeleteFunc(h.caches, func(c *cache) bool {
+		if h.cache(c.slot) != nil {
+			return false
+		}
+		wait()
+		for class := range c.bins {
+			h.giveBack(c.contents(&c.bins[class]))
 		}
 		for c.spillsEnded.Load() != c.spillsBegun {
 			runtime.Gosched()
 		}
-	}
+		c.refund()
+		h.dropped.Add(1)
+		return true
+	})
 }
-
-func (h *Heap) tighten() {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	h.tightenLocked()
-}
-
-// tightenLocked sets the flag last, so whoever sees it sees the caches drained.
-func (h *Heap) tightenLocked() {
-	if !h.tight.Load() {
-		h.drain()
-		h.tightSince = time.Now()
-		h.tight.Store(true)
-	}
-}
-
-// maybeRelax is called for each allocation in a tight heap.
-func (h *Heap) maybeRelax() {
-	if h.shardFor(currentSlot()).tightAllocs.Add(1)%relaxEvery != 0 || !h.pages.hasPlenty() {
-		return
-	}
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	if time.Since(h.tightSince) >= minTight {
-		h.tight.Store(false)
-	}
-}
-
-func (p *pageHeap) hasPlenty() bool {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return p.couldAfford(max(p.limit/plentyShare, minPlenty))
-}
-
-// addCache counts a new cache toward Held and lets sweeps reach its shelf. It
-// reports false if the cache does not fit.
-func (p *pageHeap) addCache(c *cache) bool {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if !p.makeRoom(cacheBytes) {
-		return false
-	}
-	p.shelves = append(p.shelves, &c.shelf)
-	p.charge(cacheBytes)
-	return true
-}
-
-// dropCaches undoes every addCache, and empties the shelves. No P may be using one.
-func (p *pageHeap) dropCaches() {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	for _, s := range p.shelves {
-		p.emptyShelf(s)
-	}
-	p.charge(-p.cached())
-	p.shelves = nil
-}
-
-// cached returns the size of the caches themselves.
-func (p *pageHeap) cached() int64 { return int64(len(p.shelves)) * cacheBytes }

@@ -8,31 +8,24 @@ import (
 )
 
 func TestDrainWaitsForBlocksOnTheirWayOutOfACache(t *testing.T) {
-	setProcs(t, 2) // for two shards
-	h := open(t, 0)
-	if len(h.shards) < 2 {
-		t.Skip("this platform has one P")
-	}
+	h := openTwoShards(t)
 	setProcs(t, 1)
 
 	// Blocks of another shard go to the outbox, and the last Free spills it.
-	h.ensureCache(0)
-	far := &h.shards[1]
 	var blocks [][]byte
 	for range outboxBlocks + 1 {
-		blk, err := h.takeAndRefill(far, 2)
-		check(t, err)
-		blk.handOut()
-		blocks = append(blocks, blk.start.bytes(1))
+		blocks = append(blocks, allocFrom(t, h, 1, 2))
 	}
-
+	h.Trim()
+	withCaches(h)
+	far := &h.shards[1]
 	far.mu.Lock()
 	freed, drained := make(chan struct{}), make(chan struct{})
 	go func() { freeAll(h, blocks); close(freed) }()
 	yield()
-	go func() { h.tighten(); close(drained) }()
+	go func() { h.reclaim(); close(drained) }()
 	yield()
-	early := h.tight.Load()
+	early := h.dropped.Load() == h.made.Load()
 	far.mu.Unlock()
 	<-freed
 	<-drained

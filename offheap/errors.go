@@ -3,15 +3,13 @@ package offheap
 import (
 	"errors"
 	"fmt"
-	"math"
+	"runtime"
 
 	"github.com/quarry/quarry"
 	"github.com/quarry/quarry/internal/plural"
+	"github.com/quarry/quarry/offheap/internal/mem"
+	"github.com/quarry/quarry/offheap/internal/pageheap"
 )
-
-// maxRequest bounds size plus alignment. It is more than any system will map,
-// and leaves room to round up without overflow.
-const maxRequest = min(1<<47, math.MaxInt&^(segmentSize-1))
 
 func alignOrDefault(align int) int {
 	if align == 0 {
@@ -22,65 +20,50 @@ func alignOrDefault(align int) int {
 
 func (h *Heap) checkRequest(size, align int) error {
 	switch {
-	case h.shards == nil:
+	case h.core == nil:
 		panic("offheap: a Heap must be made by offheap.New")
 	case h.closed.Load():
 		return quarry.ErrClosed
 	case align < 0 || align&(align-1) != 0:
 		return fmt.Errorf("%w: alignment %d is not a power of two", quarry.ErrSize, align)
-	case size < 0 || size > maxRequest-alignOrDefault(align):
+	case size < 0 || size > mem.MaxSize-alignOrDefault(align):
 		return fmt.Errorf("%w: %d bytes at alignment %d", quarry.ErrSize, size, alignOrDefault(align))
 	}
 	return nil
 }
 
-// explain gives a refusal, from the limit or the system, the meaning that callers
-// act on. It is ErrLimit only if there is something whose freeing could help.
-func (p *pageHeap) explain(err error) error {
-	byLimit := errors.Is(err, quarry.ErrLimit)
-	inUse := p.spans + p.big.blocks
+// checkLimit turns a user's limit into the page heap's.
+func checkLimit(limit int64) (int64, error) {
 	switch {
-	case inUse > 1 || p.freeing > 0 || byLimit && p.cached() > 0:
-		if byLimit {
-			return err
-		}
-		return fmt.Errorf("%w: the system refuses: %w", quarry.ErrLimit, err)
-	case byLimit && inUse == 1:
-		return &lastBlockError{errors.New("the limit leaves no room")}
-	case inUse == 1:
-		return &lastBlockError{fmt.Errorf("the system refuses: %w", err)}
-	case byLimit:
-		return fmt.Errorf("%w: the heap has nothing to free, and the system will not take its pages back", quarry.ErrSize)
+	case limit < 0:
+		return 0, fmt.Errorf("%w: negative limit %d", quarry.ErrSize, limit)
+	case limit == 0:
+		return pageheap.NoLimit, nil
 	}
-	return fmt.Errorf("%w: the system refuses, and the heap has nothing to free: %w", quarry.ErrSize, err)
+	return limit, nil
 }
 
-// A lastBlockError is an ErrLimit from a heap with just one span or big block in
-// use. To Realloc, whose own block that must be, no eviction can help.
-type lastBlockError struct{ cause error }
-
-func (e *lastBlockError) Error() string   { return quarry.ErrLimit.Error() + ": " + e.cause.Error() }
-func (e *lastBlockError) Unwrap() []error { return []error{quarry.ErrLimit, e.cause} }
-
-// explainMove gives the meaning of Realloc's failure to get a second block.
-func explainMove(err error) error {
-	if last, ok := errors.AsType[*lastBlockError](err); ok {
-		return fmt.Errorf("%w: the old and the new block do not fit together: %w", quarry.ErrSize, last.cause)
+// refuse counts the error with which a call is about to fail.
+func (h *Heap) refuse(err error) error {
+	if errors.Is(err, quarry.ErrLimit) {
+		h.refusals.Add(1)
 	}
+	runtime.KeepAlive(h)
 	return err
 }
 
-func errRacingFrees(a addr) error {
+func errRacingFrees(a mem.Addr) error {
 	return fmt.Errorf("offheap: double free: two goroutines freed %#x at once", a)
 }
 
 // misuse says why no live block starts at a. The program is about to panic, so
 // it can afford to lock the whole heap for an exact answer.
-func (h *Heap) misuse(op string, a addr) error {
+func (h *Heap) misuse(op string, a mem.Addr) error {
+	defer runtime.KeepAlive(h)
 	if h.closed.Load() {
 		return fmt.Errorf("offheap: %s: %w", op, quarry.ErrClosed)
 	}
-	defer h.lockAll()()
+	defer h.lockShards()()
 	freed := "use after free"
 	switch op {
 	case "Free":
@@ -88,7 +71,14 @@ func (h *Heap) misuse(op string, a addr) error {
 	case "UsableSize": // with which a wrapper such as Budget starts its Free
 		freed = "double free or use after free"
 	}
-	start, known := h.pages.blockAround(a)
+	start, known := h.pages.Find(a)
+	if start != 0 && h.pages.Size(start) == 0 && h.pages.Contains(a) { // a span, and not one block
+		index, _ := divide(pageheap.EntryOf(a), a)
+		start = start.Plus(int(index) * sizeOf(classOf(keyAt(a))))
+		if _, live := h.smallAt(start); !live {
+			start = 0
+		}
+	}
 	switch {
 	case !known:
 		return fmt.Errorf("offheap: %s of foreign memory: %#x is not in this heap, "+
@@ -100,39 +90,4 @@ func (h *Heap) misuse(op string, a addr) error {
 	}
 	return fmt.Errorf("offheap: %s of %#x: interior slice, %s into the live block at %#x",
 		op, a, plural.Of(int(a-start), "byte"), start)
-}
-
-// blockAround returns the start of the live block that holds a, or 0 if there is
-// none. known reports whether a is in memory that the heap hands out.
-func (p *pageHeap) blockAround(a addr) (start addr, known bool) {
-	for start, b := range p.direct {
-		if start <= a && a < start.plus(b.size) {
-			return start, true
-		}
-	}
-	if !p.index.contains(a) {
-		return 0, false
-	}
-	s, i := segmentOf(a), pageIndex(a)
-	switch pg := pageOf(a); {
-	case i < p.firstPage || i >= int(s.top):
-		return 0, false
-	case !s.used.set().Has(i):
-		return 0, true
-	case pg.blocks != 0:
-		index, _ := pg.locate(a)
-		start = s.pageAddr(int(pg.first)).plus(int(index) * sizeOf(classOf(pg.key)))
-		if index >= uint32(pg.blocks) || *at[state](pg.stateAt(a, index)) != stateLive {
-			return 0, true
-		}
-		return start, true
-	}
-	for ; ; i-- {
-		switch s.pages[i].loadKey() {
-		case largeKey:
-			return s.pageAddr(i), true
-		case shelvedKey:
-			return 0, true
-		}
-	}
 }

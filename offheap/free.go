@@ -1,6 +1,10 @@
 package offheap
 
 import (
+	"runtime"
+
+	"github.com/quarry/quarry/offheap/internal/mem"
+	"github.com/quarry/quarry/offheap/internal/pageheap"
 	"github.com/quarry/quarry/offheap/internal/pin"
 	"github.com/quarry/quarry/offheap/internal/sizeclass"
 )
@@ -18,25 +22,24 @@ import (
 // Its cost does not depend on the number of blocks. Up to 32 KiB it usually
 // takes no lock. Now and then it makes a system call to return free pages.
 func (h *Heap) Free(b []byte) {
-	a := addrOf(b)
+	a := mem.AddrOf(b)
 	if cap(b) == 0 {
 		return
 	}
 	// The usual case of freeSlow, written out so that it calls only the pin.
-	if h.pages.index.hit(a) {
+	if h.pages.Hit(a) {
 		slot := pin.Pin()
-		if pg := pageOf(a); uint(slot) < maxCachingPs {
-			c := h.caches[slot].Load()
-			if index, exact := pg.divide(a); c != nil && exact && index < uint32(pg.blocks) {
-				blk := block{a, pg.stateAt(a, index)}
-				if class := pg.loadKey() ^ c.key; *blk.state() == stateLive {
+		if e := pageheap.EntryOf(a); uint(slot) < maxCachingPs {
+			c, key := h.active[slot].Load(), e.Key()
+			if index, exact := divide(e, a); c != nil && exact && index < blocksIn(key) {
+				if blk := blockAt(e, a, index); *blk.state() == stateLive {
 					*blk.state() = stateFree
-					if class < sizeclass.Bound && !c.bins[class].full() {
+					if class := uint16(key) ^ c.key; class < sizeclass.Bound && !c.bins[class].full() {
 						c.push(&c.bins[class], blk)
 						pin.Unpin(slot)
 						return
 					}
-					h.cacheAndUnpin(slot, c, blk)
+					h.cacheAndUnpin(slot, c, uint16(key), blk)
 					return
 				}
 			}
@@ -47,70 +50,79 @@ func (h *Heap) Free(b []byte) {
 }
 
 // freeSlow frees any block, or panics.
-func (h *Heap) freeSlow(a addr) {
-	if blk, ok := h.smallAt(a); ok {
+func (h *Heap) freeSlow(a mem.Addr) {
+	blk, small := h.smallAt(a)
+	slot := pin.Pin()
+	if c := h.cache(slot); small && c != nil {
 		*blk.state() = stateFree
-		h.freeSmall(blk)
-	} else if !h.shelve(a) && !h.pages.freeLarge(a) && !h.pages.freeDirect(a) {
+		h.cacheAndUnpin(slot, c, keyAt(a), blk)
+		return
+	}
+	pin.Unpin(slot)
+	if small {
+		*blk.state() = stateFree
+		h.giveBack([]block{blk})
+		h.earnCache(slot)
+	} else if !h.pages.Free(a, h.shardFor(slot).id) {
 		panic(h.misuse("Free", a))
 	}
+	h.scheduleTick()
+	runtime.KeepAlive(h)
 }
 
-func (h *Heap) freeSmall(blk block) {
-	slot := pin.Pin()
-	c := h.cache(slot)
-	if c == nil {
+// cacheAndUnpin puts a freed block in c, which the caller has pinned.
+func (h *Heap) cacheAndUnpin(slot int, c *cache, key uint16, blk block) {
+	if c.add(key, blk) {
 		pin.Unpin(slot)
-		h.giveBack([]block{blk})
-		h.ensureCache(slot)
 		return
 	}
-	h.cacheAndUnpin(slot, c, blk)
-}
-
-func (h *Heap) cacheAndUnpin(slot int, c *cache, blk block) {
-	bin := c.route(pageOf(blk.start).loadKey())
-	if bin.full() {
-		h.spillAndUnpin(slot, c, bin, blk)
-		return
-	}
-	c.push(bin, blk)
-	pin.Unpin(slot)
-}
-
-// spillAndUnpin finishes a Free that found its bin full. It unpins before it
-// takes any lock.
-func (h *Heap) spillAndUnpin(slot int, c *cache, bin *bin, blk block) {
 	var out batch
-	blocks := c.spill(bin, blk, &out)
+	blocks := c.spill(key, blk, &out)
 	c.spillsBegun++
 	pin.Unpin(slot)
-	defer c.spillsEnded.Add(1) // even after a panic, or a drain would wait for ever
+	defer c.spillsEnded.Add(1) // even after a panic, or dropping c would wait for ever
 	h.giveBack(blocks)
+	runtime.KeepAlive(h)
 }
 
 // smallAt returns the live small block that starts at a, if there is one.
-func (h *Heap) smallAt(a addr) (block, bool) {
-	if !h.pages.index.contains(a) {
-		return block{}, false
+func (h *Heap) smallAt(a mem.Addr) (block, bool) {
+	if h.pages.Hit(a) || h.pages.Contains(a) {
+		e := pageheap.EntryOf(a)
+		if index, exact := divide(e, a); exact && index < blocksIn(e.Key()) {
+			blk := blockAt(e, a, index)
+			return blk, *blk.state() == stateLive
+		}
 	}
-	return liveBlock(a)
+	return block{}, false
 }
 
 // UsableSize returns what the block that b starts adds to [quarry.Stats.InUse],
 // or 0 if b has no capacity. It panics where [Heap.Free] would.
 func (h *Heap) UsableSize(b []byte) int {
+	a := mem.AddrOf(b)
 	if cap(b) == 0 {
 		return 0
 	}
-	return h.usableSize("UsableSize", addrOf(b))
+	// Budget calls this for every Free, so the usual case calls nothing.
+	if h.pages.Hit(a) {
+		e := pageheap.EntryOf(a)
+		key := e.Key()
+		if index, exact := divide(e, a); exact && index < blocksIn(key) && *blockAt(e, a, index).state() == stateLive {
+			runtime.KeepAlive(h)
+			return sizeOf(classOf(uint16(key)))
+		}
+	}
+	return h.sizeAt("UsableSize", a)
 }
 
-func (h *Heap) usableSize(op string, a addr) int {
+// sizeAt returns the size of the live block that starts at a, or panics.
+func (h *Heap) sizeAt(op string, a mem.Addr) int {
+	defer runtime.KeepAlive(h)
 	if _, ok := h.smallAt(a); ok {
-		return sizeOf(classOf(pageOf(a).loadKey()))
+		return sizeOf(classOf(keyAt(a)))
 	}
-	size := h.pages.bigSize(a)
+	size := h.pages.Size(a)
 	if size == 0 {
 		panic(h.misuse(op, a))
 	}

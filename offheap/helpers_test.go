@@ -10,20 +10,26 @@ import (
 	"testing"
 
 	"github.com/quarry/quarry"
+	"github.com/quarry/quarry/internal/dev/fakemem"
+	"github.com/quarry/quarry/offheap/internal/mem"
+	"github.com/quarry/quarry/offheap/internal/pageheap"
 )
 
 const (
 	kib = 1 << 10
 	mib = 1 << 20
+
+	pageSize = pageheap.PageSize
+	maxLarge = pageheap.MaxRun
 )
 
 // tierSizes has a size for each way that a block can be laid out.
 var tierSizes = []int{8, 24, 200, 5000, 32 * kib, 100 * kib, maxLarge + 1}
 
 // open returns a heap that must be sound when the test ends.
-func open(t testing.TB, limit int64) *Heap { return openOn(t, limit, realSystem{}) }
+func open(t testing.TB, limit int64) *Heap { return openOn(t, limit, mem.OS{}) }
 
-func openOn(t testing.TB, limit int64, sys system) *Heap {
+func openOn(t testing.TB, limit int64, sys mem.System) *Heap {
 	t.Helper()
 	h, err := newHeap(Options{Limit: limit}, sys)
 	check(t, err)
@@ -113,4 +119,24 @@ func wantPanic(t testing.TB, text string, f func()) {
 	if got := fmt.Sprint(recovered(f)); !strings.Contains(got, text) {
 		t.Errorf("got panic %q, want one with %q", got, text)
 	}
+}
+
+func newFakeSystem(t testing.TB, pageSize int) *fakemem.System {
+	return fakemem.New(t, mem.OS{}, pageSize)
+}
+
+// withCaches gives each P a cache at once, where it would have to earn one.
+func withCaches(h *Heap) *Heap {
+	for slot := range runtime.GOMAXPROCS(0) {
+		h.activate(slot)
+	}
+	return h
+}
+
+// onOneP makes every call of the test meet the same cache and shard.
+func onOneP(t *testing.T) {
+	if !pinsToP {
+		t.Skip("a goroutine may get another slot at any time")
+	}
+	setProcs(t, 1)
 }

@@ -3,10 +3,12 @@ package offheap
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"testing"
 
 	"github.com/quarry/quarry"
+	"github.com/quarry/quarry/offheap/internal/mem"
 )
 
 func TestANegativeLimitIsRefused(t *testing.T) {
@@ -38,7 +40,7 @@ func TestAnEmptyHeapGrantsAllThatFitsAndNeverSaysErrLimit(t *testing.T) {
 			for below := 256 * kib; below > -8*kib; below -= 8*kib - 1 {
 				for _, size := range []int{1, max(limit-below, 1)} {
 					b, err := h.AllocUninit(size, 0)
-					if fits := roundUp(size, pageSize) <= limit; fits && err != nil || !fits && !errors.Is(err, quarry.ErrSize) {
+					if fits := mem.RoundUp(size, pageSize) <= limit; fits && err != nil || !fits && !errors.Is(err, quarry.ErrSize) {
 						t.Fatalf("page %d, limit %d, size %d: %v", pageSize, limit, size, err)
 					}
 					h.Free(b)
@@ -107,34 +109,141 @@ func TestEveryCacheIsDrainedBeforeErrLimit(t *testing.T) {
 	h.Free(alloc(t, h, limit))
 }
 
-func TestAFullHeapRefusesCheaplyAndRecovers(t *testing.T) {
+func TestAFullHeapRefusesCheaply(t *testing.T) {
 	sys := newFakeSystem(t, pageSize)
 	h := openOn(t, 4*mib, sys)
 	blocks := fillUp(t, h, 1000)
-	stats, since, calls := h.Stats(), h.tightSince, fmt.Sprint(sys.calls)
-	h.tightSince = since.Add(-minTight)
-
-	allocs := testing.AllocsPerRun(2*relaxEvery, func() {
+	stats, made, calls := h.Stats(), h.made.Load(), fmt.Sprint(sys.Calls)
+	allocs := testing.AllocsPerRun(2000, func() {
 		h.Free(blocks[0])
 		blocks[0] = alloc(t, h, 1000)
 		_, err := h.Alloc(1000, 0)
-		wantErr(t, err, quarry.ErrLimit)
-		_, err = h.Realloc(blocks[0], 100*kib, 0)
-		wantErr(t, err, quarry.ErrLimit)
+		_, moveErr := h.Realloc(blocks[0], 100*kib, 0)
+		if bare := quarry.ErrLimit; !slices.Equal([]error{err, moveErr}, []error{bare, bare}) {
+			t.Fatalf("got %v and %v, want the bare ErrLimit", err, moveErr)
+		}
 	})
-	if pinsToP && allocs != 0 || h.Stats() != stats || fmt.Sprint(sys.calls) != calls {
-		t.Errorf("refusals made %v allocations, changed Stats to %+v or system calls to %v", allocs, h.Stats(), sys.calls)
+	if pinsToP && allocs != 0 || h.Stats() != stats || fmt.Sprint(sys.Calls) != calls {
+		t.Errorf("refusals made %v allocations, changed Stats to %+v or system calls to %v", allocs, h.Stats(), sys.Calls)
 	}
-	if !h.tight.Load() || h.tightSince.After(since) {
-		t.Error("the heap made caches while it was full, and so stopped the world again")
+	if m := h.Metrics(); h.made.Load() != made || m.Cached != 0 || m.Refusals != 1+2*2001 {
+		t.Errorf("the heap made %d caches while it was refusing, and has %+v", h.made.Load()-made, m)
 	}
+}
 
-	freeAll(h, blocks)
-	for range relaxEvery*len(h.shards) + 1 {
-		h.Free(alloc(t, h, 1000))
+func TestANearlyFullHeapServesFromItsCache(t *testing.T) {
+	onOneP(t)
+	for _, scattered := range []bool{false, true} {
+		h := open(t, 8*mib)
+		blocks := fillUp(t, h, 128)
+		for i, b := range blocks {
+			if scattered && i%20 == 0 || !scattered && i < len(blocks)/20 {
+				h.Free(b)
+			}
+		}
+		churn := func() {
+			var held [16][]byte
+			for i := range 2000 {
+				h.Free(held[i%len(held)])
+				held[i%len(held)] = alloc(t, h, 128)
+			}
+			freeAll(h, held[:])
+		}
+		churn()
+		unlock := h.lockShards() // so a call that needs one hangs
+		churn()
+		unlock()
+		if got := len(fillUp(t, h, 128)); got < len(blocks)/20 || h.Stats().PeakHeld > 8*mib {
+			t.Errorf("%d of %d blocks were free at the refusal: %+v", got, len(blocks), h.Stats())
+		}
 	}
-	if h.pages.cached() == 0 {
-		t.Error("an empty heap still has no cache")
+}
+
+func TestAHeapThatKeepsFillingUpSeldomStopsTheWorld(t *testing.T) {
+	onOneP(t)
+	h := open(t, 2*mib)
+	blocks := fillUp(t, h, 128)
+	for range 200 {
+		freeAll(h, blocks[len(blocks)-500:])
+		blocks = append(blocks[:len(blocks)-500], fillUp(t, h, 128)...)
+	}
+	if stops := h.dropped.Load(); stops > 4 {
+		t.Errorf("%d stops", stops)
+	}
+}
+
+// In a full heap, a goroutine that frees a block must be able to get one.
+func TestAFreeBlockIsFoundInWhicheverShardHasIt(t *testing.T) {
+	setProcs(t, 4)
+	h := open(t, 0)
+	check(t, h.SetLimit(mib))
+	blocks := fillUp(t, h, 1000)
+	var wg sync.WaitGroup
+	for g := range 8 {
+		wg.Go(func() {
+			for b, i := blocks[g], 0; i < 5000; i++ {
+				h.Free(b)
+				var err error
+				if b, err = h.AllocUninit(1000, 0); err != nil {
+					t.Error(err)
+					return
+				}
+				_, _ = h.Alloc(mib/2, 0) // its refusal keeps the Ps from caching
+			}
+		})
+	}
+	wg.Wait()
+}
+
+func TestALimitBelowWhatIsLiveReleasesTheRestAndRefusesGrowth(t *testing.T) {
+	h := withCaches(openOn(t, 0, newFakeSystem(t, pageSize)))
+	var live [][]byte
+	for _, size := range tierSizes {
+		live = append(live, alloc(t, h, size))
+		fill(live[len(live)-1], 7)
+		freeAll(h, allocMany(t, h, 2, size))
+	}
+	live = append(live, allocMany(t, h, 20, 64*kib)...)
+	before := h.Stats().Held
+	check(t, h.SetLimit(mib))
+	if s, m := h.Stats(), h.Metrics(); m != (Metrics{Limit: mib, Released: before - s.Held}) || s.Held > s.InUse+200*kib {
+		t.Errorf("got %+v and %+v", s, m)
+	}
+	for i, b := range slices.Backward(live) {
+		if held := h.Stats().Held; held > mib {
+			_, err := h.Alloc(40*kib, 0)
+			wantErr(t, err, quarry.ErrLimit)
+			if m := h.Metrics(); m.Idle != 0 || h.Stats().Held > held {
+				t.Fatalf("over its limit, the heap grew or has %+v", m)
+			}
+		}
+		if i < len(tierSizes) && !all(b, 7) {
+			t.Errorf("a live block of %d bytes changed", len(b))
+		}
+		h.Free(b)
+	}
+	alloc(t, h, 40*kib)
+	_, err := h.Alloc(2*mib, 0)
+	wantErr(t, err, quarry.ErrSize)
+
+	wantErr(t, h.SetLimit(-1), quarry.ErrSize)
+	check(t, h.SetLimit(0))
+	if alloc(t, h, 2*mib); h.Metrics().Limit != 0 {
+		t.Errorf("with no limit: %+v", h.Metrics())
+	}
+}
+
+func TestMetricsSayWhereFreeMemoryIs(t *testing.T) {
+	onOneP(t)
+	h := withCaches(openOn(t, 64*mib, newFakeSystem(t, pageSize)))
+	freeAll(h, [][]byte{alloc(t, h, 32*kib), alloc(t, h, 100*kib), alloc(t, h, mib), alloc(t, h, 9*mib)})
+	if got, want := h.Metrics(), (Metrics{Limit: 64 * mib, Idle: 100*kib + 10*mib, Cached: 32 * kib}); got != want {
+		t.Errorf("got %+v, want %+v", got, want)
+	}
+	held := h.Stats().Held
+	h.Trim()
+	if got, want := h.Metrics(), (Metrics{Limit: 64 * mib, Released: held}); got != want {
+		t.Errorf("after Trim: got %+v, want %+v", got, want)
 	}
 }
 

@@ -5,23 +5,24 @@ import (
 	"testing"
 
 	"github.com/quarry/quarry"
+	"github.com/quarry/quarry/offheap/internal/mem"
+	"github.com/quarry/quarry/offheap/internal/pageheap"
 )
 
 var static [64]byte
 
 func TestMisuseIsNamedAndChangesNothing(t *testing.T) {
-	for _, mode := range []string{"cached", "tight", "colliding"} {
+	for _, mode := range []string{"cached", "uncached"} {
 		h, other := open(t, 0), open(t, 0)
 		alloc(t, h, 1) // keeps the segment mapped
-		if mode == "tight" {
-			h.tighten()
+		if mode == "cached" {
+			withCaches(h)
+		} else {
+			h.price.Store(maxPrice)
 		}
 		for _, size := range tierSizes {
 			t.Run(fmt.Sprint(mode, size), func(t *testing.T) {
 				b := alloc(t, h, size)
-				if mode == "colliding" {
-					h.pages.index.entry(addrOf(b)).Store(0)
-				}
 				refused := func(text string, b []byte) {
 					t.Helper()
 					before := h.Stats()
@@ -50,23 +51,23 @@ func TestMisuseIsNamedAndChangesNothing(t *testing.T) {
 
 func TestOnlyTheStartOfALiveBlockCanBeFreed(t *testing.T) {
 	h := openOn(t, 0, newFakeSystem(t, pageSize))
-	live := map[addr]bool{}
+	first := mem.AddrOf(alloc(t, h, 8))
+	base, live := pageheap.SegmentBase(first), map[mem.Addr]bool{first: true}
 	for _, size := range []int{8, 48, 320, 4608, 40 * kib} {
 		for i, b := range allocMany(t, h, 4, size) {
-			if live[addrOf(b)] = i%2 == 0; i%2 != 0 {
+			if live[mem.AddrOf(b)] = i%2 == 0; i%2 != 0 {
 				h.Free(b)
 			}
 		}
 	}
-	base := h.pages.index.all()[0]
-	for a := base; a < segmentOf(base).pageAddr(int(segmentOf(base).top)+2); a += 8 {
+	for a := base; a < base+mib; a += 8 {
 		_, small := h.smallAt(a)
-		if got := small || h.pages.bigSize(a) != 0; got != live[a] {
+		if got := small || h.pages.Size(a) != 0; got != live[a] {
 			t.Fatalf("offset %d is taken for live: %t", a-base, got)
 		}
 	}
-	wantPanic(t, "foreign", func() { h.Free(base.bytes(1)) })
-	wantPanic(t, "foreign", func() { h.Free(base.plus(segmentSize - 1).bytes(1)) })
+	wantPanic(t, "foreign", func() { h.Free(base.Bytes(1)) })
+	wantPanic(t, "foreign", func() { h.Free(base.Plus(pageheap.SegmentSize - 1).Bytes(1)) })
 }
 
 func TestWritingToFreedBlocksCannotMisleadTheHeap(t *testing.T) {
@@ -78,13 +79,13 @@ func TestWritingToFreedBlocksCannotMisleadTheHeap(t *testing.T) {
 			fill(b, byte(stateLive))
 		}
 		wantPanic(t, "double free", func() { h.Free(blocks[0]) })
-		seen := map[addr]bool{}
+		seen := map[mem.Addr]bool{}
 		again := allocMany(t, h, len(blocks), size)
 		for _, b := range again {
-			if seen[addrOf(b)] || !all(b, 0) {
+			if seen[mem.AddrOf(b)] || !all(b, 0) {
 				t.Fatalf("size %d: a block is handed out twice, or not zeroed", size)
 			}
-			seen[addrOf(b)] = true
+			seen[mem.AddrOf(b)] = true
 		}
 		freeAll(h, again)
 		check(t, h.Verify())
@@ -94,12 +95,11 @@ func TestWritingToFreedBlocksCannotMisleadTheHeap(t *testing.T) {
 func TestRacingFreesAreCaughtWhenTheBlockReturnsToItsSpan(t *testing.T) {
 	for _, size := range []int{64, 32 * kib} { // the span survives the first Free, or not
 		h := open(t, 0)
-		h.tighten()
 		alloc(t, h, 64)
 		b := alloc(t, h, size)
-		blk, _ := h.smallAt(addrOf(b)) // what the slower goroutine saw
+		blk, _ := h.smallAt(mem.AddrOf(b)) // what the slower goroutine saw
 		h.Free(b)
-		wantPanic(t, "double free", func() { h.freeSmall(blk) })
+		wantPanic(t, "double free", func() { h.giveBack([]block{blk}) })
 	}
 }
 
@@ -130,6 +130,8 @@ func TestCloseReportsLeaksAndEndsTheHeap(t *testing.T) {
 	err, _ := recovered(func() { h.Free(b) }).(error)
 	wantErr(t, err, quarry.ErrClosed)
 	wantErr(t, h.Verify(), quarry.ErrClosed)
+	wantErr(t, h.SetLimit(mib), quarry.ErrClosed)
+	h.tick()
 	wantErr(t, h.Close(), quarry.ErrClosed)
 	h.Trim()
 	if s := h.Stats(); s != (quarry.Stats{PeakHeld: s.PeakHeld}) || Held() != before {

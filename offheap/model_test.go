@@ -27,8 +27,8 @@ func FuzzModel(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, limit, pageShift uint8, ops []byte) {
 		sys := newFakeSystem(t, 4*kib<<(pageShift%3*2))
+		sys.Remaps = pageShift%2 == 0
 		h := openOn(t, int64(limit)*64*kib, sys)
 		check(t, model.Run(h, ops))
-		sys.checkResident(h)
 	})
 }

@@ -1,96 +1,109 @@
 package offheap
 
-import "github.com/quarry/quarry/offheap/internal/sizeclass"
+import (
+	"errors"
+	"fmt"
+	"runtime"
+
+	"github.com/quarry/quarry"
+	"github.com/quarry/quarry/internal/bulk"
+	"github.com/quarry/quarry/offheap/internal/mem"
+	"github.com/quarry/quarry/offheap/internal/pageheap"
+	"github.com/quarry/quarry/offheap/internal/pin"
+	"github.com/quarry/quarry/offheap/internal/sizeclass"
+)
 
 // Realloc resizes the block that b starts. It keeps b[:len(b)], as far as that
 // fits, and zeroes the rest. On success b is invalid; on error it is intact. A b
 // of capacity 0 allocates, and size 0 frees.
 //
-// The block stays where it is if its class does not change, or if it is a run of
-// pages that shrinks or has free, uncached pages after it. Otherwise it is copied,
-// and both blocks must fit under the limit for a moment: if they do not when
-// nothing else is left to free, the error is ErrSize. Shrinking an aligned block
-// never fails. Other errors are those of [Heap.Alloc], and panics those of
-// [Heap.Free].
+// Growing a block in small steps takes linear time in all. A block is not copied
+// if its class does not change, if it has free pages after it or shrinks by whole
+// pages, or on Linux if it has a mapping of its own. Otherwise both blocks must
+// fit under the limit for a moment: if they do not when nothing else is left to
+// free, the error is ErrSize. Shrinking an aligned block never fails. Other errors
+// are those of [Heap.Alloc], and panics those of [Heap.Free].
 func (h *Heap) Realloc(b []byte, size, align int) ([]byte, error) {
 	if cap(b) == 0 {
 		return h.Alloc(size, align)
 	}
-	a := addrOf(b)
-	// The usual case, from one small size to another, needs few of the steps below.
-	if class := sizeclass.Of(size, align); class != 0 && h.pages.index.hit(a) {
-		pg := pageOf(a)
-		if index, ok := pg.locate(a); ok && *at[state](pg.stateAt(a, index)) == stateLive {
-			if class == classOf(pg.loadKey()) {
-				return inPlace(a, size, len(b), size), nil
+	// The usual case, from one small size to another, needs only the cache.
+	a := mem.AddrOf(b)
+	if last := sizeclass.LastByte(size, align); last < sizeclass.MaxSize && h.pages.Hit(a) {
+		e, class := pageheap.EntryOf(a), sizeclass.Holding(last)
+		key := e.Key()
+		if index, exact := divide(e, a); exact && index < blocksIn(key) && *blockAt(e, a, index).state() == stateLive {
+			if class == classOf(uint16(key)) {
+				same := a.Bytes(size)
+				clear(same[min(len(b), size):])
+				runtime.KeepAlive(h)
+				return same, nil
 			}
-			if moved, err := h.AllocUninit(size, align); err == nil {
+			slot := pin.Pin()
+			if c := h.cache(slot); c != nil && !c.bins[class].empty() {
+				blk := c.pop(&c.bins[class])
+				blk.handOut()
+				pin.Unpin(slot)
+				moved := blk.start.Bytes(size)
 				clear(moved[copy(moved, b):])
 				h.Free(b)
 				return moved, nil
 			}
+			pin.Unpin(slot)
 		}
 	}
+	return h.reallocSlow(b, size, align)
+}
+
+func (h *Heap) reallocSlow(b []byte, size, align int) ([]byte, error) {
+	defer runtime.KeepAlive(h)
 	if err := h.checkRequest(size, align); err != nil {
 		return nil, err
 	}
-	usable := h.usableSize("Realloc", a)
+	a := mem.AddrOf(b)
+	usable := h.sizeAt("Realloc", a)
 	if size == 0 {
 		h.Free(b)
 		return []byte{}, nil
 	}
 	keep := min(len(b), size, usable)
-	aligned := a&addr(alignOrDefault(align)-1) == 0
-
-	if aligned {
-		if zeroFrom, ok := h.resize(a, usable, size, align); ok {
-			return inPlace(a, size, keep, zeroFrom), nil
-		}
+	if g, ok := h.resize(a, usable, size, align); ok {
+		return zeroed(g, size, keep), nil
 	}
-	moved, err := h.allocToKeep(size, align, keep)
-	if err != nil {
-		if aligned {
-			// The refusal drained the caches, which may have freed the pages after b.
-			if zeroFrom, ok := h.resize(a, usable, size, align); ok {
-				return inPlace(a, size, keep, zeroFrom), nil
-			}
-			if size <= usable {
-				return inPlace(a, size, keep, size), nil
-			}
-		}
-		return nil, explainMove(err)
-	}
-	copy(moved, b[:keep])
-	h.Free(b)
-	return moved, nil
-}
-
-// resize reports whether the block at a is, or could be made, as long as a new
-// one for the request would be. It is known to be zero from zeroFrom on.
-func (h *Heap) resize(a addr, usable, size, align int) (zeroFrom int, ok bool) {
-	if class := sizeclass.Of(size, align); class != 0 {
-		return size, sizeOf(class) == usable
-	}
-	if size <= maxLarge {
-		return h.pages.resizeLarge(a, size)
-	}
-	return size, roundUp(size, h.pages.grainBytes()) == usable
-}
-
-func inPlace(a addr, size, keep, zeroFrom int) []byte {
-	b := a.bytes(size)
-	clearBetween(b, keep, zeroFrom)
-	return b
-}
-
-// allocToKeep returns a block that is zero after its first keep bytes.
-func (h *Heap) allocToKeep(size, align, keep int) ([]byte, error) {
-	if size > sizeclass.MaxSize {
-		return h.allocSlow(size, align, keep) // which knows what is zero already
-	}
-	b, err := h.AllocUninit(size, align)
+	// Larger steps than a quarter make the copies few enough by themselves.
+	g, err := h.alloc(size, align, size > usable && size-usable < usable/4)
 	if err == nil {
-		clear(b[keep:])
+		moved := zeroed(g, size, keep)
+		bulk.Copy(moved, b[:keep])
+		h.Free(b)
+		return moved, nil
 	}
-	return b, err
+	// The refusal dropped the caches, which may have made room after b.
+	if g, ok := h.resize(a, usable, size, align); ok {
+		return zeroed(g, size, keep), nil
+	}
+	if size <= usable && isAligned(a, align) {
+		return zeroed(pageheap.Grant{Start: a, DirtyTo: usable}, size, keep), nil
+	}
+	if last, ok := errors.AsType[*pageheap.LastBlockError](err); ok {
+		err = fmt.Errorf("%w: the old and the new block do not fit together: %w", quarry.ErrSize, last.Cause)
+	}
+	return nil, h.refuse(err)
 }
+
+// resize makes the block at a as long as a new one for the request would be, and
+// reports false if that would take a copy.
+func (h *Heap) resize(a mem.Addr, usable, size, align int) (pageheap.Grant, bool) {
+	want := usableSize(size, align)
+	switch {
+	case !isAligned(a, align):
+		return pageheap.Grant{}, false
+	case want == usable || sizeclass.Of(size, align) != 0:
+		return pageheap.Grant{Start: a, DirtyTo: usable}, want == usable
+	case want < usable:
+		defer h.scheduleTick()
+	}
+	return h.pages.Resize(a, want, alignOrDefault(align))
+}
+
+func isAligned(a mem.Addr, align int) bool { return a&mem.Addr(alignOrDefault(align)-1) == 0 }

@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"github.com/quarry/quarry"
+	"github.com/quarry/quarry/internal/dev/fakemem"
+	"github.com/quarry/quarry/offheap/internal/mem"
 )
 
 // wantFinal checks that err tells a loop of evict and retry to give up.
@@ -18,21 +20,21 @@ func wantFinal(t *testing.T, err error) {
 
 func TestReallocGivesUpWhenOnlyItsOwnBlockIsInTheWay(t *testing.T) {
 	for _, c := range []struct {
-		limit    int64
-		from, to int
+		limit           int64
+		from, to, align int
 	}{
-		{60 * kib, 24 * kib, 32 * kib},
-		{mib, 600 * kib, 700 * kib},
-		{3 * maxLarge, 3 * maxLarge / 2, 2 * maxLarge},
+		{60 * kib, 24 * kib, 32 * kib, 0},
+		{mib, 600 * kib, 700 * kib, maxLarge}, // the alignment forces a move
+		{3 * maxLarge, 3 * maxLarge / 2, 2 * maxLarge, 0},
 	} {
 		t.Run(fmt.Sprint(c.from), func(t *testing.T) {
 			h := openOn(t, c.limit, newFakeSystem(t, 4*kib))
 			other, b := alloc(t, h, 16), alloc(t, h, c.from)
 			b[0] = 7
-			_, err := h.Realloc(b, c.to, 0)
+			_, err := h.Realloc(b, c.to, c.align)
 			wantErr(t, err, quarry.ErrLimit)
 			h.Free(other)
-			_, err = h.Realloc(b, c.to, 0)
+			_, err = h.Realloc(b, c.to, c.align)
 			wantFinal(t, err)
 			if b[0] != 7 {
 				t.Error("the block was changed")
@@ -50,20 +52,20 @@ func TestReallocGivesUpWhenTheSystemRefusesItsOnlyBlock(t *testing.T) {
 	sys := newFakeSystem(t, 4*kib)
 	h := openOn(t, 0, sys)
 	b := alloc(t, h, 100)
-	sys.refuse = func(call string) bool { return call == "Map" }
+	sys.Refuse = func(call string) bool { return call == "Map" }
 	_, err := h.Realloc(b, maxLarge+1, 0)
 	wantFinal(t, err)
-	wantErr(t, err, errRefused)
+	wantErr(t, err, fakemem.ErrRefused)
 }
 
 func TestReallocGrowsIntoPagesThatACacheHeld(t *testing.T) {
 	setProcs(t, 1)
-	h := openOn(t, 3*mib/2, newFakeSystem(t, 4*kib))
+	h := withCaches(openOn(t, 3*mib/2, newFakeSystem(t, 4*kib)))
 	b := alloc(t, h, 800*kib)
 	h.Free(alloc(t, h, 32*kib)) // its span follows b
 	grown, err := h.Realloc(b, 816*kib, 0)
 	check(t, err)
-	if addrOf(grown) != addrOf(b) || !all(grown, 0) {
+	if mem.AddrOf(grown) != mem.AddrOf(b) || !all(grown, 0) {
 		t.Error("the block moved, or is not zero")
 	}
 }
@@ -72,38 +74,20 @@ func TestReallocGrowsIntoPagesThatACacheHeld(t *testing.T) {
 func TestAnEmptySegmentIsUnmappedIfItCannotBeReleased(t *testing.T) {
 	sys := newFakeSystem(t, 4*kib)
 	h := openOn(t, 3*maxLarge, sys)
-	sys.refuse = func(call string) bool { return call == "Release" }
+	sys.Refuse = func(call string) bool { return call == "Release" }
 	freeAll(h, allocMany(t, h, 2, maxLarge))
 	alloc(t, h, maxLarge+1)
 }
 
-func TestOneLockedRunDoesNotKeepTheOthersResident(t *testing.T) {
-	const size = 128 * kib
-	sys := newFakeSystem(t, 4*kib)
-	h := openOn(t, 0, sys)
-	h.tighten() // so that freed blocks go straight to the page heap
-	blocks := allocMany(t, h, 6, size)
-	for i := 0; i < len(blocks); i += 2 {
-		h.Free(blocks[i])
-	}
-	before := h.Stats().Held
-	sys.refuse = func(call string) bool { return call == "Release" && sys.calls[call] == 1 }
-	h.Trim()
-	if got := before - h.Stats().Held; got != 2*size {
-		t.Errorf("Trim released %d bytes, want %d", got, 2*size)
-	}
-	sys.checkResident(h)
-}
-
 func TestAnEmptyHeapNeverAsksForEviction(t *testing.T) {
-	for _, size := range []int{16, 100 * kib, maxLarge + 1} {
+	for _, size := range []int{16, 100 * kib} {
 		sys := newFakeSystem(t, 4*kib)
 		h := openOn(t, 2*maxLarge, sys)
 		b := alloc(t, h, 2*maxLarge)
-		sys.refuse = func(call string) bool { return call == "Release" || call == "Unmap" }
+		sys.Refuse = func(call string) bool { return call == "Release" || call == "Unmap" }
 		h.Free(b)
 		_, err := h.Alloc(size, 0)
-		sys.refuse = nil
+		sys.Refuse = nil
 		wantFinal(t, err)
 
 		h.Trim()

@@ -8,6 +8,8 @@ import (
 
 	"github.com/quarry/quarry/internal/dev/procstat"
 	"github.com/quarry/quarry/internal/osmem"
+	"github.com/quarry/quarry/offheap/internal/mem"
+	"github.com/quarry/quarry/offheap/internal/pageheap"
 )
 
 // reserveMany allocates without touching the memory.
@@ -23,7 +25,7 @@ func reserveMany(t *testing.T, h *Heap, n, size int) [][]byte {
 }
 
 // smallPages keeps sparse blocks from becoming resident.
-type smallPages struct{ realSystem }
+type smallPages struct{ mem.OS }
 
 func (smallPages) HugePageSize() int { return 0 }
 
@@ -32,7 +34,7 @@ func TestASpikeIsReturnedWithoutTrim(t *testing.T) {
 	alloc(t, h, 10)
 	for _, size := range []int{8 * kib, 512 * kib, 64 * mib} {
 		freeAll(h, reserveMany(t, h, 64*mib/size, size))
-		if s := h.Stats(); s.PeakHeld < 64*mib || s.Held > minIdle+2*mib {
+		if s := h.Stats(); s.PeakHeld < 64*mib || s.Held > 34*mib {
 			t.Errorf("after blocks of %d bytes: %+v", size, s)
 		}
 	}
@@ -75,7 +77,7 @@ func TestHeldDoesNotClimbOverBurstsAndCollections(t *testing.T) {
 		freeAll(h, allocMany(t, h, 2000, 500))
 		runtime.GC()
 	}
-	if s := h.Stats(); s.PeakHeld > 2*mib+h.pages.cached()+int64(h.slots.Load())*binBytes {
+	if s := h.Stats(); s.PeakHeld > 2*mib+h.made.Load()*binBytes {
 		t.Errorf("bursts of 1 MB: %+v", s)
 	}
 }
@@ -102,7 +104,7 @@ func TestHolesDoNotMultiplyMappings(t *testing.T) {
 		return bytes.Count(maps, []byte("\n"))
 	}
 	n := 100_000
-	if testing.Short() || segmentSize < 32*mib {
+	if testing.Short() || pageheap.SegmentSize < 32*mib {
 		n = 5000
 	}
 	before := mappings()
@@ -118,21 +120,17 @@ func TestHolesDoNotMultiplyMappings(t *testing.T) {
 }
 
 func TestFreeBlocksFollowDemandToAnotherShard(t *testing.T) {
-	h := open(t, 0)
-	h.shards = []shard{{id: 0}, {id: 1}}
-	h.tighten() // no caches, so that the test picks the shard
-	class := uint8(20)
-	take := func(shard, n int) (blocks []block) {
+	h := openTwoShards(t)
+	h.price.Store(maxPrice) // no caches, so that the test picks the shard
+	take := func(shard, n int) (blocks [][]byte) {
 		for range n {
-			blk, err := h.takeAndRefill(&h.shards[shard], class)
-			check(t, err)
-			blocks = append(blocks, blk)
+			blocks = append(blocks, allocFrom(t, h, shard, 20))
 		}
 		return blocks
 	}
-	for i, blk := range take(0, 20_000) {
+	for i, b := range take(0, 20_000) {
 		if i%2 == 0 {
-			h.giveBack([]block{blk})
+			h.Free(b)
 		}
 	}
 	before := h.Stats().Held
@@ -140,4 +138,20 @@ func TestFreeBlocksFollowDemandToAnotherShard(t *testing.T) {
 	if grown := h.Stats().Held - before; grown > 2*surplusBytes {
 		t.Errorf("Held grew by %d bytes, though enough blocks were free", grown)
 	}
+}
+
+func openTwoShards(t *testing.T) *Heap {
+	setProcs(t, 2)
+	h := open(t, 0)
+	if len(h.shards) < 2 {
+		t.Skip("this platform has one P")
+	}
+	h.shards = h.shards[:2]
+	return h
+}
+
+func allocFrom(t *testing.T, h *Heap, shard int, class uint8) []byte {
+	g, err := h.allocSmall(shard, class)
+	check(t, err)
+	return g.Start.Bytes(1)
 }

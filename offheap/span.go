@@ -4,11 +4,12 @@ import (
 	"math/bits"
 
 	"github.com/quarry/quarry/offheap/internal/bitset"
+	"github.com/quarry/quarry/offheap/internal/mem"
+	"github.com/quarry/quarry/offheap/internal/pageheap"
 	"github.com/quarry/quarry/offheap/internal/sizeclass"
 )
 
-// A span is a run that is cut into blocks of one class. It records each block
-// twice, and neither record is in the block:
+// A span records each of its blocks twice, and neither record is in the block:
 //
 //   - A bit says that the span has the block. The shard's lock guards it.
 //   - A state byte says whether the program has it. Whoever has the block may
@@ -26,76 +27,79 @@ const (
 )
 
 // A block is a small block outside its span.
-type block struct{ start, stateAt addr }
+type block struct{ start, stateAt mem.Addr }
 
-func (b block) state() *state { return at[state](b.stateAt) }
+func (b block) state() *state { return mem.At[state](b.stateAt) }
+
+// handOut marks b live and returns the state that it had.
+func (b block) handOut() state {
+	was := *b.state()
+	*b.state() = stateLive
+	return was
+}
 
 // spanKey packs a shard and a class, so that one comparison with a cache's key
-// both checks the shard and leaves the class.
-func spanKey(shard int, class uint8) uint32 { return uint32(shard)*sizeclass.Bound + uint32(class) }
+// both checks the shard and leaves the class. It is the low half of the key in
+// each of a span's entries, and the high half is the span's number of blocks.
+func spanKey(shard int, class uint8) uint16 { return uint16(shard)*sizeclass.Bound + uint16(class) }
 
-func shardOf(key uint32) int   { return int(key / sizeclass.Bound) }
-func classOf(key uint32) uint8 { return uint8(key % sizeclass.Bound) }
-func sizeOf(class uint8) int   { return int(sizeclass.Table[class%sizeclass.Bound].Size) }
+func keyAt(a mem.Addr) uint16         { return uint16(pageheap.EntryOf(a).Key()) }
+func blocksIn(entryKey uint32) uint32 { return entryKey >> 16 }
+func shardOf(key uint16) int          { return int(key / sizeclass.Bound) }
+func classOf(key uint16) uint8        { return uint8(key % sizeclass.Bound) }
+func sizeOf(class uint8) int          { return int(sizeclass.Table[class%sizeclass.Bound].Size) }
 
-// locate returns the index in its span of the block that holds a, and whether a
-// small block starts at a. pg is the entry for a, and may be of any kind.
-func (pg *page) locate(a addr) (index uint32, ok bool) {
-	index, exact := pg.divide(a)
-	return index, exact && index < uint32(pg.blocks)
+// divide returns the index in its span of the block that holds a, and whether a
+// is its first byte. e is the entry for a; outside a span, exact is false.
+func divide(e *pageheap.Entry, a mem.Addr) (index uint32, exact bool) {
+	return sizeclass.Divide(uint32(a)-e.Start, e.Reciprocal)
 }
 
-// divide is locate, short of checking that the span has so many blocks.
-func (pg *page) divide(a addr) (index uint32, exact bool) {
-	return sizeclass.Divide(uint32(a%segmentSize)-uint32(pg.first)<<pageShift, pg.reciprocal)
+// blockAt returns the block that starts at a, given its entry and its index.
+func blockAt(e *pageheap.Entry, a mem.Addr, index uint32) block {
+	return block{a, pageheap.SegmentBase(a) + mem.Addr(e.States+index)}
 }
 
-// stateAt returns the address of a state byte of the span that holds a.
-func (pg *page) stateAt(a addr, index uint32) addr { return segmentBase(a) + addr(pg.states+index) }
-
-// liveBlock returns the live small block that starts at a, if there is one. a
-// must lie in a segment.
-func liveBlock(a addr) (b block, ok bool) {
-	pg := pageOf(a)
-	index, ok := pg.locate(a)
-	b = block{a, pg.stateAt(a, index)}
-	return b, ok && *b.state() == stateLive
+func spanRequest(class uint8, shelf int) pageheap.Request {
+	return pageheap.Request{Size: int(sizeclass.Table[class].Pages) << pageheap.PageShift, Align: 1, Shelf: shelf}
 }
 
-// freeBits returns the bits of the span that starts at page first.
-func (s *segment) freeBits(first int, c *sizeclass.Class) bitset.Set {
-	return s.notes[first*noteWords+sizeclass.NoteHeader/8:][:c.BitWords()]
+// bitsAt returns the address of a span's bits, which follow its record.
+func bitsAt(r *pageheap.Run) mem.Addr { return mem.AddrAt(r).Plus(sizeclass.NoteHeader) }
+
+func freeBits(r *pageheap.Run, c *sizeclass.Class) bitset.Set {
+	return mem.Slice[uint64](bitsAt(r), c.BitWords())
 }
 
-// spanEntry returns the entry for each page of the span that starts at page first.
-func (s *segment) spanEntry(first int, key uint32) page {
-	c := &sizeclass.Table[classOf(key)]
-	states := notesOffset + first*sizeclass.NoteBytes + sizeclass.NoteHeader + c.BitWords()*8
+// spanEntry returns the entry for each page of a span.
+func spanEntry(r *pageheap.Run, key uint16) pageheap.Entry {
+	c, start := &sizeclass.Table[classOf(key)], r.Start()
+	states := bitsAt(r).Plus(c.BitWords() * 8)
 	if c.StateInSpan {
-		states = first<<pageShift + int(c.Blocks)*int(c.Size)
+		states = start.Plus(int(c.Blocks) * int(c.Size))
 	}
-	return page{reciprocal: c.Reciprocal, states: uint32(states), key: key, first: uint16(first), blocks: c.Blocks}
+	e := pageheap.Entry{Reciprocal: c.Reciprocal, Start: uint32(start), States: uint32(states % pageheap.SegmentSize)}
+	return e.WithKey(uint32(c.Blocks)<<16 | uint32(key))
 }
 
-// initSpan cuts a grant into blocks, which are all in the span.
-func initSpan(g grant, key uint32) {
-	c := &sizeclass.Table[classOf(key)]
-	s, lo, hi := g.run.extent()
-	entry := s.spanEntry(lo, key)
-	for i := lo; i < hi; i++ {
-		s.pages[i] = entry
+// cutSpan cuts a new run into blocks, which are all in the span.
+func cutSpan(g pageheap.Grant, key uint16) *pageheap.Run {
+	c, r := &sizeclass.Table[classOf(key)], pageheap.RunAt(g.Start)
+	e, entries := spanEntry(r, key), r.Entries()
+	for i := range entries {
+		entries[i] = e
 	}
-
-	g.run.free = c.Blocks
-	free := s.freeBits(lo, c)
+	r.Free = c.Blocks
+	free := freeBits(r, c)
 	free[len(free)-1] = 0
 	free.AddRange(0, int(c.Blocks))
 
 	initial := stateFresh
-	if g.dirtyTo > 0 {
+	if g.DirtyTo > 0 {
 		initial = stateFree
 	}
-	fill(entry.stateAt(addrAt(s), 0).bytes(int(c.Blocks)), byte(initial))
+	fill(blockAt(&e, g.Start, 0).stateAt.Bytes(int(c.Blocks)), byte(initial))
+	return r
 }
 
 func fill(b []byte, v byte) {
@@ -107,48 +111,19 @@ func fill(b []byte, v byte) {
 
 // takeBlocks moves blocks from a span to dst until either runs out, and returns
 // how many it moved.
-func (r *run) takeBlocks(class uint8, dst []block) int {
-	c := &sizeclass.Table[class]
-	s, lo, _ := r.extent()
-	start := s.pageAddr(lo)
-	states := s.pages[lo].stateAt(start, 0)
-	dst = dst[:min(len(dst), int(r.free))]
-	r.free -= uint16(len(dst))
-
-	free, n := s.freeBits(lo, c), 0
-	for i, word := range free {
+func takeBlocks(r *pageheap.Run, class uint8, dst []block) int {
+	start, size := r.Start(), sizeOf(class)
+	states := blockAt(pageheap.EntryOf(start), start, 0).stateAt
+	dst = dst[:min(len(dst), int(r.Free))]
+	r.Free -= uint16(len(dst))
+	for first, n := 0, 0; n < len(dst); first += 64 {
+		at := mem.At[uint64](bitsAt(r).Plus(first >> 3))
+		word := *at
 		for ; word != 0 && n < len(dst); word, n = word&(word-1), n+1 {
-			index := i*64 + bits.TrailingZeros64(word)
-			dst[n] = block{start.plus(index * int(c.Size)), states.plus(index)}
+			index := first + bits.TrailingZeros64(word)
+			dst[n] = block{start.Plus(index * size), states.Plus(index)}
 		}
-		free[i] = word
+		*at = word
 	}
-	return n
-}
-
-// putBlock moves b back to its span, whose page entry is pg, and returns the
-// span. It returns nil if the span has the block already.
-func putBlock(pg *page, b block) *run {
-	index := uint32(b.stateAt%segmentSize) - pg.states
-	if index >= uint32(pg.blocks) {
-		return nil
-	}
-	s, first := segmentOf(b.start), int(pg.first)
-	word := &s.notes[first*noteWords+sizeclass.NoteHeader/8+int(index/64)]
-	bit := uint64(1) << (index % 64)
-	if *word&bit != 0 {
-		return nil
-	}
-	*word |= bit
-	r := s.run(first)
-	r.free++
-	return r
-}
-
-// rekey moves a span to another shard. Both must be locked.
-func (r *run) rekey(key uint32) {
-	s, lo, hi := r.extent()
-	for i := lo; i < hi; i++ {
-		s.pages[i].storeKey(key)
-	}
+	return len(dst)
 }

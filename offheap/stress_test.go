@@ -120,7 +120,7 @@ func disturb(t *testing.T, h *Heap, rng *rand.Rand) {
 	if s := h.Stats(); s.Blocks < 0 || s.InUse > s.Held || s.Held > s.PeakHeld {
 		t.Errorf("Stats are %+v", s)
 	}
-	switch rng.IntN(5) {
+	switch rng.IntN(7) {
 	case 0:
 		runtime.GOMAXPROCS(1 + rng.IntN(8))
 	case 1:
@@ -131,10 +131,14 @@ func disturb(t *testing.T, h *Heap, rng *rand.Rand) {
 		}
 	case 3:
 		runtime.GC()
-	case 4: // relax early, so that the heap keeps changing mode
-		h.mu.Lock()
-		h.tight.Store(false)
-		h.mu.Unlock()
+	case 4:
+		h.tick()
+	case 5: // so that a full heap keeps making and dropping caches
+		withCaches(h)
+	case 6:
+		if limit := h.Metrics().Limit; limit != 0 {
+			_ = h.SetLimit(4*mib + rng.Int64N(4*mib))
+		}
 	}
 }
 
@@ -157,8 +161,7 @@ func TestAGoroutineThatOnlyFreesHoardsNothing(t *testing.T) {
 	for range producers * each {
 		h.Free(<-queue)
 	}
-	perCache := cacheBytes + 256*kib
-	if s := h.Stats(); s.Blocks != 0 || s.PeakHeld > mib+h.pages.cached()/cacheBytes*perCache {
+	if s := h.Stats(); s.Blocks != 0 || s.PeakHeld > mib+h.made.Load()*256*kib {
 		t.Errorf("after passing 40 MB through a queue of 256 KB: %+v", s)
 	}
 }

@@ -3,57 +3,35 @@ package offheap
 import (
 	"strings"
 	"testing"
+
+	"github.com/quarry/quarry/offheap/internal/mem"
+	"github.com/quarry/quarry/offheap/internal/pageheap"
 )
 
+// The page heap's tests damage its own records.
 func TestVerifyFindsEachKindOfDamage(t *testing.T) {
-	// The pages hold a span, a free run and a large block, in that order.
-	type scene struct {
-		h                 *Heap
-		s                 *segment
-		span, free, large int
+	stockOf := func(h *Heap, r *pageheap.Run) *stock {
+		key := keyAt(r.Start())
+		return &h.shards[shardOf(key)].stocks[classOf(key)]
 	}
-	stockOf := func(c scene) *stock {
-		key := c.s.pages[c.span].key
-		return &c.h.shards[shardOf(key)].stocks[classOf(key)]
-	}
-	for want, damage := range map[string]func(scene){
-		"its top":         func(c scene) { c.s.top = 0 },
-		"not committed":   func(c scene) { c.s.committed.set().Remove(c.large) },
-		"ends at page":    func(c scene) { c.s.run(c.large).pages = 0 },
-		"pages are used":  func(c scene) { c.s.used.set().Remove(c.large + 1) },
-		"stray entry":     func(c scene) { c.s.pages[c.free].blocks = 1 },
-		"not merged":      func(c scene) { c.s.run(c.free).pages-- },
-		"last page leads": func(c scene) { c.s.pages[c.large-1].first++ },
-		"idle bytes":      func(c scene) { c.s.run(c.free).idle++ },
-		"not the key":     func(c scene) { c.s.pages[c.span].key = 0 },
-		"a span of 16":    func(c scene) { c.s.pages[c.large].key = shelvedKey },
-		"has the entry":   func(c scene) { c.s.pages[c.span+1].reciprocal++ },
-		"blocks are free": func(c scene) { c.s.run(c.span).free-- },
-		"its state":       func(c scene) { *at[state](c.s.pages[c.span].stateAt(addrAt(c.s), 5)) = stateLive },
-		"its bit":         func(c scene) { c.h.pages.cold.nonEmpty[0] = 2 },
-		"bad link":        func(c scene) { c.s.run(c.free).next = 8 },
-		"free bytes of":   func(c scene) { stockOf(c).free++ },
-		"missing from":    func(c scene) { stockOf(c).spans = runList{} },
-		"held bytes":      func(c scene) { c.s.metadata++ },
-		"small blocks":    func(c scene) { c.h.shards[0].taken.blocks++ },
-		"large blocks":    func(c scene) { c.h.pages.big.bytes++ },
-		"over its limit":  func(c scene) { c.h.pages.limit = 1 },
+	for want, damage := range map[string]func(*Heap, *pageheap.Run){
+		"not the key":     func(_ *Heap, r *pageheap.Run) { r.Entries()[0].SetKey(1) },
+		"has the entry":   func(_ *Heap, r *pageheap.Run) { r.Entries()[1].Reciprocal++ },
+		"blocks are free": func(_ *Heap, r *pageheap.Run) { r.Free-- },
+		"its state":       func(_ *Heap, r *pageheap.Run) { blockAt(&r.Entries()[0], r.Start(), 5).handOut() },
+		"free bytes of":   func(h *Heap, r *pageheap.Run) { stockOf(h, r).free++ },
+		"missing from":    func(h *Heap, r *pageheap.Run) { stockOf(h, r).spans = pageheap.List{} },
+		"are off by":      func(h *Heap, _ *pageheap.Run) { h.shards[0].taken.blocks++ },
 	} {
 		h := open(t, 0)
-		page := func(size int) (int, []byte) { b := alloc(t, h, size); return pageIndex(addrOf(b)), b }
-		h.tighten()
-		span, b := page(128)
-		free, freed := page(128 * kib)
-		large, _ := page(64 * kib)
-		h.Free(freed)
+		r := pageheap.RunAt(mem.AddrOf(alloc(t, h, 128)))
 		check(t, h.Verify())
-
-		damage(scene{h, segmentOf(addrOf(b)), span, free, large})
+		damage(h, r)
 		if err := h.Verify(); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want an error with %q", err, want)
 		}
 		if h.Close() == nil {
-			t.Error("Close missed the live blocks")
+			t.Error("Close missed the live block")
 		}
 	}
 }

@@ -123,3 +123,14 @@ func Remap(b []byte, size int) ([]byte, error) {
 	}
 	return obtain(size, func(size int) ([]byte, error) { return sysRemap(b, size) })
 }
+
+// CheckHeadroom returns an error if taking so many more writable bytes, or so
+// many more addresses, would leave the Go runtime next to nothing under ulimit -d
+// or ulimit -v. The runtime dies when it is refused memory, so an allocator must
+// give up first. It checks only on Linux.
+func CheckHeadroom(writable, addresses int) error {
+	if OnGoHeap {
+		return nil
+	}
+	return sysCheckHeadroom(writable, addresses)
+}

@@ -3,7 +3,7 @@
 //
 // Between [Pin] and [Unpin] no other goroutine has the same slot. The code in
 // between must not block, panic or pin again. To take data away from its slot,
-// unpublish it with an atomic store and call [Wait].
+// unpublish it with an atomic store and call [Epoch.Wait] on a later [Now].
 //
 // A slot is one of the scheduler's processors (Ps). That rests on two things
 // which the runtime does but does not promise, and the tests check both:

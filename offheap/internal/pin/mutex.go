@@ -34,9 +34,10 @@ func Pin() int {
 // Unpin gives up the slot that [Pin] returned.
 func Unpin(slot int) { slots[slot].Unlock() }
 
-// Wait returns once every goroutine that was pinned at the call has unpinned,
-// and its writes are visible.
-func Wait() {
+func waitForAll() { Observe() }
+
+// Observe makes the writes of earlier holders of the slots visible.
+func Observe() {
 	for slot := range slots {
 		slots[slot].Lock()
 		Unpin(slot)

@@ -56,7 +56,7 @@ func TestWaitOutlastsAPinnedGoroutine(t *testing.T) {
 		for !started.Load() {
 			runtime.Gosched()
 		}
-		Wait()
+		Now().Wait()
 		if !finished {
 			t.Fatalf("Wait returned at step %d of %d", progress.Load(), steps)
 		}

@@ -31,15 +31,17 @@ func Unpin(slot int) {
 	procUnpin()
 }
 
-// Wait returns once every goroutine that was pinned at the call has unpinned,
-// and its writes are visible. It briefly stops the world, which cannot happen
-// while a goroutine is pinned.
-func Wait() {
+// waitForAll stops the world, which cannot happen while a goroutine is pinned.
+func waitForAll() {
 	var unused runtime.MemStats
 	runtime.ReadMemStats(&unused)
-	if raceEnabled {
-		for slot := range raceSlots {
-			raceAcquire(slot)
-		}
+	Observe()
+}
+
+// Observe makes the writes of earlier holders of the slots visible, to a caller
+// that knows by other means that they have unpinned.
+func Observe() {
+	for slot := range raceSlots {
+		raceAcquire(slot)
 	}
 }

@@ -7,8 +7,6 @@
 // the last block instead.
 package sizeclass
 
-import "math/bits"
-
 //go:generate go test -run TestTableIsCurrent -update
 
 const (
@@ -58,28 +56,31 @@ func init() {
 // multiple of align, where 0 means 16. It returns 0 if the size is not in
 // 1..MaxSize, or the alignment is not a power of two up to PageSize.
 func Of(size, align int) uint8 {
-	if last := LastByte(size, align); last < MaxSize && IsSmallAlign(align) {
+	if last := LastByte(size, align); last < MaxSize {
 		return Holding(last)
 	}
 	return 0
 }
 
-// LastByte, IsSmallAlign and Holding are the steps of [Of], for a caller that
-// wants no branch on its result.
+// LastByte and Holding are the steps of [Of], for a caller that wants no branch
+// on its result.
 //
 // LastByte returns the offset of a request's last byte once its size is rounded
-// up to its alignment. That rounding is enough: either the result is a class, or
-// the classes around it are multiples of a larger power of two.
+// up to its alignment, or at least MaxSize if the request has no class. That
+// rounding is enough: either the result is a class, or the classes around it are
+// multiples of a larger power of two.
 func LastByte(size, align int) uint {
-	mask := uint(align - 1)
-	return uint(size-1) | (mask + mask>>(bits.UintSize-1)*16) // 15 if align is 0
+	if align == 0 {
+		return uint(size-1) | 15
+	}
+	if align&(align-1|-2*PageSize) != 0 {
+		return MaxSize
+	}
+	return uint(size-1) | uint(align-1)
 }
 
-// IsSmallAlign reports whether align is 0 or a power of two up to PageSize.
-func IsSmallAlign(align int) bool { return align&(align-1|-2*PageSize) == 0 }
-
 // Holding returns the smallest class that has a byte at last, which is under MaxSize.
-func Holding(last uint) uint8 { return byLastByte[last/8] }
+func Holding(last uint) uint8 { return byLastByte[last/8] % Bound }
 
 // Divide returns the index of the block that holds the byte at offset in a
 // span, and whether it is the block's first byte. It takes one multiplication:

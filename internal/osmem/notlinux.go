@@ -5,3 +5,5 @@ package osmem
 import "errors"
 
 func sysRemap([]byte, int) ([]byte, error) { return nil, errors.ErrUnsupported }
+
+func sysCheckHeadroom(int, int) error { return nil }

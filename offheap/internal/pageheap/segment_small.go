@@ -1,6 +1,6 @@
 //go:build race || wasm || 386 || arm || mips || mipsle
 
-package offheap
+package pageheap
 
 // Segments are smaller where address space is scarce or comes from the Go heap.
 const segmentShift = 22 // 4 MiB

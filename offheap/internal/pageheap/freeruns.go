@@ -1,6 +1,9 @@
-package offheap
+package pageheap
 
-import "github.com/quarry/quarry/offheap/internal/bitset"
+import (
+	"github.com/quarry/quarry/offheap/internal/bitset"
+	"github.com/quarry/quarry/offheap/internal/mem"
+)
 
 const (
 	exactLengths = 128 // shorter runs have a list for each length
@@ -14,7 +17,7 @@ const (
 // freeRuns files free runs by length, so that finding a close fit takes a time
 // that does not depend on how many there are.
 type freeRuns struct {
-	lists    [runLists]runList
+	lists    [runLists]List
 	nonEmpty [(runLists + 63) / 64]uint64
 }
 
@@ -27,16 +30,16 @@ func listFor(pages int) int {
 	return exactLengths + (pages-exactLengths)/lengthStep
 }
 
-func (f *freeRuns) add(r *run) {
+func (f *freeRuns) add(r *Run) {
 	i := listFor(int(r.pages))
-	f.lists[i].push(r)
+	f.lists[i].Push(r)
 	f.occupied().Add(i)
 }
 
-func (f *freeRuns) remove(r *run) {
+func (f *freeRuns) remove(r *Run) {
 	i := listFor(int(r.pages))
-	f.lists[i].remove(r)
-	if f.lists[i].empty() {
+	f.lists[i].Remove(r)
+	if f.lists[i].Empty() {
 		f.occupied().Remove(i)
 	}
 }
@@ -44,12 +47,12 @@ func (f *freeRuns) remove(r *run) {
 // find returns a short run with room for n pages at a multiple of align pages,
 // or nil. Each list has its latest run first, so a run that was just freed is
 // found again.
-func (f *freeRuns) find(n, align int) *run {
+func (f *freeRuns) find(n, align int) *Run {
 	nonEmpty := f.occupied()
 	for i := nonEmpty.Next(listFor(n), runLists); i < runLists; i = nonEmpty.Next(i+1, runLists) {
 		for a, probes := f.lists[i].head, 0; a != 0 && probes < maxProbes; probes++ {
-			r := at[run](a)
-			if _, lo, hi := r.extent(); roundUp(lo, align)+n <= hi {
+			r := mem.At[Run](a)
+			if _, lo, hi := r.extent(); mem.RoundUp(lo, align)+n <= hi {
 				return r
 			}
 			a = r.next
@@ -59,10 +62,10 @@ func (f *freeRuns) find(n, align int) *run {
 }
 
 // longest returns one of the longest runs, or nil if there are none.
-func (f *freeRuns) longest() *run {
+func (f *freeRuns) longest() *Run {
 	end := f.occupied().End(0, runLists)
 	if end == 0 {
 		return nil
 	}
-	return f.lists[end-1].first()
+	return f.lists[end-1].First()
 }

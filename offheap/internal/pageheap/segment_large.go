@@ -1,5 +1,5 @@
 //go:build !(race || wasm || 386 || arm || mips || mipsle)
 
-package offheap
+package pageheap
 
 const segmentShift = 25 // 32 MiB

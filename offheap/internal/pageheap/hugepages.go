@@ -1,4 +1,6 @@
-package offheap
+package pageheap
+
+import "github.com/quarry/quarry/offheap/internal/mem"
 
 // Transparent huge pages save page faults and TLB misses, but the first touch
 // makes a whole one resident. So a segment that has them grows by whole huge
@@ -14,19 +16,20 @@ func wantHugePages(held int64) bool { return held >= 24<<20 }
 
 // chooseHugePages advises the system on a new segment that is about to grow to
 // top, and reports whether it may have huge pages.
-func (p *pageHeap) chooseHugePages(mapping []byte, top int) bool {
+func (p *Heap) chooseHugePages(reserved []byte, top, end int) bool {
 	size := p.sys.HugePageSize()
-	allow := wantHugePages(p.held) && size >= p.firstPage<<pageShift && size <= segmentSize &&
-		int64(roundUp(top<<pageShift, size)) <= p.room()
-	return p.sys.SetHugePages(mapping, allow) == nil && allow
+	allow := wantHugePages(p.totals.Held) && size >= p.firstPage<<PageShift && size <= SegmentSize &&
+		end == segmentPages &&
+		int64(mem.RoundUp(top<<PageShift, size)) <= p.room()
+	return p.sys.SetHugePages(reserved, allow) == nil && allow
 }
 
 // fillHugePage rounds a segment's new top up to a huge page and counts all
 // below it as resident. If the limit forbids that, it leaves top as it is.
-func (p *pageHeap) fillHugePage(s *segment, top int) int {
-	lo, hi := int(s.top), roundUp(top, p.sys.HugePageSize()>>pageShift)
-	header := int32(p.firstPage << pageShift)
-	cost := int64(header-s.metadata) + int64((hi-lo)<<pageShift)
+func (p *Heap) fillHugePage(s *segment, top int) int {
+	lo, hi := int(s.top), mem.RoundUp(top, p.sys.HugePageSize()>>PageShift)
+	header := int32(p.firstPage << PageShift)
+	cost := int64(header-s.metadata) + int64((hi-lo)<<PageShift)
 	if cost > p.room() || p.sys.Commit(s.memory(lo, hi)) != nil {
 		p.forbidHugePages(s)
 		return top
@@ -37,9 +40,9 @@ func (p *pageHeap) fillHugePage(s *segment, top int) int {
 	return hi
 }
 
-func (p *pageHeap) forbidHugePages(s *segment) {
+func (p *Heap) forbidHugePages(s *segment) {
 	if s.hugePages {
 		s.hugePages = false
-		_ = p.sys.SetHugePages(p.mappings[addrAt(s)], false)
+		_ = p.sys.SetHugePages(p.segments[mem.AddrAt(s)], false)
 	}
 }

@@ -1,4 +1,4 @@
-package offheap
+package mem
 
 import (
 	"slices"
@@ -9,7 +9,7 @@ import (
 )
 
 // goHeap has the memory of all heaps if that comes from the Go heap, and is
-// otherwise unused. It turns an addr into a pointer within Go's rules, and keeps
+// otherwise unused. It turns an Addr into a pointer within Go's rules, and keeps
 // the memory alive until it is unmapped, as the system would.
 var goHeap sliceRegistry
 
@@ -21,12 +21,12 @@ type sliceRegistry struct {
 }
 
 // search returns the slices, and how many of them start at or below a.
-func (r *sliceRegistry) search(a addr) (sorted [][]byte, n int) {
+func (r *sliceRegistry) search(a Addr) (sorted [][]byte, n int) {
 	if p := r.sorted.Load(); p != nil {
 		sorted = *p
 	}
 	for hi := len(sorted); n < hi; {
-		if mid := (n + hi) / 2; addrOf(sorted[mid]) <= a {
+		if mid := (n + hi) / 2; AddrOf(sorted[mid]) <= a {
 			n = mid + 1
 		} else {
 			hi = mid
@@ -36,10 +36,10 @@ func (r *sliceRegistry) search(a addr) (sorted [][]byte, n int) {
 }
 
 // byteAt returns the byte at a, which must be in one of the slices.
-func (r *sliceRegistry) byteAt(a addr) *byte {
+func (r *sliceRegistry) byteAt(a Addr) *byte {
 	sorted, n := r.search(a)
 	b := sorted[n-1]
-	return &b[a-addrOf(b)]
+	return &b[a-AddrOf(b)]
 }
 
 // add records the result of a call to osmem, and passes it on.
@@ -47,7 +47,7 @@ func (r *sliceRegistry) add(b []byte, err error) ([]byte, error) {
 	if osmem.OnGoHeap && err == nil {
 		r.mu.Lock()
 		defer r.mu.Unlock()
-		sorted, n := r.search(addrOf(b))
+		sorted, n := r.search(AddrOf(b))
 		r.sorted.Store(new(slices.Insert(slices.Clone(sorted), n, b)))
 	}
 	return b, err
@@ -58,7 +58,7 @@ func (r *sliceRegistry) remove(b []byte) []byte {
 	if osmem.OnGoHeap {
 		r.mu.Lock()
 		defer r.mu.Unlock()
-		sorted, n := r.search(addrOf(b))
+		sorted, n := r.search(AddrOf(b))
 		r.sorted.Store(new(slices.Delete(slices.Clone(sorted), n-1, n)))
 	}
 	return b

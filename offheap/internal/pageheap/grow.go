@@ -1,0 +1,170 @@
+package pageheap
+
+import (
+	"errors"
+
+	"github.com/quarry/quarry"
+	"github.com/quarry/quarry/offheap/internal/mem"
+	"github.com/quarry/quarry/offheap/internal/sizeclass"
+)
+
+// openStep is how many pages of a segment are unprotected at a time. They count
+// toward ulimit -d, and under mlockall they are resident.
+const openStep = 512 << 10 / PageSize
+
+// grow raises the top of a segment, which may be a new one, and returns a free
+// run with room for n pages at a multiple of align. Only the header of the new
+// pages counts toward Held; they do themselves once they are committed.
+func (p *Heap) grow(n, align int) (*Run, error) {
+	for {
+		s, top := p.nextTop(n, align)
+		cost := p.headerCost(s, top)
+		if !p.couldAfford(cost + int64(n<<PageShift)) {
+			return nil, quarry.ErrLimit
+		}
+		if cost == 0 || cost <= p.room() {
+			return p.raise(s, top)
+		}
+		// Releasing may unmap s, so the plan is made again.
+		if !p.release(cost - p.room()) {
+			return nil, quarry.ErrLimit
+		}
+	}
+}
+
+// extend raises the top of s, which has a block, to at least the given page.
+func (p *Heap) extend(s *segment, top int) error {
+	top = mem.RoundUp(top, p.grain)
+	if top > int(s.end) || !p.makeRoom(p.headerCost(s, top)) {
+		return quarry.ErrLimit
+	}
+	_, err := p.raise(s, top)
+	return err
+}
+
+// nextTop returns the segment to grow, or nil for a new one, and its new top.
+func (p *Heap) nextTop(n, align int) (*segment, int) {
+	if p.growing != 0 {
+		s := segmentOf(p.growing)
+		if top := p.topAfter(int(s.top), n, align); top <= int(s.end) {
+			return s, top
+		}
+	}
+	return nil, p.topAfter(p.firstPage, n, align)
+}
+
+func (p *Heap) topAfter(top, n, align int) int {
+	return mem.RoundUp(mem.RoundUp(top, align)+n, p.grain)
+}
+
+// raise grows s, or a new segment if s is nil. There is room for its header.
+func (p *Heap) raise(s *segment, top int) (*Run, error) {
+	var err error
+	if s == nil {
+		s, err = p.mapSegment(top)
+	} else {
+		err = p.unprotect(s, top)
+	}
+	if err != nil {
+		return nil, err
+	}
+	cost := p.headerCost(s, top)
+	p.charge(cost)
+	s.metadata += int32(cost)
+	if s.hugePages {
+		top = p.fillHugePage(s, top)
+	}
+	lo := int(s.top)
+	s.top = int32(top)
+	return p.merge(s, lo, top), nil
+}
+
+// unprotect opens s at least as far as top.
+func (p *Heap) unprotect(s *segment, top int) error {
+	if top <= int(s.open) {
+		return nil
+	}
+	open := p.openFor(top, int(s.end), s.hugePages)
+	if err := p.sys.Unprotect(s.memory(int(s.open), open)); err != nil {
+		return err
+	}
+	s.open = int32(open)
+	return nil
+}
+
+// openFor returns how far to unprotect a segment that grows to top. The system
+// uses a huge page only if all of it is unprotected when it is first touched.
+func (p *Heap) openFor(top, end int, hugePages bool) int {
+	step := max(openStep, p.grain)
+	if hugePages {
+		step = max(step, p.sys.HugePageSize()>>PageShift)
+	}
+	return min(mem.RoundUp(top, step), end)
+}
+
+// headerCost returns what raising s to top adds to Held. A nil s is a new segment.
+func (p *Heap) headerCost(s *segment, top int) int64 {
+	if s == nil {
+		return p.metadataBytes(top)
+	}
+	return max(0, p.metadataBytes(top)-int64(s.metadata))
+}
+
+// metadataBytes returns how much of a header has been written, in whole grains,
+// once its segment has grown to top.
+func (p *Heap) metadataBytes(top int) int64 {
+	unit := p.grainBytes()
+	entries := mem.RoundUp(entriesOffset+top*entryBytes, unit)
+	notesFrom := mem.RoundDown(notesOffset+p.firstPage*sizeclass.NoteBytes, unit)
+	notesTo := mem.RoundUp(notesOffset+top*sizeclass.NoteBytes, unit)
+	return int64(entries + notesTo - max(notesFrom, entries))
+}
+
+// mapSegment makes a segment with no pages, which is about to grow to top. If the
+// system refuses a whole one, it settles for a shorter one.
+func (p *Heap) mapSegment(top int) (*segment, error) {
+	end := segmentPages
+	reserved, err := p.sys.ReserveProtected(end<<PageShift, SegmentSize)
+	for err != nil && end > top {
+		end = max(end/2, top)
+		reserved, err = p.sys.ReserveProtected(end<<PageShift, SegmentSize)
+	}
+	if err != nil {
+		return nil, err
+	}
+	base := mem.RoundUp(mem.AddrOf(reserved), SegmentSize)
+	hugePages := p.chooseHugePages(reserved, top, end)
+	open := p.openFor(top, end, hugePages)
+	// All of the header must be readable, as Free looks up any address.
+	if err = p.sys.Unprotect(base.Bytes(open << PageShift)); err == nil {
+		err = p.sys.Commit(base.Bytes(p.firstPage << PageShift))
+	}
+	if err != nil {
+		return nil, errors.Join(err, p.sys.Unmap(reserved))
+	}
+	s := segmentOf(base)
+	s.top, s.open, s.end, s.hugePages = int32(p.firstPage), int32(open), int32(end), hugePages
+	p.segments[base] = reserved
+	p.add(base)
+	p.growing = base
+	return s, nil
+}
+
+// unmapSegment ends the segment of which r, a free run, is the whole.
+func (p *Heap) unmapSegment(r *Run) error {
+	s, lo, hi := r.extent()
+	base, held := mem.AddrAt(s), int64(r.idle)
+	p.unfile(r)
+	p.remove(base)
+	if err := p.sys.Unmap(p.segments[base]); err != nil {
+		p.add(base)
+		p.file(s, lo, hi)
+		return err
+	}
+	delete(p.segments, base)
+	if p.growing == base {
+		p.growing = 0
+	}
+	p.charge(-held)
+	return nil
+}
