@@ -29,11 +29,11 @@ func (h *Heap) Alloc(size, align int) ([]byte, error) {
 	slot := pin.Pin()
 	if last := sizeclass.LastByte(size, align); last < sizeclass.MaxSize && uint(slot) < maxCachingPs {
 		if c := h.active[slot].Load(); c != nil {
-			if bin := &c.bins[sizeclass.Holding(last)]; !bin.empty() {
-				blk := c.pop(bin)
+			if class := uint32(sizeclass.Holding(last)); !c.empty(class) {
+				blk := c.pop(class)
 				was := blk.handOut()
 				pin.Unpin(slot)
-				b := blk.start.Bytes(size)
+				b := blk.start.Bytes(int(uint16(size))) // the conversion spares a bounds check
 				if was != stateFresh {
 					clear(b)
 				}
@@ -52,11 +52,11 @@ func (h *Heap) AllocUninit(size, align int) ([]byte, error) {
 	slot := pin.Pin()
 	if last := sizeclass.LastByte(size, align); last < sizeclass.MaxSize && uint(slot) < maxCachingPs {
 		if c := h.active[slot].Load(); c != nil {
-			if bin := &c.bins[sizeclass.Holding(last)]; !bin.empty() {
-				blk := c.pop(bin)
+			if class := uint32(sizeclass.Holding(last)); !c.empty(class) {
+				blk := c.pop(class)
 				blk.handOut()
 				pin.Unpin(slot)
-				return blk.start.Bytes(size), nil
+				return blk.start.Bytes(int(uint16(size))), nil
 			}
 		}
 	}
@@ -122,7 +122,7 @@ func (h *Heap) allocSmall(slot int, class uint8) (pageheap.Grant, error) {
 		h.earnCache(slot)
 	} else {
 		slot = pin.Pin() // waiting for the lock may have moved the goroutine to another P
-		if c := h.cache(slot); c != nil && shardOf(c.key) == sh.id {
+		if c := h.cache(slot); c != nil && shardOf(uint16(c.key)) == sh.id {
 			c.refill(sh, class)
 		}
 		pin.Unpin(slot)

@@ -48,7 +48,7 @@ func takeCredit(bytes int64, refresh bool) bool {
 // pointers, so the garbage collector never scans it.
 type cache struct {
 	bins     [sizeclass.Bound]bin
-	key      uint16      // spanKey of its shard and class 0
+	key      uint32      // spanKey of its shard and class 0
 	outgoing pin.Counter // the bytes in the outbox's blocks
 	slot     int
 	credit   int64
@@ -77,7 +77,7 @@ func binCapacity(class uint8) uint32 {
 
 // newCache returns a cache for which the caller has taken cacheCredit.
 func newCache(slot, shard int) *cache {
-	c := &cache{key: spanKey(shard, 0), slot: slot, credit: cacheCredit}
+	c := &cache{key: uint32(spanKey(shard, 0)), slot: slot, credit: cacheCredit}
 	next := uint32(0)
 	for class := range uint8(sizeclass.Count) {
 		b := &c.bins[class]
@@ -109,21 +109,20 @@ func (c *cache) at(offset uint32) *block {
 	return (*block)(unsafe.Add(unsafe.Pointer(&c.slots), offset))
 }
 
-func (b *bin) empty() bool { return uint16(b.top.Get()) == b.lo }
-func (b *bin) full() bool  { return uint16(b.top.Get()) == b.hi }
+// The four methods below are inlined in the fast paths, where each saved
+// instruction shows. Taking the address of the bin would cost two.
+
+func (c *cache) empty(class uint32) bool { return c.bins[class].top.Get() == uint32(c.bins[class].lo) }
+func (c *cache) full(class uint32) bool  { return c.bins[class].top.Get() == uint32(c.bins[class].hi) }
 
 // pop takes the block that was freed last. The bin must not be empty.
-func (c *cache) pop(b *bin) block {
-	top := b.top.Get() - slotBytes
-	b.top.Set(top)
-	return *c.at(top)
+func (c *cache) pop(class uint32) block {
+	return *c.at(c.bins[class].top.Set(c.bins[class].top.Get() - slotBytes))
 }
 
 // push adds a block to a bin that is not full.
-func (c *cache) push(b *bin, blk block) {
-	top := b.top.Get()
-	*c.at(top) = blk
-	b.top.Set(top + slotBytes)
+func (c *cache) push(class uint32, blk block) {
+	*c.at(c.bins[class].top.Set(c.bins[class].top.Get()+slotBytes) - slotBytes) = blk
 }
 
 func (c *cache) contents(b *bin) []block {
@@ -141,19 +140,19 @@ func (c *cache) refill(sh *shard, class uint8) {
 
 // add puts in a block with the given span key, and reports false if it has no room.
 func (c *cache) add(key uint16, blk block) bool {
-	if class := key ^ c.key; class < sizeclass.Bound {
-		if !c.open(uint8(class)) || c.bins[class].full() {
+	if class := uint32(key) ^ c.key; class < sizeclass.Bound {
+		if !c.open(uint8(class)) || c.full(class) {
 			return false
 		}
-		c.push(&c.bins[class], blk)
+		c.push(class, blk)
 		return true
 	}
 	outgoing := c.outgoing.Get() + uint32(sizeOf(classOf(key)))
-	if c.bins[outbox].full() || outgoing > outboxBytes {
+	if c.full(outbox) || outgoing > outboxBytes {
 		return false
 	}
 	c.outgoing.Set(outgoing)
-	c.push(&c.bins[outbox], blk)
+	c.push(outbox, blk)
 	return true
 }
 
@@ -163,7 +162,7 @@ type batch [max(maxBin/2, outboxBlocks) + 1]block
 // spill takes in a block that add had no room for, and returns those that must go
 // back to their spans instead: the older half of its bin, or the whole outbox.
 func (c *cache) spill(key uint16, blk block, out *batch) []block {
-	class := key ^ c.key
+	class := uint32(key) ^ c.key
 	if class >= sizeclass.Bound {
 		class = outbox
 		c.outgoing.Set(0)
@@ -176,7 +175,7 @@ func (c *cache) spill(key uint16, blk block, out *batch) []block {
 	}
 	n := copy(out[:], held[:len(held)/2])
 	b.top.Set(uint32(b.lo) + uint32(copy(held, held[n:]))*slotBytes)
-	c.push(b, blk)
+	c.push(class, blk)
 	return out[:n]
 }
 

@@ -22,11 +22,11 @@ import (
 // Its cost does not depend on the number of blocks. Up to 32 KiB it usually
 // takes no lock. Now and then it makes a system call to return free pages.
 func (h *Heap) Free(b []byte) {
-	a := mem.AddrOf(b)
 	if cap(b) == 0 {
 		return
 	}
 	// The usual case of freeSlow, written out so that it calls only the pin.
+	a := mem.AddrOf(b)
 	if h.pages.Hit(a) {
 		slot := pin.Pin()
 		if e := pageheap.EntryOf(a); uint(slot) < maxCachingPs {
@@ -34,8 +34,8 @@ func (h *Heap) Free(b []byte) {
 			if index, exact := divide(e, a); c != nil && exact && index < blocksIn(key) {
 				if blk := blockAt(e, a, index); *blk.state() == stateLive {
 					*blk.state() = stateFree
-					if class := uint16(key) ^ c.key; class < sizeclass.Bound && !c.bins[class].full() {
-						c.push(&c.bins[class], blk)
+					if class := uint32(uint16(key)) ^ c.key; class < sizeclass.Bound && !c.full(class) {
+						c.push(class, blk)
 						pin.Unpin(slot)
 						return
 					}

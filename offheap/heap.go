@@ -44,9 +44,8 @@ type core struct {
 	price         atomic.Uint32 // calls that earn a P the heap's first cache
 	made, dropped atomic.Int64  // caches, ever
 
-	_         [128]byte // keeps the fields above out of the cache lines that are written
-	refusals  atomic.Int64
-	adoptions atomic.Uint32
+	_        [128]byte // keeps the fields above out of the cache lines that are written
+	refusals atomic.Int64
 
 	// Locks are taken in this order: mu, shards by rising id, pages, a pin.
 	mu       sync.Mutex

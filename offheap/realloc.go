@@ -40,8 +40,8 @@ func (h *Heap) Realloc(b []byte, size, align int) ([]byte, error) {
 				return same, nil
 			}
 			slot := pin.Pin()
-			if c := h.cache(slot); c != nil && !c.bins[class].empty() {
-				blk := c.pop(&c.bins[class])
+			if c := h.cache(slot); c != nil && !c.empty(uint32(class)) {
+				blk := c.pop(uint32(class))
 				blk.handOut()
 				pin.Unpin(slot)
 				moved := blk.start.Bytes(size)

@@ -45,17 +45,23 @@ type stock struct {
 	spans pageheap.List
 	free  int // bytes in their free blocks
 
-	// level sums up free for other shards, which read it without the lock.
-	level atomic.Uint32
+	// sign sums up free for other shards, which read it without the lock. Its low
+	// bits are a level, and the others count the changes of level.
+	sign      atomic.Uint32
+	signsSeen uint32 // the sum of the other shards' signs when adoptAny last looked
 }
 
 const (
 	levelEmpty = iota
 	levelSome
 	levelSurplus // others adopt its spans before they take new ones
+	levelPending // empty, but the holder of the lock is asking for a span
+	levels
 
 	surplusBytes = 128 << 10
 )
+
+func (st *stock) level() uint32 { return st.sign.Load() % levels }
 
 func levelFor(free int) uint32 {
 	switch {
@@ -69,8 +75,8 @@ func levelFor(free int) uint32 {
 
 func (st *stock) adjust(bytes int) {
 	st.free += bytes
-	if level := levelFor(st.free); level != st.level.Load() {
-		st.level.Store(level)
+	if sign, level := st.sign.Load(), levelFor(st.free); level != sign%levels {
+		st.sign.Store(sign - sign%levels + levels + level)
 	}
 }
 
@@ -117,38 +123,53 @@ func (h *Heap) restock(sh *shard, class uint8) error {
 		return nil
 	}
 	// TryLock, because the donor may be adopting from sh.
-	if donor := &h.shards[sh.donor]; donor.stocks[class].level.Load() == levelSurplus && donor.mu.TryLock() {
-		if h.adoptAndUnlock(sh, donor, class) {
+	if donor := &h.shards[sh.donor]; donor.stocks[class].level() == levelSurplus && donor.mu.TryLock() {
+		if adoptAndUnlock(sh, donor, class) {
 			return nil
 		}
 	}
 	if sh.donor++; sh.donor == len(h.shards) {
 		sh.donor = 0
 	}
-	q := spanRequest(class, sh.id)
-	g, err := h.pages.AllocRun(q)
-	if err == nil {
-		r := cutSpan(g, spanKey(sh.id, class))
-		sh.spans.add(1, q.Size)
-		st.spans.Push(r)
-		st.adjust(int(r.Free) * sizeOf(class))
-	} else if h.adoptAny(sh, class) {
-		return nil
+	for {
+		seen := st.signsSeen
+		err := h.addSpan(sh, class)
+		// Unchanged signs prove that every stock was empty when the page heap refused.
+		if err == nil || h.adoptAny(sh, class) {
+			return nil
+		} else if st.signsSeen == seen {
+			return err
+		}
 	}
-	return err
+}
+
+// addSpan gives sh, whose stock of class is empty, a new span.
+func (h *Heap) addSpan(sh *shard, class uint8) error {
+	st, q := &sh.stocks[class], spanRequest(class, sh.id)
+	empty := st.sign.Swap(st.sign.Load() + levelPending)
+	g, err := h.pages.AllocRun(q)
+	if err != nil {
+		st.sign.Store(empty)
+		return err
+	}
+	r := cutSpan(g, spanKey(sh.id, class))
+	sh.spans.add(1, q.Size)
+	st.spans.Push(r)
+	st.adjust(int(r.Free) * sizeOf(class))
+	return nil
 }
 
 // adoptAny looks through all shards for a span with a free block. It may unlock
-// sh for a moment. If others adopt meanwhile it looks again, as a span may have
-// moved to a shard that it had passed.
+// sh for a moment, to keep to the order of locks.
 func (h *Heap) adoptAny(sh *shard, class uint8) bool {
-	for {
-		adoptions := h.adoptions.Load()
-		for id := range h.shards {
-			donor := &h.shards[id]
-			if donor == sh || donor.stocks[class].level.Load() == levelEmpty {
-				continue
-			}
+	signs := uint32(0)
+	for id := range h.shards {
+		donor := &h.shards[id]
+		if donor == sh {
+			continue
+		}
+		sign := donor.stocks[class].sign.Load()
+		if sign%levels != levelEmpty {
 			if id < sh.id {
 				sh.mu.Unlock()
 				donor.mu.Lock()
@@ -156,19 +177,19 @@ func (h *Heap) adoptAny(sh *shard, class uint8) bool {
 			} else {
 				donor.mu.Lock()
 			}
-			if h.adoptAndUnlock(sh, donor, class) {
+			if sign = donor.stocks[class].sign.Load(); adoptAndUnlock(sh, donor, class) {
 				return true
 			}
 		}
-		if h.adoptions.Load() == adoptions {
-			return false
-		}
+		signs += sign
 	}
+	sh.stocks[class].signsSeen = signs
+	return false
 }
 
 // adoptAndUnlock moves a span of class from donor to sh, unlocks donor, and
 // reports whether sh has such a span now.
-func (h *Heap) adoptAndUnlock(sh, donor *shard, class uint8) bool {
+func adoptAndUnlock(sh, donor *shard, class uint8) bool {
 	defer donor.mu.Unlock()
 	from, to := &donor.stocks[class], &sh.stocks[class]
 	if !from.spans.Empty() {
@@ -179,9 +200,7 @@ func (h *Heap) adoptAndUnlock(sh, donor *shard, class uint8) bool {
 		for i := range entries {
 			entries[i].SetKey(e.Key())
 		}
-		// In this order, adoptAny sees the span in one shard or sees the count change.
-		to.adjust(int(r.Free) * sizeOf(class))
-		h.adoptions.Add(1)
+		to.adjust(int(r.Free) * sizeOf(class)) // first, so that some stock always shows the span
 		from.adjust(-int(r.Free) * sizeOf(class))
 	}
 	return !to.spans.Empty()

@@ -82,9 +82,9 @@ func (v *verifier) totals() error {
 		v.taken = tally{v.taken.blocks - sh.taken.blocks, v.taken.bytes - sh.taken.bytes}
 		for class := range sh.stocks {
 			st := &sh.stocks[class]
-			if st.free != v.free[st] || st.level.Load() != levelFor(st.free) {
+			if st.free != v.free[st] || st.level() != levelFor(st.free) {
 				return fmt.Errorf("shard %d has %d free bytes of class %d, and records %d at level %d",
-					id, v.free[st], class, st.free, st.level.Load())
+					id, v.free[st], class, st.free, st.level())
 			}
 			if err := v.listed.Check(&st.spans); err != nil {
 				return err

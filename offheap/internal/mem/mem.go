@@ -32,7 +32,7 @@ func (a Addr) pointer() unsafe.Pointer {
 
 // AddrOf returns where b starts. b may be anywhere, since an address becomes a
 // pointer again only after a heap has recognised it.
-func AddrOf(b []byte) Addr { return AddrAt(unsafe.SliceData(b)) }
+func AddrOf(b []byte) Addr { return Addr(uintptr(unsafe.Pointer(unsafe.SliceData(b)))) }
 
 // AddrAt returns the address in p.
 func AddrAt[T any](p *T) Addr { return Addr(uintptr(unsafe.Pointer(p))) }

@@ -11,13 +11,14 @@ type Counter struct{ n uint32 }
 // Get returns the value. The caller must hold the slot.
 func (c *Counter) Get() uint32 { return c.n }
 
-// Set changes the value. The caller must hold the slot.
-func (c *Counter) Set(n uint32) {
+// Set changes the value, and returns it. The caller must hold the slot.
+func (c *Counter) Set(n uint32) uint32 {
 	if raceEnabled {
 		atomic.StoreUint32(&c.n, n)
-		return
+	} else {
+		c.n = n
 	}
-	c.n = n
+	return n
 }
 
 // Peek returns a recent value, from any goroutine.

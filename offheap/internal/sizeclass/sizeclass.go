@@ -70,13 +70,13 @@ func Of(size, align int) uint8 {
 // rounding is enough: either the result is a class, or the classes around it are
 // multiples of a larger power of two.
 func LastByte(size, align int) uint {
-	if align == 0 {
-		return uint(size-1) | 15
+	mask := uint(15)
+	if align != 0 {
+		if mask = uint(align - 1); align&(align-1|-2*PageSize) != 0 {
+			mask = MaxSize
+		}
 	}
-	if align&(align-1|-2*PageSize) != 0 {
-		return MaxSize
-	}
-	return uint(size-1) | uint(align-1)
+	return uint(size-1) | mask
 }
 
 // Holding returns the smallest class that has a byte at last, which is under MaxSize.
