@@ -191,7 +191,8 @@ func TestADoubleFreeIsNamedThroughEveryWrapper(t *testing.T) {
 
 func TestCheckingKeepsTheErrorOfAReallocThatCanNeverFit(t *testing.T) {
 	a := checked.Wrap(sharedHeap(t, 1<<20), checked.Options{})
-	if _, err := a.Realloc(must(a.Alloc(600<<10, 0)), 700<<10, 0); !errors.Is(err, quarry.ErrSize) {
+	// The new size fits the limit only in a mapping of its own, so the block must move.
+	if _, err := a.Realloc(must(a.Alloc(600<<10, 0)), 1016<<10, 0); !errors.Is(err, quarry.ErrSize) {
 		t.Errorf("got %v, want ErrSize", err)
 	}
 }
