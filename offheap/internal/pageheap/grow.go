@@ -10,7 +10,7 @@ import (
 
 // openStep is how many pages of a segment are unprotected at a time. They count
 // toward ulimit -d, and under mlockall they are resident.
-const openStep = 512 << 10 / PageSize
+const openStep = segmentPages / 64
 
 // grow raises the top of a segment, which may be a new one, and returns a free
 // run with room for n pages at a multiple of align. Only the header of the new
