@@ -2,12 +2,16 @@
 // cooperation with the garbage collector (GC).
 //
 // This package holds what the allocators share: the [Allocator] contract, its
-// errors, typed helpers and [Budget]. The allocators are in its subpackages:
+// errors, typed helpers, [Ref] and [Budget]. The allocators are in its subpackages:
 //
 //	You have                             Take     Freed        Go pointers  Goroutines
 //	many values with one lifetime        arena    all at once  yes          one
 //	a fixed budget, and a latency bound  tlsf     one by one   no           one
 //	a cache that GOGC should not count   offheap  one by one   no           many
+//
+// Most programs need not call an allocator themselves. Packages arenajson,
+// arenapb, arenahttp and arenagrpc decode and serve requests in arenas. Package
+// offcache is a cache, and package offmap a hash table, that the GC does not see.
 //
 // Package checked wraps any Allocator to find overruns, stale writes and leaks.
 // Package quarrytest tests allocators and the code that uses them.
@@ -20,7 +24,7 @@
 //
 // The GC does not look inside an Allocator's memory, and would collect whatever
 // is referenced only from there. So a type that holds a Go pointer is refused
-// with [ErrPointers]. Link values by index, or keep them in an arena.
+// with [ErrPointers]. Link values with a [Ref], or keep them in an arena.
 //
 // # What is not promised
 //

@@ -51,6 +51,36 @@ func ExampleMakeSlice() {
 	// Output: [0 1 4 9]
 }
 
+func ExampleRef() {
+	heap, err := tlsf.Over(make([]byte, 4096))
+	if err != nil {
+		log.Fatal(err)
+	}
+	type Node struct {
+		Value int
+		Next  quarry.Ref[Node]
+	}
+	var list quarry.Ref[Node]
+	for i := range 3 {
+		r, err := quarry.NewRef[Node](heap)
+		if err != nil {
+			log.Fatal(err)
+		}
+		*r.Get() = Node{Value: i, Next: list}
+		list = r
+	}
+	for list.Get() != nil {
+		first := list
+		fmt.Println(first.Get().Value)
+		list = first.Get().Next
+		quarry.FreeRef(heap, first)
+	}
+	// Output:
+	// 2
+	// 1
+	// 0
+}
+
 func ExampleBudget() {
 	heap, err := tlsf.Over(make([]byte, 1<<20))
 	if err != nil {
