@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/quarry/quarry"
+	"github.com/quarry/quarry/internal/dev/preempt"
 	"github.com/quarry/quarry/internal/osmem"
 )
 
@@ -119,6 +120,31 @@ func TestHotPathsAndRefusalsLeaveTheGoHeapAlone(t *testing.T) {
 	}); n != 0 {
 		t.Errorf("%v Go allocations", n)
 	}
+}
+
+func TestLongClearsAndCopiesCanBePreempted(t *testing.T) {
+	h := over(t, 3*preempt.Size)
+	t.Run("Alloc", func(t *testing.T) {
+		preempt.Check(t, "bulk.clearPiece", func() {
+			b, _ := h.Alloc(preempt.Size, 0)
+			h.Free(b)
+		})
+	})
+	t.Run("Realloc in place", func(t *testing.T) {
+		preempt.Check(t, "bulk.clearPiece", func() {
+			b, _ := h.AllocUninit(1, 0)
+			b, _ = h.Realloc(b, preempt.Size, 0)
+			h.Free(b)
+		})
+	})
+	t.Run("Realloc that moves", func(t *testing.T) {
+		preempt.Check(t, "bulk.copyPiece", func() {
+			b, _ := h.AllocUninit(preempt.Size, 0)
+			_, _ = h.AllocUninit(1, 0) // so that b cannot grow in place
+			_, _ = h.Realloc(b, preempt.Size+100, 0)
+			h.Reset()
+		})
+	})
 }
 
 func TestBlocksAbove4GiB(t *testing.T) {

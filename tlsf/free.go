@@ -1,5 +1,7 @@
 package tlsf
 
+import "runtime"
+
 // Free releases the block that b starts, and merges it with its free
 // neighbours, in constant time. A slice of capacity 0 is ignored. Any other that
 // does not start a live block panics, within the limits that the package
@@ -46,6 +48,7 @@ func (h *Heap) Free(b []byte) {
 		t := m.trailer(end)
 		t.size = size
 		r.free.push(m, classOf(size), end, t)
+		runtime.KeepAlive(r) // see unmapWhenDropped
 		return
 	}
 
@@ -66,6 +69,7 @@ func (h *Heap) Free(b []byte) {
 		}
 		r.free.push(m, c, end, t)
 	}
+	runtime.KeepAlive(r)
 }
 
 // freeElsewhere frees a block outside the current region.

@@ -3,6 +3,7 @@ package tlsf
 import (
 	"errors"
 	"fmt"
+	"runtime"
 
 	"github.com/quarry/quarry"
 	"github.com/quarry/quarry/internal/osmem"
@@ -42,10 +43,12 @@ var noRegion = new(region)
 
 var _ quarry.Allocator = (*Heap)(nil)
 
-// New returns a heap on memory from the OS, which stays mapped until
-// [Heap.Close], even if the heap is dropped. The error is [quarry.ErrSize] if a
+// New returns a heap on memory from the OS. The error is [quarry.ErrSize] if a
 // size is negative or the larger one is under 48 bytes or over 1 TiB (2 GiB on
 // 32-bit platforms), and [quarry.ErrLimit] if the OS refuses.
+//
+// [Heap.Close] unmaps the memory. If the heap is dropped without Close, the GC
+// unmaps it only if it holds no live block, since one may still be in use.
 //
 // Under the race detector, and where memory cannot be mapped, the larger size is
 // taken from the Go heap at once.
@@ -72,6 +75,7 @@ func New(o Options) (*Heap, error) {
 		return nil, errors.Join(err, osmem.Unmap(mapping))
 	}
 	h.own = h.current
+	unmapWhenDropped(h.own)
 	return h, nil
 }
 
@@ -114,6 +118,7 @@ func (h *Heap) Reset() {
 		h.focus(r)
 		r.format()
 	}
+	runtime.KeepAlive(h) // see unmapWhenDropped
 }
 
 // Close invalidates every block, unmaps what [New] took, and lets go of the
@@ -132,7 +137,7 @@ func (h *Heap) Close() error {
 		leak = fmt.Errorf("tlsf: Close with %s, of %d bytes in all", plural.Of(s.Blocks, "live block"), s.InUse)
 	}
 	if h.own != nil {
-		unmap = osmem.Unmap(h.own.whole[:cap(h.own.whole)])
+		unmap = h.own.unmap()
 	}
 	*h = Heap{current: noRegion, held: h.held}
 	return errors.Join(leak, unmap)

@@ -2,6 +2,7 @@ package tlsf
 
 import (
 	"errors"
+	"runtime"
 
 	"github.com/quarry/quarry/internal/osmem"
 )
@@ -51,6 +52,29 @@ func makeUsable(pages []byte) error {
 		return err
 	}
 	return osmem.Commit(pages)
+}
+
+// unmapWhenDropped has the GC unmap a region from the OS, if the region becomes
+// unreachable while it has no live block. A method that can free the last block
+// must therefore keep the region alive until it has finished writing to it.
+//
+// This is a finalizer, not a cleanup, because it must read the region. It is set on
+// the region, not on the Heap, so that a program can set its own finalizer there.
+func unmapWhenDropped(r *region) {
+	if osmem.OnGoHeap {
+		return
+	}
+	runtime.SetFinalizer(r, func(r *region) {
+		if first := *r.header(0); first == r.tag|uint64(r.end)|freeBit {
+			_ = r.unmap() // there is no caller to report a failure to
+		}
+	})
+}
+
+// unmap gives a region from the OS back, with the addresses reserved for its growth.
+func (r *region) unmap() error {
+	runtime.SetFinalizer(r, nil)
+	return osmem.Unmap(r.whole[:cap(r.whole)])
 }
 
 func wholePages(n int) int {
