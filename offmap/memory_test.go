@@ -119,6 +119,33 @@ func TestAMapAtItsLimitReusesTheRoomOfDeletedKeys(t *testing.T) {
 	}
 }
 
+// A small allocator calls the next size of table impossible. To the map's caller
+// that is still ErrLimit, because deleting a key makes room.
+func TestAFullMapGivesErrLimitHoweverSmallItsAllocator(t *testing.T) {
+	heap := newHeap(t)
+	for limit := int64(1000); limit < 200_000; limit += limit / 4 {
+		fillAndEvict(t, newMap[int, int](t, quarry.Budget(heap, limit)), intKey)
+		fillAndEvict(t, newMap[string, int](t, quarry.Budget(heap, limit)), stringKey)
+	}
+}
+
+func fillAndEvict[K comparable](t *testing.T, m *Map[K, int], key func(int) K) {
+	n := 0
+	for m.Set(key(n), 0) == nil {
+		n++
+	}
+	for evicted := 0; ; evicted++ {
+		err := m.Set(key(n), 0)
+		if err == nil {
+			return
+		}
+		if !errors.Is(err, quarry.ErrLimit) || evicted == n {
+			t.Fatalf("with %d of %d keys deleted: %v", evicted, n, err)
+		}
+		m.Delete(key(evicted))
+	}
+}
+
 func TestChurnDoesNotGrowAMap(t *testing.T) {
 	const n = 2000
 	heap := newHeap(t)

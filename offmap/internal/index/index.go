@@ -23,6 +23,8 @@
 package index
 
 import (
+	"errors"
+
 	"github.com/quarry/quarry"
 	"github.com/quarry/quarry/offmap/internal/raw"
 )
@@ -112,6 +114,9 @@ func (s Search[S]) Next() Search[S] {
 func (x *Index[S]) Reserve(hash uint64) error {
 	for len(x.directory) == 0 || x.directory[x.first(hash)].isFull() {
 		if err := x.grow(hash); err != nil {
+			if len(x.directory) != 0 && errors.Is(err, quarry.ErrSize) {
+				return errCannotGrow // removing entries would make room, so this is no ErrSize
+			}
 			return err
 		}
 	}

@@ -20,7 +20,10 @@ const (
 	cacheLine = 64
 )
 
-var errTooDeep = fmt.Errorf("%w: the offmap.Map has as many entries as it can index", quarry.ErrLimit)
+var (
+	errTooDeep    = fmt.Errorf("%w: the offmap.Map has as many entries as it can index", quarry.ErrLimit)
+	errCannotGrow = fmt.Errorf("%w: the offmap.Map needs a larger table than its allocator can ever give", quarry.ErrLimit)
+)
 
 func largestSize[S any]() uint16 {
 	return uint16(min(max(tableBytes/raw.SizeOf[Group[S]](), minGroups), 1<<homeBits))
