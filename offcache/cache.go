@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/bits"
 	"runtime"
+	"sync"
 	"time"
 
 	"github.com/quarry/quarry"
@@ -48,6 +49,8 @@ type Cache struct {
 	// The state is an object of its own, so that the cleanup can refer to it
 	// without keeping the Cache alive.
 	state *cache
+
+	_ [0]sync.Mutex // makes go vet report a copy, which the cleanup would close
 }
 
 // New returns an empty cache. A limit out of range gives an error that matches
@@ -57,7 +60,7 @@ func New(o Options) (*Cache, error) {
 		return nil, fmt.Errorf("%w: offcache: Limit is %d, and must be from %d to %d bytes",
 			quarry.ErrSize, o.Limit, minLimit, int64(maxLimit))
 	}
-	c := &Cache{newCache(plan(o.Limit), blocks.System{Map: osmem.Map, Unmap: osmem.Unmap})}
+	c := &Cache{state: newCache(plan(o.Limit), blocks.System{Map: osmem.Map, Unmap: osmem.Unmap})}
 	// A cleanup has nobody to report an error to.
 	runtime.AddCleanup(c, func(state *cache) { _ = state.close() }, c.state)
 	return c, nil

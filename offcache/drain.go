@@ -39,7 +39,7 @@ func (c *cache) drain(j job, most int) (freed int, stalled bool) {
 			if shrunk {
 				s.index.Probe(&e.probe, e.hash)
 			}
-			slot := c.slotAt(&e.probe, e.addr)
+			slot := slotAt(&e.probe, e.addr)
 			if !survives(j.task, &e.entry, *slot, now) {
 				shrunk = s.drop(&e.probe, &e.entry, e.hash, seg.queue, now) || shrunk
 			} else if stalled = !c.move(j, &e.entry, slot); stalled {
@@ -71,7 +71,7 @@ func (c *cache) drain(j job, most int) (freed int, stalled bool) {
 // and the address that follows them. The entries and their buckets are cold, so
 // it reads both in tight loops, in which the cache misses overlap.
 func (c *cache) readFront(s *shard, seg *segment, batch *[batchLen]candidate, most int) (n int, a blocks.Addr) {
-	const line, smallEntry = 64, 512
+	const smallEntry = 512
 	a = seg.front
 	toPass := min(len(c.mem.At(a))+(most-1)*c.blockSize, int(seg.bytes))
 	var touched uint8
@@ -80,7 +80,7 @@ func (c *cache) readFront(s *shard, seg *segment, batch *[batchLen]candidate, mo
 		near := c.load(&e.entry, a)
 		if b := c.mem.Block(a); b != warm && e.size() <= smallEntry {
 			warm = b
-			for i := line; i < len(near); i += line {
+			for i := cacheLine; i < len(near); i += cacheLine {
 				touched += near[i]
 			}
 		}

@@ -116,7 +116,10 @@ func (c *cache) hashOf(e *entry, near []byte) uint64 {
 func (c *cache) write(a blocks.Addr, header []byte, key string, value []byte) {
 	near := c.mem.At(a)
 	if start := len(header) + len(key); start+len(value) <= len(near) {
-		copy(near, header)
+		// Most headers are one word, which needs no call of memmove.
+		if *(*[4]byte)(near) = [4]byte(header); len(header) > 4 {
+			copy(near, header)
+		}
 		copy(near[len(header):], key)
 		copy(near[start:], value)
 		return

@@ -14,8 +14,13 @@ func (c *cache) find(s *shard, p *index.Probe, e *entry, hash uint64, key string
 		return nil, nil
 	}
 	s.index.Probe(p, hash)
-	for slot := p.Next(); slot != nil; slot = p.Next() {
-		if near := c.load(e, c.layout.Addr(*slot)); c.hasKey(e, near, key) {
+	for slot := s.index.Next(p); slot != nil; slot = s.index.Next(p) {
+		near := c.load(e, c.layout.Addr(*slot))
+		if len(near) > 2*cacheLine {
+			// Wait for the start of the value together with the header, not after it.
+			s.touched = near[cacheLine] + near[2*cacheLine]
+		}
+		if c.hasKey(e, near, key) {
 			return slot, near
 		}
 	}
@@ -23,13 +28,12 @@ func (c *cache) find(s *shard, p *index.Probe, e *entry, hash uint64, key string
 }
 
 // slotAt moves p, a new probe for the hash of a live entry, to the entry's slot.
-func (c *cache) slotAt(p *index.Probe, a blocks.Addr) *index.Slot {
-	for slot := p.Next(); slot != nil; slot = p.Next() {
-		if c.layout.Addr(*slot) == a {
-			return slot
-		}
+func slotAt(p *index.Probe, a blocks.Addr) *index.Slot {
+	slot := p.Seek(a)
+	if slot == nil {
+		panic("offcache: memory is corrupt: an entry is missing from the index")
 	}
-	panic("offcache: memory is corrupt: an entry is missing from the index")
+	return slot
 }
 
 // maxLockedGrowth is the largest buffer that Get allocates under a shard's lock.
@@ -44,8 +48,9 @@ func (c *cache) get(dst []byte, key string) ([]byte, bool) {
 		s.mu.Lock()
 		slot, near := c.find(s, &p, &e, hash, key)
 		if slot != nil && e.expiry != never && e.expiry <= c.now() {
-			c.remove(s, &p, &e)
-			slot = nil
+			s.misses++
+			c.removeAndUnlock(s, &p, &e)
+			return dst, false
 		}
 		if slot == nil {
 			s.misses++
@@ -76,16 +81,23 @@ func (c *cache) delete(key string) (closed bool) {
 	var p index.Probe
 	var e entry
 	s.mu.Lock()
-	slot, _ := c.find(s, &p, &e, hash, key)
-	if slot != nil {
-		c.remove(s, &p, &e)
+	if slot, _ := c.find(s, &p, &e, hash, key); slot != nil {
+		c.removeAndUnlock(s, &p, &e)
+		return false
 	}
-	closed, emptied := c.closed, slot != nil && s.entries == 0
+	defer s.mu.Unlock()
+	return c.closed
+}
+
+// removeAndUnlock is remove for the last thing that a call does. If e was the
+// last entry of the cache, the memory goes back to the system.
+func (c *cache) removeAndUnlock(s *shard, p *index.Probe, e *entry) {
+	c.remove(s, p, e)
+	emptied := s.entries == 0
 	s.mu.Unlock()
 	if emptied {
 		c.releaseIfEmpty()
 	}
-	return closed
 }
 
 // unlist takes e, whose slot p is at, out of the index and the counts of s. It
@@ -107,5 +119,5 @@ func (c *cache) remove(s *shard, p *index.Probe, e *entry) {
 func (c *cache) locate(s *shard, p *index.Probe, e *entry, a blocks.Addr) (slot *index.Slot, hash uint64) {
 	hash = c.hashOf(e, c.load(e, a))
 	s.index.Probe(p, hash)
-	return c.slotAt(p, a), hash
+	return slotAt(p, a), hash
 }

@@ -41,21 +41,23 @@ type cache struct {
 	earmarked int // guarded by mu
 }
 
+const cacheLine = 64
+
 // A shard is the part of a cache for some hashes. Its lock guards its fields,
 // its blocks and the entries in them.
 type shard struct {
 	// A Get that hits uses only these, which lie in one cache line.
-	mu    sync.Mutex
-	hits  int64
-	index index.Index
+	mu      sync.Mutex
+	hits    int64
+	index   index.Index
+	touched uint8 // receives what is read only to warm the CPU's caches
 
 	misses, evictions int64
 	entries, bytes    int64
 	open              [queueCount]segmentID
 	number            uint16
-	touched           uint8 // receives what is read only to warm the CPU's caches
 
-	_ [28]byte // to two cache lines on 64-bit systems, so that shards share none
+	_ [20]byte // to two cache lines on 64-bit systems, so that shards share none
 }
 
 func newCache(g geometry, system blocks.System) *cache {

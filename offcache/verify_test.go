@@ -152,7 +152,7 @@ func (s *testSystem) system() blocks.System {
 
 // open returns a cache that is verified and closed when the test ends.
 func (s *testSystem) open(t testing.TB, g geometry) *Cache {
-	c := &Cache{newCache(g, s.system())}
+	c := &Cache{state: newCache(g, s.system())}
 	t.Cleanup(func() {
 		if t.Failed() {
 			return // a lock may still be held

@@ -19,16 +19,15 @@ import (
 	"github.com/quarry/quarry/offcache/internal/blocks"
 )
 
-// A Slot refers to an entry. From the top, its bits are the tag, the address,
-// a bit that is set if the slot is taken, and a count of uses.
+// A Slot refers to an entry. From the top, its bits are the tag, the address and
+// a count of uses. An empty slot is 0, and no tag is.
 type Slot uint64
 
 const (
 	// MaxUses is where the count of uses stops.
 	MaxUses = 3
 
-	taken     = 4
-	addrShift = 3
+	addrShift = 2
 )
 
 // Uses returns the count of uses.
@@ -53,6 +52,24 @@ type bucket struct {
 	ghosts [3]uint16 // the newest first; 0 is none
 }
 
+// match returns a number in which bit i is set if slot i, XORed with want, is less
+// than below. A loop that stopped at a match would mispredict a branch each time.
+func (b *bucket) match(want, below Slot) uint {
+	var m uint64
+	next := func(s Slot) {
+		_, less := bits.Sub64(uint64(s^want), uint64(below), 0)
+		m, _ = bits.Add64(m, m, less)
+	}
+	next(b.slots[6])
+	next(b.slots[5])
+	next(b.slots[4])
+	next(b.slots[3])
+	next(b.slots[2])
+	next(b.slots[1])
+	next(b.slots[0])
+	return uint(m)
+}
+
 // A Page is an element of the directory. A page whose depth is less than the
 // directory's has several adjacent elements, and only the first has its count.
 type Page struct {
@@ -66,7 +83,7 @@ type Layout struct {
 	mem        *blocks.Pool
 	free       func(blocks.ID)
 	tagShift   uint
-	tagMask    Slot
+	leastTag   Slot // 1<<tagShift
 	bucketMask int
 	splitAt    int // the most slots that a page may have taken
 	mergeAt    int // two halves with no more than this between them merge
@@ -80,10 +97,11 @@ func NewLayout(mem *blocks.Pool, blockSize, addrBits, pages int, free func(block
 	buckets, tagShift := blockSize/bucketBytes, addrBits+addrShift
 	return &Layout{
 		mem: mem, free: free,
-		tagShift: uint(tagShift), tagMask: ^Slot(0) << tagShift,
+		tagShift: uint(tagShift), leastTag: 1 << tagShift,
 		bucketMask: buckets - 1,
-		splitAt:    buckets * bucketSlots * 7 / 8,
-		mergeAt:    buckets * bucketSlots / 2,
+		// In a fuller page, a search for an absent key goes through many buckets.
+		splitAt: buckets * bucketSlots * 3 / 4,
+		mergeAt: buckets * bucketSlots / 2,
 		// The low bits of a tag pick the bucket, so they cannot pick the page too.
 		maxDepth: uint8(min(log2(pages), 64-tagShift-log2(buckets))),
 	}
@@ -92,19 +110,19 @@ func NewLayout(mem *blocks.Pool, blockSize, addrBits, pages int, free func(block
 func log2(n int) int { return bits.Len(uint(n)) - 1 }
 
 // Addr returns the address of the entry that s refers to.
-func (l *Layout) Addr(s Slot) blocks.Addr { return blocks.Addr(s &^ l.tagMask >> addrShift) }
+func (l *Layout) Addr(s Slot) blocks.Addr { return blocks.Addr(s & (l.leastTag - 1) >> addrShift) }
 
 // Renew points s at a, with the given count of uses.
 func (l *Layout) Renew(s *Slot, a blocks.Addr, uses int) {
-	*s = *s&l.tagMask | Slot(a)<<addrShift | taken | Slot(uses)
+	*s = *s&-l.leastTag | Slot(a)<<addrShift | Slot(uses)
 }
 
 // tag maps a hash x, read as a fraction, to (2x + x²)/3. Tags are then twice as
 // dense at one end of their range as at the other. With even tags all pages
 // would split at about the same time, and the index would double in size.
 func (l *Layout) tag(hash uint64) Slot {
-	square, _ := bits.Mul64(hash, hash)
-	return Slot(hash/3*2+square/3) & l.tagMask
+	bend, _ := bits.Mul64(hash, -hash) // x - x²
+	return max(Slot(hash-bend/3)&-l.leastTag, l.leastTag)
 }
 
 func (l *Layout) home(s Slot) int { return int(s>>(l.tagShift&63)) & l.bucketMask }
@@ -136,46 +154,66 @@ func (x *Index) place(tag Slot) int { return int(tag >> 1 >> ((63 - x.depth) & 6
 // span returns the number of directory elements that a page of some depth has.
 func (x *Index) span(depth uint8) int { return 1 << ((x.depth - depth) & 31) }
 
-// first returns the first directory element of the page for a tag.
-func (x *Index) first(tag Slot) int {
-	i := x.place(tag)
-	return i &^ (x.span(x.dir[i].depth) - 1)
-}
+// first returns the first directory element of the page of p.
+func (x *Index) first(p *Probe) int { return p.place &^ (x.span(x.dir[p.place].depth) - 1) }
 
-// A Probe is a search for the slots that may belong to one hash. Any change to
-// the index, other than to a slot's address or uses, ends its validity.
+// A Probe is a search for the slots that may belong to one hash. An insertion,
+// a split or a merge ends its validity.
 type Probe struct {
-	page         []bucket
-	want, mask   Slot
-	home         int
-	steps, after int // buckets gone past, and slots gone past in the current one
+	page    []bucket
+	tag     Slot
+	place   int  // in the directory
+	home    int  // in the page
+	at      int  // the bucket that the search has reached
+	matches uint // of that bucket; the lowest is the slot that was found last
 }
 
 // Probe starts the search p in x, which must be started.
 func (x *Index) Probe(p *Probe, hash uint64) {
 	l := x.layout
 	tag := l.tag(hash)
-	p.page = l.buckets(x.dir[x.place(tag)].block)
-	p.want, p.mask = tag|taken, l.tagMask|taken
-	p.home, p.steps, p.after = l.home(tag), 0, 0
+	place := x.place(tag)
+	p.tag, p.place, p.home, p.at, p.matches = tag, place, l.home(tag), l.home(tag), 0
+	p.page = l.buckets(x.dir[place].block)
 }
 
-// Next returns the next slot with the tag of the hash, or nil.
-func (p *Probe) Next() *Slot {
-	want, mask := p.want, p.mask
-	for ; p.steps < len(p.page); p.steps, p.after = p.steps+1, 0 {
-		b := &p.page[(p.home+p.steps)&(len(p.page)-1)]
-		for i := uint(p.after); i < bucketSlots; i++ {
-			if b.slots[i]&mask == want {
-				p.after = int(i) + 1
-				return &b.slots[i]
-			}
+// Next returns the next slot with the tag of p, or nil if there is no more.
+func (x *Index) Next(p *Probe) *Slot {
+	m := p.matches & (p.matches - 1)
+	if p.matches == 0 {
+		m = p.page[p.at].match(p.tag, x.layout.leastTag)
+	}
+	for m == 0 {
+		if !p.advance() {
+			return nil
 		}
-		if b.passed == 0 {
-			break
+		m = p.page[p.at].match(p.tag, x.layout.leastTag)
+	}
+	return p.found(m)
+}
+
+// Seek takes a new probe to the slot that refers to a, and returns that or nil.
+func (p *Probe) Seek(a blocks.Addr) *Slot {
+	for {
+		if m := p.page[p.at].match(p.tag|Slot(a)<<addrShift, MaxUses+1); m != 0 {
+			return p.found(m)
+		}
+		if !p.advance() {
+			return nil
 		}
 	}
-	return nil
+}
+
+// advance goes to the next bucket, and reports whether the search goes on there.
+func (p *Probe) advance() bool {
+	passed := p.page[p.at].passed
+	p.at = (p.at + 1) & (len(p.page) - 1)
+	return passed != 0 && p.at != p.home
+}
+
+func (p *Probe) found(matches uint) *Slot {
+	p.matches = matches
+	return &p.page[p.at].slots[bits.TrailingZeros(matches)]
 }
 
 // Touch reads the home bucket, and returns a number that means nothing. A loop
@@ -184,18 +222,16 @@ func (p *Probe) Touch() uint8 { return uint8(p.page[p.home].passed) }
 
 // Insert adds a slot for the hash of p, whose page must not be [Index.Full].
 func (x *Index) Insert(p *Probe, a blocks.Addr, uses int) {
-	x.dir[x.first(p.want)].count++
-	put(p.page, p.home, p.want|Slot(a)<<addrShift|Slot(uses))
+	x.dir[x.first(p)].count++
+	put(p.page, p.home, p.tag|Slot(a)<<addrShift|Slot(uses))
 }
 
 func put(page []bucket, home int, s Slot) {
 	for i := home; ; i = (i + 1) & (len(page) - 1) {
 		b := &page[i]
-		for j := range b.slots {
-			if b.slots[j] == 0 {
-				b.slots[j] = s
-				return
-			}
+		if empty := b.match(0, 1); empty != 0 {
+			b.slots[bits.TrailingZeros(empty)] = s
+			return
 		}
 		b.passed++
 	}
@@ -209,11 +245,11 @@ func vacate(page []bucket, home, i, j int) {
 	}
 }
 
-// Remove empties the slot that p.Next returned last. It reports whether pages
-// were freed; if not, the probes of other hashes are still valid.
+// Remove empties the slot that p found last. It reports whether pages were
+// freed; if not, the probes of other hashes are still valid.
 func (x *Index) Remove(p *Probe) (shrunk bool) {
-	vacate(p.page, p.home, (p.home+p.steps)&(len(p.page)-1), p.after-1)
-	i := x.first(p.want)
+	vacate(p.page, p.home, p.at, bits.TrailingZeros(p.matches))
+	i := x.first(p)
 	x.dir[i].count--
 	return int(x.dir[i].count) <= x.layout.mergeAt && x.shrink(i)
 }

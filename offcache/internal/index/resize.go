@@ -7,18 +7,19 @@ import (
 )
 
 // Full reports whether the page of p must split, or lose a slot, before Insert.
-func (x *Index) Full(p *Probe) bool { return int(x.dir[x.first(p.want)].count) >= x.layout.splitAt }
+func (x *Index) Full(p *Probe) bool { return int(x.dir[x.first(p)].count) >= x.layout.splitAt }
 
 // CanSplit reports whether the directory has room for the page of p to split.
 // With a good hash it always has.
-func (x *Index) CanSplit(p *Probe) bool { return x.dir[x.place(p.want)].depth < x.layout.maxDepth }
+func (x *Index) CanSplit(p *Probe) bool { return x.dir[p.place].depth < x.layout.maxDepth }
 
 // Split moves about half of the page of p to the block b.
 func (x *Index) Split(p *Probe, b blocks.ID) {
-	if x.dir[x.place(p.want)].depth == x.depth {
+	if x.dir[p.place].depth == x.depth {
 		x.double()
+		p.place *= 2
 	}
-	l, i := x.layout, x.first(p.want)
+	l, i := x.layout, x.first(p)
 	old := x.dir[i]
 	low, high := p.page, l.buckets(b)
 	for j := range high {
