@@ -13,8 +13,8 @@
 //   - double: a block is freed twice, or an arena is put back twice.
 //   - untraced: a heap pointer, or the result of the builtin append, is stored
 //     in an arena known to be untraced.
-//   - pointers: a type that holds pointers is given to quarry.New or
-//     quarry.MakeSlice.
+//   - pointers: a type that holds pointers is given to quarry.New,
+//     quarry.NewRef or quarry.MakeSlice.
 //
 // The comment //quarryvet:ignore, followed by a reason, silences the line that
 // it ends, or the next line if it stands alone. In the doc comment of a

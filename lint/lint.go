@@ -20,7 +20,7 @@ var Analyzer = &analysis.Analyzer{
 Within each function it reports a value used after Reset, Rewind, Put or Free;
 a value returned, stored in a global or handed to a goroutine past a deferred
 release; a second Free or Put; a heap pointer stored in an untraced arena; and
-a type with pointers given to quarry.New or quarry.MakeSlice.
+a type with pointers given to quarry.New, NewRef or MakeSlice.
 
 It does not follow values into other functions. To silence a line, end it with
 //quarryvet:ignore and a reason.`,

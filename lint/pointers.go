@@ -11,7 +11,11 @@ import (
 	"github.com/quarry/quarry/lint/internal/flow"
 )
 
-// checkPointers reports the instances of quarry.New and quarry.MakeSlice that
+// arenaVersion names, for each function of package quarry that refuses pointers,
+// the function of package arena that accepts them.
+var arenaVersion = map[string]string{"New": "New", "NewRef": "New", "MakeSlice": "MakeSlice"}
+
+// checkPointers reports the instances of quarry.New, NewRef and MakeSlice that
 // can only return ErrPointers, unless the code expects just that.
 func checkPointers(pass *analysis.Pass, report func(analysis.Diagnostic)) {
 	for _, file := range pass.Files {
@@ -21,7 +25,7 @@ func checkPointers(pass *analysis.Pass, report func(analysis.Diagnostic)) {
 				continue
 			}
 			ast.Inspect(decl, func(n ast.Node) bool {
-				if id, ok := n.(*ast.Ident); ok && (isQuarry(pass, id, "New") || isQuarry(pass, id, "MakeSlice")) {
+				if id, ok := n.(*ast.Ident); ok && arenaVersion[id.Name] != "" && isQuarry(pass, id, id.Name) {
 					checkInstance(pass, id, report)
 				}
 				return !inTest || !wantsOnlyError(n)
@@ -52,8 +56,8 @@ func checkInstance(pass *analysis.Pass, id *ast.Ident, report func(analysis.Diag
 	report(analysis.Diagnostic{
 		Pos:      id.Pos(),
 		Category: "pointers",
-		Message: fmt.Sprintf("%s holds a Go pointer%s, so quarry.%s always fails with ErrPointers; use arena.%[3]s, or store an index or offset instead",
-			name, where, id.Name),
+		Message: fmt.Sprintf("%s holds a Go pointer%s, so quarry.%s always fails with ErrPointers; use arena.%s, or store a quarry.Ref or an index instead",
+			name, where, id.Name, arenaVersion[id.Name]),
 	})
 }
 

@@ -25,11 +25,15 @@ const (
 	boxes               // likewise, unless that is a pointer
 	grows               // returns the second operand, moved into the arena if it is full
 	appends             // likewise, with the elements of the third operand
+	collects            // allocates a slice of the elements of the second operand
+	decodes             // fills the last operand with values from its arena operand
 	inserts             // stores its other operands in a container
 	views               // returns something that lives in the first operand
 	wraps               // returns an allocator that draws on its Allocator operand
 	creates             // returns an arena with the options in the last operand
 	gets                // returns an arena from a pool
+	forks               // returns an arena whose values die with the first operand's
+	borrows             // returns an arena that the caller of this function releases
 	keeps               // makes the second operand safe to point at
 	marks               // returns a mark
 	rewinds             // releases what was allocated since the mark in the second operand
@@ -75,6 +79,24 @@ var effects = map[string]effect{
 	"arena.Arena.Reset":   resets,
 	"arena.Arena.Free":    resets,
 
+	"arena.StableString":      reads,
+	"arena.Concat":            reads,
+	"arena.Sprintf":           reads,
+	"arena.SliceOf":           collects,
+	"arena.MakeSliceValue":    allocatesCap,
+	"arena.Arena.AllocType":   allocates,
+	"arena.Arena.ReallocType": allocates,
+	"arena.Arena.Fork":        forks,
+	"arena.NewContext":        reads,
+	"arena.FromContext":       borrows,
+
+	"arenajson.Unmarshal":             decodes,
+	"arenajson.UnmarshalRead":         decodes,
+	"arenajson.Options.Unmarshal":     decodes,
+	"arenajson.Options.UnmarshalRead": decodes,
+	"arenapb.Unmarshal":               decodes,
+	"arenapb.Options.Unmarshal":       decodes,
+
 	"Allocator.Alloc":       allocatesLen,
 	"Allocator.AllocUninit": allocatesLen,
 	"Allocator.Realloc":     reallocs,
@@ -88,6 +110,9 @@ var effects = map[string]effect{
 	"quarry.Free":       frees,
 	"quarry.FreeSlice":  frees,
 	"quarry.FreeString": frees,
+	"quarry.NewRef":     allocates,
+	"quarry.Ref.Get":    views,
+	"quarry.FreeRef":    frees,
 	"quarry.Budget":     wraps,
 
 	"tlsf.Over":          views,
@@ -133,6 +158,14 @@ func apiName(c *ssa.CallCommon) string {
 }
 
 func effectOf(c *ssa.CallCommon) effect { return effects[apiName(c)] }
+
+// madeBy returns the effect of the call that t is the result of, if it is one.
+func madeBy(t *term) effect {
+	if call, ok := t.value.(*ssa.Call); ok {
+		return effectOf(&call.Call)
+	}
+	return unknown
+}
 
 // isAllocator reports whether t implements quarry.Allocator. The package at
 // hand need not import that interface, but t's Stats method leads to it.

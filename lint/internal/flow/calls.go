@@ -60,10 +60,10 @@ func (w *walker) produce(s *state, c call, e effect, r *term) {
 			return
 		}
 		w.allocate(s, r, first)
-		w.checkHidden(s, first, last)
+		w.checkHidden(s, s.source(first), last)
 		w.store(s, r, last, operands[1].Type())
 	case grows, appends:
-		if old := c.args[1]; s.hasRoom(old) && s.get(ownedBy, old.root) != first && s.isNew(old.root) {
+		if old := c.args[1]; s.hasRoom(old) && s.get(ownedBy, old.root) != s.source(first) && s.isNew(old.root) {
 			r = w.view(opStart, old, c.Value())
 			s.values[c.Value()] = r
 		} else {
@@ -73,6 +73,12 @@ func (w *walker) produce(s *state, c call, e effect, r *term) {
 			w.checkHidden(s, s.get(ownedBy, r.root), s.contents(last)...)
 			w.fill(s, r, c.args[1], last)
 		}
+	case collects:
+		w.allocate(s, r, first)
+		w.checkHidden(s, s.source(first), s.contents(last)...)
+		w.fill(s, r, last)
+	case decodes:
+		w.decode(s, c)
 	case inserts:
 		vals := c.args[1:]
 		if c.Common().Signature().Variadic() {
@@ -89,6 +95,14 @@ func (w *walker) produce(s *state, c call, e effect, r *term) {
 		if s.asksForUntraced(last) {
 			s.set(untraced, r, nil)
 		}
+	case forks:
+		if s.resolve(first).op == opConst { // a nil arena's fork is nil
+			s.values[c.Value()] = w.null()
+			return
+		}
+		// The fork and its values belong to the parent, but the parent's marks do not cover them.
+		s.set(drawsOn, r, s.source(first))
+		s.set(ownedBy, r, s.source(first))
 	case marks:
 		s.set(markOf, r, first)
 	case replaces:
@@ -102,7 +116,7 @@ func (w *walker) produce(s *state, c call, e effect, r *term) {
 	}
 }
 
-// source returns the allocator under the wrappers of a.
+// source returns the allocator under the wrappers of a, or the arena that a is a fork of.
 func (s *state) source(a *term) *term {
 	if parent := s.get(drawsOn, a); parent != nil {
 		return parent

@@ -20,7 +20,7 @@
 //  3. An instruction in a loop makes a new value each time. The previous one is
 //     renamed, and the one before that forgotten.
 //
-// step.go, branch.go and calls.go give each instruction its effect, and api.go
-// says what Quarry's functions do. The findings are made in release.go,
-// handoff.go and untraced.go.
+// step.go, branch.go, calls.go and decode.go give each instruction its effect,
+// and api.go says what Quarry's functions do. The findings are made in
+// release.go, handoff.go and untraced.go.
 package flow

@@ -25,6 +25,8 @@ func advice(root *term, d detail) string {
 		return "use the slice that " + name + " returned"
 	case d.deferred:
 		return "deferred calls run in reverse order, so defer the " + name + " first"
+	case madeBy(root) == forks:
+		return "move the " + name + " after the last use, or Fork again"
 	case isArena(root.typ()):
 		return "move the Put after the last use, or Get another arena"
 	case d.effect() == rewinds:
@@ -80,26 +82,38 @@ func (w *walker) nameOf(v ssa.Value, root *term) string {
 			v = nil
 		}
 	}
-	candidates = append(candidates, root.value)
-	for _, use := range usesOf(root.value) {
-		switch use := use.(type) {
-		case *ssa.Extract:
-			if use.Index == root.index {
-				candidates = append(candidates, use)
-			}
-		case *ssa.Store:
-			if variable, ok := use.Addr.(*ssa.Alloc); ok {
-				candidates = append(candidates, variable)
-			}
-		}
+	decoded := madeBy(root) == decodes // then the call's own result is its error
+	if !decoded {
+		candidates = append(candidates, holdersOf(root)...)
 	}
 	for _, v := range candidates {
 		if name := w.names[v]; name != "" {
 			return name
 		}
 	}
-	if call, ok := root.value.(*ssa.Call); ok && calleeOf(&call.Call) != nil {
+	switch call, ok := root.value.(*ssa.Call); {
+	case decoded:
+		return "what " + calleeOf(&call.Call).Name() + " decoded"
+	case ok && calleeOf(&call.Call) != nil:
 		return "the result of " + calleeOf(&call.Call).Name()
 	}
 	return "a value"
+}
+
+// holdersOf returns the values and variables that root is first put in.
+func holdersOf(root *term) []ssa.Value {
+	holders := []ssa.Value{root.value}
+	for _, use := range usesOf(root.value) {
+		switch use := use.(type) {
+		case *ssa.Extract:
+			if use.Index == root.index {
+				holders = append(holders, use)
+			}
+		case *ssa.Store:
+			if variable, ok := use.Addr.(*ssa.Alloc); ok {
+				holders = append(holders, variable)
+			}
+		}
+	}
+	return holders
 }

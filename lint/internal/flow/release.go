@@ -15,7 +15,10 @@ func (w *walker) release(s *state, c call, e effect) {
 	d := detail{at: c.CallInstruction, deferred: w.deferred}
 	switch e {
 	case resets:
-		w.killOwned(s, c.args[0], d)
+		// Free is how a handler tells its server that it keeps the request's values.
+		if madeBy(c.args[0]) != borrows || apiName(c.Common()) != "arena.Arena.Free" {
+			w.killOwned(s, c.args[0], d)
+		}
 	case puts:
 		w.killOwned(s, c.args[1], d)
 		if a := c.args[1]; a.op == opLeaf {

@@ -17,7 +17,7 @@ const (
 	equals                   // a is the constant val
 	ownedBy                  // a was allocated from the arena or allocator val
 	roomy                    // the slice a may have spare capacity
-	drawsOn                  // the allocator a takes its memory from val
+	drawsOn                  // the allocator or fork a takes its memory from val
 	untraced                 // the arena a is untraced
 	markOf                   // a is a mark of the arena val
 	madePast                 // a was allocated after the mark b

@@ -133,7 +133,7 @@ type record struct {
 }
 
 func withPointers[T any](h quarry.Allocator) {
-	quarry.New[record](h)              // want `^record holds a Go pointer in rows\[0\].label, so quarry.New always fails with ErrPointers; use arena.New, or store an index or offset instead$`
+	quarry.New[record](h)              // want `^record holds a Go pointer in rows\[0\].label, so quarry.New always fails with ErrPointers; use arena.New, or store a quarry.Ref or an index instead$`
 	quarry.MakeSlice[*int](h, 1, 1)    // want `^\*int holds a Go pointer, so quarry.MakeSlice always fails`
 	quarry.New[[]T](h)                 // want `\[\]T holds a Go pointer`
 	_, err := quarry.New[[1]func()](h) // want `holds a Go pointer in \[0\]`

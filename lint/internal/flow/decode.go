@@ -1,0 +1,59 @@
+package flow
+
+import (
+	"go/types"
+	"reflect"
+	"slices"
+
+	"golang.org/x/tools/go/ssa"
+)
+
+// decode interprets an Unmarshal into a variable of this function: it stores a
+// value of the arena in each pointer, slice and empty interface of the variable.
+// The variable itself is not the arena's, so its numbers and stable strings may be
+// read after a release, and it may be zeroed for reuse.
+func (w *walker) decode(s *state, c call) {
+	w.opaque(s, c) // it calls the destination's own methods
+	dst := c.args[len(c.args)-1]
+	variable, ok := dst.value.(*ssa.Alloc)
+	if !ok {
+		return
+	}
+	arena := c.args[slices.IndexFunc(operandsOf(c.Common()), func(v ssa.Value) bool { return isArena(v.Type()) })]
+	values := 0 // each is a further result of the call, after its error
+	var visit func(addr *term, t types.Type)
+	visit = func(addr *term, t types.Type) {
+		if decodesItself(t) {
+			return
+		}
+		switch t := core(t).(type) {
+		case *types.Struct:
+			for i := range t.NumFields() {
+				if f := t.Field(i); f.Exported() && reflect.StructTag(t.Tag(i)).Get("json") != "-" {
+					visit(w.field(addr, f), f.Type())
+				}
+			}
+			return
+		case *types.Interface:
+			if !t.Empty() {
+				return
+			}
+		case *types.Pointer, *types.Slice:
+		default:
+			return
+		}
+		values++
+		value := w.result(c.Value(), values)
+		w.allocate(s, value, arena)
+		w.store(s, addr, value, t)
+	}
+	visit(dst, deref(variable.Type()))
+}
+
+// decodesItself reports whether t has a method that decides where its memory is from.
+func decodesItself(t types.Type) bool {
+	return slices.ContainsFunc([]string{"UnmarshalJSON", "UnmarshalText"}, func(name string) bool {
+		method, _, _ := types.LookupFieldOrMethod(t, true, nil, name)
+		return method != nil
+	})
+}
