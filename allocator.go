@@ -45,12 +45,12 @@ type Stats struct {
 // These errors are matched with [errors.Is]; the error returned may add detail.
 var (
 	// ErrLimit means that the request does not fit now, and that freeing
-	// something could help. An allocator drains its own caches first.
+	// something could help. An allocator empties its own caches before it says so.
 	ErrLimit = errors.New("quarry: memory limit reached")
 
 	// ErrSize means that the request could never succeed: it is negative,
-	// overflows, exceeds the whole limit or has a bad alignment. It ends a loop
-	// of "evict and retry".
+	// overflows, exceeds the whole limit or has a bad alignment. A caller that
+	// frees something and retries on ErrLimit must give up on ErrSize.
 	ErrSize = errors.New("quarry: impossible size or alignment")
 
 	// ErrPointers means that a type holds a Go pointer, which the garbage

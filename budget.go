@@ -15,19 +15,20 @@ import (
 // math.MaxInt64 only counts, and a negative limit or nil parent panics.
 //
 // Its Stats cover its own blocks. It caches nothing, so Held equals InUse. A
-// request counts while it runs, even if it then fails. A spent budget returns
-// [ErrLimit] without asking the parent, so a request that only the parent's size
-// or rounding rules out may be [ErrSize] once there is room.
+// request counts toward the limit while it runs, even if it then fails. A full
+// budget returns [ErrLimit] without asking the parent. So a request that is too
+// large for the parent may get ErrLimit first, and [ErrSize] once there is room.
 //
-// Once goroutines have used a budget at the same instant, it counts for each
-// processor apart. The limit, Blocks and InUse stay exact. PeakHeld may then be
+// Once two goroutines have used a budget at the same instant, it keeps a counter
+// for each processor. The limit, Blocks and InUse stay exact. PeakHeld may then be
 // too high, by up to 128 KiB for each processor, but is never above the limit.
 //
 // Realloc is charged only the difference in size. Over this module's allocators
-// and wrappers it is the parent's Realloc, and so in place where that is. Any
-// other parent could round a resized block past the limit, with no way back, so
-// there the budget copies the block, and the parent needs room for both copies.
-// An aligned block can always shrink, though it may keep its charge.
+// and wrappers it calls the parent's Realloc, which may resize in place. Any other
+// parent might round the resized block up past the limit, and that could not be
+// undone. So there the budget copies the block, and the parent needs room for both
+// copies. A block that has the alignment asked for can always shrink, though it
+// may then still be charged its old size.
 //
 // A block must be freed through the budget that allocated it. A budget keeps no
 // record per block. It can notice another block of the same parent only when
@@ -54,12 +55,14 @@ func Budget(parent Allocator, limit int64) Allocator {
 // through them, they would be charged for both blocks of a Realloc that copies.
 type budget struct {
 	parent Allocator     // the nearest one that is not a budget
-	rule   rounding.Rule // the parent's
+	rule   rounding.Rule // how the parent rounds sizes up
 	outer  *budget       // the budget that this one is nested in, or nil
 	limit  int64         // at most outer's
 	ledger *ledger.Ledger
 }
 
+// A budget's Realloc either calls the parent's or copies to a new block, so its
+// own rule allows for the larger of the two results.
 func init() {
 	rounding.Register(func(g *budget) rounding.Rule {
 		return rounding.Rule{Alloc: g.rule.Alloc, Realloc: func(b []byte, size, align int) int {
@@ -80,8 +83,8 @@ func (g *budget) Alloc(size, align int) ([]byte, error) { return g.alloc(size, a
 
 func (g *budget) AllocUninit(size, align int) ([]byte, error) { return g.alloc(size, align, false) }
 
-// alloc charges the least that the block can cost, takes the block, and then
-// charges the rest if the parent's rule left that open.
+// alloc charges the least that the block can cost, and takes it from the parent. If
+// the rule could not give the exact cost, it then asks the parent and charges the rest.
 func (g *budget) alloc(size, align int, zero bool) (b []byte, err error) {
 	if size == 0 || !g.admits(size, align) {
 		return g.allocNothing(size, align)
@@ -142,7 +145,7 @@ func (g *budget) Realloc(b []byte, size, align int) ([]byte, error) {
 	if cap(b) == 0 {
 		return g.Alloc(size, align)
 	}
-	// A closed parent would panic in UsableSize. An empty request gets its error.
+	// A closed parent would panic in UsableSize, so get its ErrClosed from an empty request.
 	if _, err := g.parent.AllocUninit(0, 0); err != nil && errors.Is(err, ErrClosed) {
 		return nil, err
 	}
@@ -167,7 +170,8 @@ func (g *budget) Realloc(b []byte, size, align int) ([]byte, error) {
 	if size > cap(b) || !isAligned(b, align) || !errors.Is(err, ErrLimit) && !errors.Is(err, ErrSize) {
 		return nil, err
 	}
-	// There is no room for a smaller copy, so the block stays and keeps its charge.
+	// The block is shrinking, and there is no room for a copy. It stays where it is,
+	// and is still charged its old size.
 	bulk.Clear(b[min(len(b), size):size])
 	return b[:size:size], nil
 }
@@ -192,8 +196,8 @@ func (g *budget) resize(b []byte, old int64, size, align int) ([]byte, error) {
 	return resized, nil
 }
 
-// move is resize by way of a new block, which can be given back if it turns out
-// to be rounded past the limit.
+// move reallocates b by copying it to a new block. If the parent rounds that block
+// up past the limit, it can be freed again while b is still intact.
 func (g *budget) move(b []byte, old int64, size, align int) ([]byte, error) {
 	paid := max(int64(size), old)
 	if !g.adjust(old, paid) {

@@ -44,9 +44,9 @@ func FreeRef[T any](a Allocator, r Ref[T]) { Free(a, r.Get()) }
 
 // Get returns a pointer to the value, or nil for the zero Ref.
 func (r Ref[T]) Get() *T {
-	// The address is still that of the block. A block that came through the
-	// Allocator interface is not on a stack, the GC moves nothing else, and the
-	// allocator keeps it alive. The word is read as a pointer, not converted to
-	// one, because checkptr rejects a conversion when the block is on the Go heap.
+	// The address stays valid: the allocator keeps the block alive, and Go moves only
+	// stacks, where a block that came through the Allocator interface cannot be.
+	// The word is read as a pointer, not converted to one, because checkptr
+	// rejects a conversion when the block is on the Go heap.
 	return *(**T)(unsafe.Pointer(&r.address))
 }

@@ -75,7 +75,8 @@ func NewString[S ~string | ~[]byte](a Allocator, s S) (string, error) {
 	if len(s) <= bulk.Piece {
 		copy(b, s)
 	} else {
-		// A string and a slice both start with the address of their bytes, which are only read.
+		// View s as bytes, which are only read. Whether s is a string or a slice,
+		// its first word is their address.
 		bulk.Copy(b, unsafe.Slice(*(**byte)(unsafe.Pointer(&s)), len(s)))
 	}
 	return unsafe.String(unsafe.SliceData(b), len(b)), nil
@@ -119,7 +120,7 @@ func layout[T any]() (size, align int) {
 }
 
 // isAligned reports whether b starts at a multiple of align, where 0 means 16.
-// The address is only measured.
+// The address never becomes a pointer again.
 func isAligned(b []byte, align int) bool {
 	return uintptr(unsafe.Pointer(unsafe.SliceData(b)))%uintptr(cmp.Or(align, 16)) == 0
 }

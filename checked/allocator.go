@@ -12,9 +12,10 @@ import (
 type Options struct {
 	// SampleOneIn checks one block in so many, at random; 0 or 1 checks every
 	// block. The others go straight to the parent, which alone detects their
-	// misuse. Realloc does not draw again. If the parent has no room for a
-	// header and footer, the block goes unchecked. A [quarry.Budget] around the
-	// Allocator is charged for them, and may refuse a block for being sampled.
+	// misuse. Realloc does not sample a block again. If the parent has no room
+	// for a header and footer, the block goes unchecked. But a [quarry.Budget]
+	// around the Allocator is charged for them, so it may refuse a sampled block
+	// that would have fitted without them.
 	SampleOneIn int
 }
 
@@ -31,7 +32,7 @@ type Allocator struct {
 	parent quarry.Allocator
 	oneIn  uint64 // at least 1
 
-	mu         sync.Mutex // guards what follows, except for its atomic parts
+	mu         sync.Mutex // guards table and quarantine, except for their atomic fields
 	table      table
 	quarantine quarantine
 }
@@ -75,8 +76,8 @@ func (a *Allocator) alloc(size, align int, zero bool) ([]byte, error) {
 	return a.allocParent(size, align, zero)
 }
 
-// allocChecked returns a checked block, whose record starts with the given count
-// of copied bytes.
+// allocChecked returns a checked block. copied is 0 for a new block. For one that
+// Realloc is moving, it is the bytes copied in all of its moves.
 func (a *Allocator) allocChecked(size, align int, zero bool, copied int64) ([]byte, error) {
 	offset, total, err := layout(size, align)
 	if err != nil {
@@ -106,9 +107,9 @@ func (a *Allocator) allocParent(size, align int, zero bool) ([]byte, error) {
 	})
 }
 
-// Free implements [quarry.Allocator]. Besides misuse of b, it panics if an
-// older block that it pushes out of quarantine was written to; b is then
-// still live.
+// Free implements [quarry.Allocator]. It panics on misuse of b. It also panics
+// if an older block, which it pushes out of the quarantine, was written to after
+// its own Free. b is then still live.
 func (a *Allocator) Free(b []byte) {
 	if cap(b) == 0 {
 		return
@@ -130,9 +131,8 @@ func (a *Allocator) freeChecked(b []byte) bool {
 	return blk != nil
 }
 
-// UsableSize implements [quarry.Allocator]. The header and footer are part of
-// what a checked block adds to InUse, so they are counted, and only the size
-// that was asked for may be written.
+// UsableSize implements [quarry.Allocator]. For a checked block it includes the
+// header and footer, as InUse does. Only the size that was asked for may be written.
 func (a *Allocator) UsableSize(b []byte) int {
 	if cap(b) != 0 {
 		if blk := a.find("UsableSize", b); blk != nil {
@@ -149,7 +149,7 @@ func (a *Allocator) Stats() quarry.Stats {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	s := a.parent.Stats()
-	// A parent that was closed has forgotten the quarantined blocks too.
+	// A closed parent reports no blocks at all, so the differences could be negative.
 	s.Blocks = max(s.Blocks-int64(a.quarantine.len()), 0)
 	s.InUse = max(s.InUse-int64(a.quarantine.bytes), 0)
 	return s
@@ -165,8 +165,9 @@ func (a *Allocator) find(op string, b []byte) *block {
 	return a.lookup(op, b)
 }
 
-// lookup returns the live, undamaged block that b starts, or nil if b is for
-// the parent to judge. It panics on misuse, having changed nothing.
+// lookup returns the record of the live block that b starts. With sampling it
+// returns nil if there is no record, and leaves b to the parent's own checks. It
+// panics, and changes nothing, if b is misused or the block is damaged.
 func (a *Allocator) lookup(op string, b []byte) *block {
 	blk := a.table.blocks[address(b)]
 	switch {

@@ -28,7 +28,7 @@ func here() site { return unique.Make(callstack.Capture(1)) }
 
 // A block is the record of one checked block.
 type block struct {
-	raw       []byte  // the parent's block; nil once it has gone back
+	raw       []byte  // the parent's block; nil once the parent has it back
 	addr      uintptr // of the caller's bytes
 	offset    int     // where in raw they start
 	size      int     // how many were asked for
@@ -39,7 +39,8 @@ type block struct {
 }
 
 // layout returns the offset of the caller's bytes, and the size to ask of the
-// parent. Both offset and align are powers of two, so the larger is aligned.
+// parent. The offset is a multiple of align, because guardSize and align are
+// both powers of two.
 func layout(size, align int) (offset, total int, err error) {
 	offset = max(guardSize, align)
 	if size < 0 || align < 0 || align&(align-1) != 0 || size > math.MaxInt-offset-guardSize {
@@ -48,7 +49,7 @@ func layout(size, align int) (offset, total int, err error) {
 	return offset, offset + size + guardSize, nil
 }
 
-// newBlock writes the header and footer into raw, and records the caller.
+// newBlock writes the header and footer into raw, and records the call stack.
 func newBlock(raw []byte, offset, size int, copied int64) *block {
 	b := &block{raw: raw, addr: address(raw[offset:]), offset: offset, size: size, copied: copied, allocated: here()}
 	fill(b.header(), guardByte)
@@ -78,8 +79,9 @@ func (b *block) verify() error {
 	return nil
 }
 
-// address identifies a block. The number is never turned back into a pointer,
-// and a block does not move: it is mapped, or on the Go heap and kept by raw.
+// address identifies a block, and is never turned back into a pointer. It stays
+// valid because a block is either mapped memory or on the Go heap, where its
+// record's raw slice keeps it alive. Go moves neither.
 func address(b []byte) uintptr { return uintptr(unsafe.Pointer(unsafe.SliceData(b))) }
 
 // fill sets every byte of a non-empty b to v.

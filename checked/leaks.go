@@ -15,7 +15,7 @@ import (
 type Leak struct {
 	Blocks int64
 	Bytes  int64           // as requested, with no rounding, header or footer
-	Stack  []runtime.Frame // innermost first, from the caller of the allocator; at most 32 calls
+	Stack  []runtime.Frame // innermost first, starting at the allocator's caller; at most 32 calls
 }
 
 // String gives the totals on one line, and then the stack.

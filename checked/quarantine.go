@@ -13,7 +13,8 @@ const (
 	historyBlocks    = 1024
 )
 
-// A quarantine is a queue of freed blocks that the parent has not got back.
+// A quarantine is a queue of blocks that the caller has freed, and that are not
+// yet freed in the parent. That keeps their memory from being reused.
 type quarantine struct {
 	ring  [quarantineBlocks]*block
 	bytes int // the sum of their charges
@@ -22,17 +23,18 @@ type quarantine struct {
 	// written under the lock, and read without it by draining.
 	in, out atomic.Uint64
 
-	// history holds the latest records whose memory has gone back, so that a
-	// late double free can still be told with its stacks.
+	// history keeps the records of the latest blocks to be freed in the parent, so
+	// that a second Free of one can still be reported with its stacks.
 	history  [historyBlocks]*block
-	released uint64 // how many ever have
+	released uint64 // how many blocks have ever entered the history
 }
 
 func (q *quarantine) len() int { return int(q.in.Load() - q.out.Load()) }
 
 func (q *quarantine) oldest() *block { return q.ring[q.out.Load()%quarantineBlocks] }
 
-// retire frees a live block. The caller holds the lock.
+// retire poisons a live block and puts it in the quarantine, or releases it at
+// once if it is too large for that. The caller holds the lock.
 func (a *Allocator) retire(b *block, freed site) {
 	if b.charge > quarantineBytes {
 		a.release(b)
@@ -52,8 +54,9 @@ func (a *Allocator) retire(b *block, freed site) {
 	q.in.Add(1)
 }
 
-// evict releases the oldest block, damaged or not, so that its damage is
-// reported once. The caller holds the lock.
+// evict releases the oldest block, and returns an error if it was written to. A
+// damaged block is released too, or every later call would report it again. The
+// caller holds the lock.
 func (a *Allocator) evict() error {
 	q := &a.quarantine
 	b := q.oldest()
@@ -92,9 +95,9 @@ func (a *Allocator) mustDrain() {
 	}
 }
 
-// draining makes a request of the parent. If the parent is full and the
-// quarantine held blocks at some time during the request, it empties the
-// quarantine and asks again.
+// draining makes a request of the parent. If the parent is full, it empties the
+// quarantine and asks again. It does so even if another goroutine has emptied the
+// quarantine meanwhile, since those blocks may be why the request was refused.
 func (a *Allocator) draining(request func() ([]byte, error)) ([]byte, error) {
 	out := a.quarantine.out.Load()
 	b, err := request()
@@ -120,8 +123,8 @@ func (a *Allocator) drainAndRetry(request func() ([]byte, error)) ([]byte, error
 
 // Flush gives every quarantined block back to the parent, and returns an error
 // for those that were written to after Free. Call it before closing or
-// resetting the parent, to which they are live. The Allocator stays usable,
-// unless the parent is then reset while other blocks are live.
+// resetting the parent, which counts them as live. The Allocator stays
+// usable, unless the parent is then reset while other blocks are live.
 //
 // If the parent is already closed, Flush returns [quarry.ErrClosed].
 func (a *Allocator) Flush() error {

@@ -11,14 +11,15 @@ const (
 )
 
 // Realloc implements [quarry.Allocator]. A checked block moves if there is room,
-// so that a use of the old slice is caught, and from then on counts as allocated
-// here. To keep the cost linear, a block above 16 KiB that is resized many times
-// in small steps moves only now and then. In between, the parent resizes it.
+// so that a use of the old slice is caught, and reports then give this call's
+// stack as its allocation. To keep the cost linear, a block above 16 KiB that is
+// resized many times in small steps moves only now and then. In between, the parent
+// resizes it.
 func (a *Allocator) Realloc(b []byte, size, align int) ([]byte, error) {
 	if cap(b) == 0 {
 		return a.Alloc(size, align)
 	}
-	if err := a.parentClosed(); err != nil { // find would panic
+	if err := a.parentClosed(); err != nil { // find would panic on a closed parent
 		return nil, err
 	}
 	blk := a.find("Realloc", b)
@@ -86,12 +87,14 @@ func (a *Allocator) resizeWhenFull(b []byte, size, align int, refusal error) ([]
 	old := a.lookup("Realloc", b)
 	keep := min(len(b), size)
 
-	if offset <= old.offset { // the caller's bytes are aligned at the offset that they have
+	if offset <= old.offset { // the old offset also suits the new alignment
 		resized, err := a.resize(old, keep, size, total-offset+old.offset, align)
 		if err == nil {
 			return resized, nil
 		}
-		if offset == old.offset { // otherwise the error may be an ErrSize that only the old padding caused
+		// Report the parent's error only if it was asked for no more than a new block
+		// needs. The larger padding of the old block could cause a false ErrSize.
+		if offset == old.offset {
 			refusal = err
 		}
 	}

@@ -9,7 +9,8 @@ import (
 	"github.com/quarry/quarry/internal/plural"
 )
 
-// maxReports bounds the blocks in one error: a bug in a loop damages thousands.
+// maxReports bounds the blocks that one error describes, because a bug in a loop
+// can damage thousands.
 const maxReports = 10
 
 // summarize joins the first few of errs, and counts the rest.

@@ -8,9 +8,9 @@ const filterBits = 16
 type table struct {
 	blocks map[uintptr]*block
 
-	// filter counts the blocks by a hash of their address, and is read without
-	// the lock, so that most unsampled blocks are freed without it. It is nil
-	// when every block is checked.
+	// filter counts the checked blocks by a hash of their address. A count of 0
+	// proves that a block is not checked, so most such blocks are freed without
+	// taking the lock. It is nil when every block is checked.
 	filter *[1 << filterBits]atomic.Int32
 }
 
@@ -21,12 +21,13 @@ func (t *table) init(sampling bool) {
 	}
 }
 
-// counter uses Fibonacci hashing, which spreads evenly spaced addresses.
+// counter returns the filter's count for an address. Fibonacci hashing spreads
+// evenly spaced addresses well.
 func (t *table) counter(addr uintptr) *atomic.Int32 {
 	return &t.filter[uint64(addr)*0x9E3779B97F4A7C15>>(64-filterBits)]
 }
 
-// mayHold is false only if b is no checked block. It needs no lock.
+// mayHold reports whether b may be a checked block. It needs no lock.
 func (t *table) mayHold(b []byte) bool {
 	return t.filter == nil || t.counter(address(b)).Load() != 0
 }

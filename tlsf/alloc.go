@@ -27,8 +27,9 @@ func (h *Heap) AllocUninit(size, align int) ([]byte, error) {
 	if size <= 0 || size > maxRequest || align != 0 && (uint(align) > granule || align&(align-1) != 0) {
 		return h.allocSlow(size, align)
 	}
-	// Any block of a higher class fits. Trying one of the request's own class
-	// first splits less, and finds a block that was just freed.
+	// Any block of a higher class would fit. But look at the first block of the
+	// request's own class before those. That splits fewer large blocks, and it
+	// finds a block of this size that was just freed.
 	r := h.current
 	m, need := r.memory, blockSize(size)
 	c := classOf(need)
@@ -110,7 +111,8 @@ func (h *Heap) checkRequest(size, align int) error {
 	return nil
 }
 
-// refusal returns the error for a block that there is no room for now.
+// refusal returns the error for a block that there is no room for now: ErrLimit if
+// it would fit in an empty, fully grown region, and otherwise ErrSize.
 func (h *Heap) refusal(need, align offset) error {
 	for _, r := range h.regions {
 		if r.fits(0, r.limit, need, align) {
@@ -122,8 +124,8 @@ func (h *Heap) refusal(need, align offset) error {
 }
 
 // LargestFree returns, in constant time, the largest size that Alloc grants now
-// at the default alignment without growing the heap. A free block up to 1/32
-// larger may exist where the search does not look.
+// at the default alignment without growing the heap. Alloc looks only at the first
+// block of a size class, so a free block up to 1/32 larger may exist behind it.
 func (h *Heap) LargestFree() int {
 	if h.closed() {
 		return 0

@@ -8,10 +8,10 @@ import (
 
 // This file holds all of the package's unsafe code.
 //
-// Links live where the GC must find no pointers, so a region names its memory by
-// offsets from one real pointer into it. Each pointer made here therefore stays
-// within the object that it was made from, and keeps that object alive. A
-// block's end, which may be the region's, is never made a pointer.
+// The free lists' links are stored in the region, which must hold no Go pointers.
+// So they are offsets from one real pointer, the region's origin. A pointer made
+// from the origin and an offset stays within the same object, and keeps it alive.
+// A block's end is never made a pointer, because it may lie just past that object.
 
 const (
 	granule    = 16 // the unit of block sizes, and the alignment of every block
@@ -32,11 +32,11 @@ const (
 // its end, which is the offset of the next block.
 type offset uintptr
 
-// A trailer closes a free block. The lists name a block by its end, which is
-// never 0.
+// A trailer is the last part of a free block. A link to a block is the offset of
+// the block's end. That is never 0, so 0 can mean no block.
 type trailer struct {
 	next offset // 0 in the last block of a list
-	prev offset // class.marker in the first
+	prev offset // in the first block of a list, the marker of its class
 	size offset
 }
 
@@ -67,8 +67,8 @@ func (m memory) bytes(p offset, n int) []byte {
 	return (*[maxRegion]byte)(unsafe.Add(m.origin, p))[:n:n]
 }
 
-// lead returns how far past p the first block aligned to align can start. What
-// it skips must itself make a block.
+// lead returns how far past p the first block aligned to align can start. The
+// bytes before it become a free block, so there must be none or at least minBlock.
 func (m memory) lead(p, align offset) offset {
 	n := -offset(m.address(p)) & (align - 1)
 	if n == granule {
@@ -81,8 +81,9 @@ func (m memory) lead(p, align offset) offset {
 func sizeIn(header uint64) offset { return offset(header & (1<<sizeBits - granule)) }
 
 // blockSize returns the size of the smallest block with n usable bytes.
-// Raising it to minBlock takes no branch, which real programs would mispredict.
+// It rounds up to minBlock with a mask. A branch would often be mispredicted,
+// because real programs mix tiny and larger sizes.
 func blockSize(n int) offset {
-	tiny := offset((n - granule + headerSize - 1) >> (bits.UintSize - 1)) // all ones if a granule would do
+	tiny := offset((n - granule + headerSize - 1) >> (bits.UintSize - 1)) // all ones if n and a header fit in one granule
 	return (offset(n)+headerSize+flagBits)&^flagBits + tiny&granule
 }

@@ -3,7 +3,7 @@
 // two-level segregated fit algorithm of Masmano, Ripoll, Crespo and Real.
 //
 // A [Heap] is a [quarry.Allocator] for one goroutine at a time. Its blocks must
-// not hold Go pointers; [quarry.New] and its kin check that.
+// not hold Go pointers; the typed helpers, such as [quarry.New], check that.
 //
 // # What is bounded
 //
@@ -12,12 +12,15 @@
 // Outside the bound are zeroing, the copy in a Realloc that moves, growth, and
 // the page fault on first touching memory. With several regions, a call that
 // turns from one to another takes time logarithmic in their number, and one that
-// fails, or is hard to align, may look at each.
+// fails, or asks for a large alignment, may look at each.
 //
 // # Layout
 //
-// A region is a row of blocks, closed by a header of size 0. A block's size is a
-// multiple of 16, at least 32, and includes the 8-byte header in front of it.
+// A region is a contiguous piece of memory. It is divided into blocks, and ends
+// with a header of size 0. A block's size is a multiple of 16, at least 32, and
+// includes the 8-byte header in front of it. The header also holds the region's
+// tag, a number that tells real headers from other bytes. A free block ends with a
+// trailer, which holds its links and its size.
 //
 //	       ┌─ 16-aligned            ┌─ 16-aligned                  ┌─ 16-aligned
 //	┌──────┼─────────────────┬──────┼────────┬────┬────┬────┬──────┤
@@ -30,12 +33,13 @@
 //
 // Each free block is on the list of its size class. Below 1 KiB a class is one
 // size, and from there each power of two is cut into 32. Two levels of bitmaps
-// find the next class that is not empty. The links sit at the end of a block,
-// so cutting from its front, or merging into its front, leaves them in place.
+// find the next class that is not empty. Because the links are at the end of a
+// block, they need not move when the heap allocates from the block's front, or
+// merges a freed block into it.
 //
 // Links are offsets within a region, and each region has its own lists. The heap
-// allocates from the region that it used last, and when that has no room, from
-// the one with the largest free block.
+// allocates from the current region, which is the one that it used last. When that
+// has no room, it turns to the one with the largest free block.
 //
 // # Invariants
 //
@@ -52,12 +56,13 @@
 //
 // # Misuse
 //
-// Free, Realloc and UsableSize accept an address only if it lies in a region,
-// behind a tagged header of a live block whose size leads to another tagged
-// header. Headers are wiped when blocks merge, and the tag changes with each
-// region and each Reset. So a foreign slice always panics. An interior, double or
-// stale one panics unless a newer block starts at that very address, or the
-// caller's own bytes imitate a header: its 24-bit tag, and a size that leads to
-// another. Writes to freed memory are not noticed, and can break the lists:
-// package checked finds those.
+// Free, Realloc and UsableSize accept an address only if it lies in a region, the
+// 8 bytes before it are a live block's header with the region's tag, and another
+// header with that tag follows the block. Headers are wiped when blocks merge, and
+// the tag changes with each region and each Reset.
+//
+// So a slice from outside the heap always panics. So does one that starts inside a
+// block, or whose block was freed, unless a newer block starts at that very address
+// or the caller's own bytes imitate both headers. Writes to freed memory are not
+// noticed, and can break the lists: package checked finds those.
 package tlsf

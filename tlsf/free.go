@@ -13,7 +13,7 @@ func (h *Heap) Free(b []byte) {
 	r := h.current
 	m := r.memory
 	p := m.offsetOf(b)
-	spare := granules(uint64(r.high - p))
+	spare := granules(uint64(r.high - p)) // huge if p is misaligned or outside r
 	if spare > r.span {
 		h.freeElsewhere(b)
 		return
@@ -85,7 +85,8 @@ func (h *Heap) UsableSize(b []byte) int {
 	if cap(b) == 0 {
 		return 0
 	}
-	// A Budget asks about every block, so the usual case of live is written out.
+	// A Budget calls this for every block. To save a call, the checks of h.live are
+	// repeated here for the current region.
 	r := h.current
 	p := r.offsetOf(b)
 	if spare := granules(uint64(r.high - p)); spare <= r.span {

@@ -6,7 +6,7 @@ import (
 	"github.com/quarry/quarry"
 )
 
-// minGrowth is the least that a heap grows by, short of MaxSize.
+// minGrowth is the least that a heap grows by, unless MaxSize leaves less.
 const minGrowth = 64 << 10
 
 // grow extends the heap's own region until an aligned block of size need fits
@@ -34,7 +34,9 @@ func (r *region) tail() offset {
 // how much. The new space joins the free block at the tail.
 func (r *region) growTo(end offset) (offset, error) {
 	if end <= r.end {
-		return 0, nil // the free block at the end is large enough; find looks only at the first of each list
+		// The free block at the end is large enough already. find missed it because
+		// it looks only at the first block of each list.
+		return 0, nil
 	}
 	// Growing by an eighth keeps the system calls few. If the OS refuses that
 	// much, it may still grant what is needed.

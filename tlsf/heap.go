@@ -27,12 +27,12 @@ type Options struct {
 // A Heap is a [quarry.Allocator] with constant-time operations. Make one with
 // [New] or [Over]. It is not safe for concurrent use, and must not be copied.
 type Heap struct {
-	current *region // where the fast paths work; noRegion once closed
+	current *region // the only region that the fast paths look at; noRegion once closed
 	blocks  int     // live blocks
 	used    offset  // their sizes, headers included
 
-	regions []*region // by address
-	byRoom  ranking   // the same regions
+	regions []*region // sorted by address
+	byRoom  ranking   // the same regions, ordered by their largest free block
 	own     *region   // the one from the OS, if any; only it can grow
 	held    int64     // the regions' bytes; never falls
 }
@@ -61,7 +61,7 @@ func New(o Options) (*Heap, error) {
 	}
 	size, limit := max(int(o.Size), smallest)&^flagBits, int(most)&^flagBits
 	if limit-size < minBlock {
-		size = limit // the difference could not hold a block
+		size = limit // growth by less than a block is impossible, so take it all now
 	}
 	mapping, err := takeFromOS(size, limit)
 	if err != nil {
@@ -111,7 +111,8 @@ func (h *Heap) Stats() quarry.Stats {
 }
 
 // Reset frees every block at once, and invalidates them all. The heap keeps its
-// regions and its growth. The cost depends on the regions, not on the blocks.
+// regions, at the size they have grown to. The time depends only on the number
+// of regions.
 func (h *Heap) Reset() {
 	h.blocks, h.used = 0, 0
 	for _, r := range h.regions {

@@ -10,11 +10,11 @@ const (
 	linearLimit = 2 * subClasses * granule // below this, each size has a class to itself
 )
 
-// A class numbers a free list: its first level, then its second. Class 0 is
-// below the smallest block, and stands for none.
+// A class is the number of a free list. Its high bits are the first level, and
+// its low subBits the second. No block is small enough for class 0, so 0 means none.
 //
-// The remainders taken of classes in this file change no value. They let the
-// compiler drop its bounds checks.
+// Expressions such as c%classes in this package never change the value. They prove
+// to the compiler that an index is in range, so that it drops the bounds check.
 type class uint
 
 func classOf(size offset) class {
@@ -25,10 +25,11 @@ func classOf(size offset) class {
 	return shift*subClasses + class(size>>(shift%bits.UintSize)) - 4*subClasses
 }
 
-// marker is the prev link of the first block in c. No offset is odd.
+// marker is what the first block in c has as its prev link. It lets Free find the
+// block's list without computing its class. It is odd, and no real link is.
 func (c class) marker() offset { return offset(2*c + 1) }
 
-// An index finds free blocks by size. It names each by its end.
+// An index finds free blocks by size. Its lists refer to a block by its end.
 type index struct {
 	first  uint32         // bit i: second[i] is not 0
 	second [levels]uint32 // bit j of word i: list i*subClasses+j is not empty
@@ -94,13 +95,14 @@ func (t *trailer) bypass(m memory) {
 	}
 }
 
-// isFirst reports whether the block leads its list, which is then t.class().
+// isFirst reports whether the block is the first in its list.
 func (t *trailer) isFirst() bool { return t.prev&1 != 0 }
 
+// class returns the class of a block that is the first in its list.
 func (t *trailer) class() class { return class(t.prev / 2) }
 
-// remove takes a block off its list. It is too large to inline, so Free spells
-// it out.
+// remove takes a block off its list. It is too large to inline, so Free has its
+// own copies of the body.
 func (x *index) remove(m memory, t *trailer) {
 	if t.isFirst() {
 		x.pop(m, t.class(), t.next)

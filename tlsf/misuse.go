@@ -9,18 +9,20 @@ import (
 	"github.com/quarry/quarry/internal/plural"
 )
 
-// granules returns n/granule if that is exact, and otherwise a huge number, so
-// that one comparison tests both a range and an alignment.
+// granules returns n/granule if n is a multiple of granule. Otherwise the remainder
+// is rotated into the top bits, and makes the result huge. So one comparison of the
+// result tests both the range and the alignment of n.
 func granules(n uint64) uint64 { return bits.RotateLeft64(n, -4) }
 
-// isLive reports whether header is that of a live block at most spare granules
-// larger than the smallest. A wrong tag leaves high bits set, and the free bit a
-// low one.
+// isLive reports whether header belongs to a live block that ends within r. spare
+// is how many granules such a block may have beyond minBlock. One comparison is
+// enough, because a wrong tag or a set free bit makes the result of granules huge.
 func (r *region) isLive(header, spare uint64) bool {
 	return granules((header&^prevFreeBit^r.tag)-minBlock) <= spare
 }
 
-// followsLive reports whether header can be that of the block after a live one.
+// followsLive reports whether header can belong to the block after a live one: it
+// has the region's tag, and its prevFree bit is clear.
 func (r *region) followsLive(header uint64) bool {
 	return (header^r.tag)&^(1<<sizeBits-granule|freeBit) == 0
 }
@@ -56,14 +58,16 @@ func (h *Heap) misuse(op string, address uintptr) error {
 			return true
 		case free && op == "Free":
 			why = errors.New("double free: the memory is free already")
-		case free && op == "UsableSize": // the caller may be in Budget's Free, which calls this first
+		case free && op == "UsableSize": // a Budget's Free calls UsableSize first, so this may be a double free
 			why = errors.New("double free or use after free: the memory is free")
 		case free:
 			why = errors.New("use after free: the memory is free")
 		case p != start:
 			why = fmt.Errorf("interior slice, %s into the live block at %#x", plural.Of(p-start, "byte"), r.address(start))
 		}
-		return why == nil // if this block is sound, the walk goes on to report the next header
+		// If a live block does start at p, the header after it must be damaged. Go
+		// on, so that the walk reports that header.
+		return why == nil
 	})
 	if why == nil {
 		why = err

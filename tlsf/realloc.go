@@ -7,7 +7,7 @@ import "github.com/quarry/quarry/internal/bulk"
 // of capacity 0 allocates, and size 0 frees.
 //
 // If the block has the alignment asked for, it shrinks in place, which cannot
-// fail, and grows in place when enough is free behind it. Otherwise it moves: to
+// fail, and grows in place when enough is free after it. Otherwise it moves: to
 // another free block, or else within the space that it and its free neighbours
 // cover. The heap grows only as a last resort.
 func (h *Heap) Realloc(b []byte, size, align int) ([]byte, error) {
@@ -25,7 +25,7 @@ func (h *Heap) Realloc(b []byte, size, align int) ([]byte, error) {
 	p, need, unit := r.offsetOf(b), blockSize(size), offset(max(align, granule))
 	b = b[:min(len(b), size)]
 
-	start, end := p, p+have // the block and its free neighbours
+	start, end := p, p+have // the extent of the block with its free neighbours
 	if *r.header(p)&prevFreeBit != 0 {
 		start -= r.trailer(p).size
 	}

@@ -8,7 +8,8 @@ import (
 	"github.com/quarry/quarry/internal/plural"
 )
 
-// A region is one contiguous row of blocks, with its own free lists.
+// A region is one contiguous piece of memory, divided into blocks, with its own
+// free lists.
 type region struct {
 	memory
 	tag  uint64 // the top bits of every header
@@ -16,16 +17,16 @@ type region struct {
 	span uint64 // high, in granules
 	free index
 
-	end   offset // the closing header, as a block of size 0
+	end   offset // the end of the last block, where a header of size 0 follows
 	limit offset // the furthest that end can grow
-	whole []byte // all of the memory, grown into or not
+	whole []byte // all of the memory, including what is reserved for growth
 
 	room offset // largest(), as of the latest Heap.rerank
 	rank int    // position in Heap.byRoom
 }
 
 // newRegion lays a region out over whole, of which size bytes are usable now.
-// It writes nothing: format does.
+// It does not write to the memory. Call format for that.
 func newRegion(whole []byte, size int) (*region, error) {
 	base := addressOf(whole)
 	start, end := (base+headerSize+flagBits)&^flagBits, (base+uintptr(size))&^flagBits
@@ -53,16 +54,17 @@ var tags atomic.Uint32
 // newTag returns a tag that differs from the last four million. Its top two bits
 // are 10, so no small integer, address or ASCII text can be mistaken for a header.
 func newTag() uint64 {
-	const scatter = 0x9e3779b1 // odd, so that the tags repeat as late as they can
+	const scatter = 0x9e3779b1 // odd, so that multiplying by it gives every value once
 	return (1<<23 | uint64(tags.Add(1)*scatter%(1<<22))) << sizeBits
 }
 
+// closeAt sets the region's end, and writes the header of size 0 there.
 func (r *region) closeAt(end offset) {
 	r.end, r.high, r.span = end, end-minBlock, uint64(end-minBlock)/granule
 	*r.header(end) = r.tag
 }
 
-// list makes one free block of the span from start to end.
+// list makes the bytes from start to end one free block, and puts it on its list.
 func (r *region) list(start, end offset) {
 	*r.header(start) = r.tag | uint64(end-start) | freeBit
 	*r.header(end) |= prevFreeBit
@@ -71,7 +73,8 @@ func (r *region) list(start, end offset) {
 	r.free.push(r.memory, classOf(t.size), end, t)
 }
 
-// largest returns the size of the largest block that find can see, or 0.
+// largest returns the size of the first block in the highest class that has one,
+// or 0. That is the largest block that find can return.
 func (r *region) largest() offset {
 	c := r.free.top()
 	if c == 0 {
@@ -86,7 +89,7 @@ func (r *region) fits(start, end, need, align offset) bool {
 }
 
 // find returns the end of a free block that has room for an aligned block of
-// size need, or 0. It looks at the first block of each class at most.
+// size need, or 0. It looks only at the first block of each class.
 func (r *region) find(need, align offset) offset {
 	firstFits := func(c class) bool {
 		end := r.free.heads[c]
@@ -96,6 +99,7 @@ func (r *region) find(need, align offset) offset {
 	if firstFits(c) {
 		return r.free.heads[c]
 	}
+	// A block with room for the largest possible padding fits at any address.
 	if worst := need + align + granule; worst < maxRegion {
 		if sure := r.free.above(classOf(worst)); sure != 0 {
 			return r.free.heads[sure]
@@ -110,10 +114,10 @@ func (r *region) find(need, align offset) offset {
 	return 0
 }
 
-// place makes a live block of at least need bytes at p, inside the span from
-// start to end, lists what is left on either side, and returns the block's size.
-// The span must be on no list, and have live neighbours. It touches none of the
-// block's usable bytes.
+// place makes a live block of at least need bytes at p, and returns its size. What
+// is left on either side, from start to end, becomes free blocks. That range must
+// be on no free list, and its neighbours must be live. place does not write to the
+// new block's usable bytes, so Realloc can copy the data there first.
 func (r *region) place(start, p, need, end offset) offset {
 	if end-(p+need) < minBlock {
 		need = end - p
@@ -129,8 +133,9 @@ func (r *region) place(start, p, need, end offset) offset {
 	return need
 }
 
-// dissolve turns the live block at p, and its free neighbours from start to end,
-// into a span for place. It touches none of the block's usable bytes.
+// dissolve prepares the range from start to end for place. The range is the live
+// block at p and its free neighbours. dissolve takes the neighbours off their
+// lists, and wipes all three headers. It does not write to the block's usable bytes.
 func (r *region) dissolve(start, p, size, end offset) {
 	if start < p {
 		r.free.remove(r.memory, r.trailer(p))

@@ -10,8 +10,8 @@ import (
 )
 
 // This file chooses among a heap's regions. Only the current region is ever
-// changed, so the ranking of all the others stays right without upkeep on the
-// fast paths.
+// changed, so only its place in the ranking can be out of date. That is corrected
+// when the heap turns to another region, and the fast paths never touch the ranking.
 
 // AddRegion gives the heap more of the caller's memory, on the terms of [Over].
 // It does not count toward MaxSize. Blocks never span regions, even adjacent
@@ -64,7 +64,7 @@ func (h *Heap) regionOf(address uintptr) *region {
 	return nil
 }
 
-// focus makes r the current region, as it must be before it is changed.
+// focus makes r the current region. Call it before changing any of r's blocks.
 func (h *Heap) focus(r *region) {
 	if r != h.current {
 		h.rerank()
@@ -90,7 +90,9 @@ func (h *Heap) find(need, align offset) (*region, offset) {
 	if end := roomiest.find(need, align); end != 0 || roomiest.room < need {
 		return roomiest, end
 	}
-	for _, r := range h.regions { // the largest free block has the size but not the alignment
+	// The largest free block is large enough, but not once it is aligned. A block
+	// of another region may need less padding.
+	for _, r := range h.regions {
 		if end := r.find(need, align); end != 0 {
 			return r, end
 		}

@@ -40,7 +40,7 @@ func (h *Heap) Blocks() iter.Seq[Block] {
 
 // Verify checks every invariant in the package documentation, and describes the
 // first that is broken. It takes time and Go memory in proportion to the blocks,
-// and follows no size or link that it has not checked.
+// and checks each size and link before it follows it, so it cannot fault.
 func (h *Heap) Verify() error {
 	if h.closed() {
 		return quarry.ErrClosed
@@ -82,7 +82,7 @@ func (h *Heap) verify() error {
 	return nil
 }
 
-// verifyList checks the list of class c, and strikes its blocks from unlisted.
+// verifyList checks the list of class c, and deletes its blocks from unlisted.
 func (r *region) verifyList(c class, unlisted map[offset]bool) error {
 	x, level := &r.free, c/subClasses
 	if (x.second[level]>>(c%subClasses)&1 != 0) != (x.heads[c] != 0) || (x.first>>level&1 != 0) != (x.second[level] != 0) {
@@ -104,7 +104,7 @@ func (r *region) verifyList(c class, unlisted map[offset]bool) error {
 }
 
 // walk calls visit for each block of r until it returns false. It stops with an
-// error at the first block that is unsound.
+// error at the first block whose header or trailer is damaged.
 func (r *region) walk(visit func(p, size offset, free bool) bool) error {
 	for p, prevFree := offset(0), false; ; {
 		header := *r.header(p)

@@ -62,8 +62,8 @@ func (l *Ledger) Refund(bytes, blocks int64) {
 	}
 }
 
-// change adds to the totals when s could not, and gives s a fresh loan. It
-// reports false if the bytes do not fit.
+// change adds to the totals under the lock, when the credit of s could not cover
+// it, and lends s new credit. It reports false if the bytes do not fit.
 func (l *Ledger) change(s *stripe, bytes, blocks int64) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -124,8 +124,8 @@ func (l *Ledger) closeAll() {
 	}
 }
 
-// NotePeak raises the peak to the present total. It is apart from Charge so that
-// a charge which is soon refunded, as for a request that fails, can leave no trace.
+// NotePeak raises the peak to the present total. It is separate from Charge, so
+// that a request which is charged and then fails does not raise the peak.
 //
 // With a stripe for each processor, the peak counts their credit as if it were
 // charged. It is then too high by at most [MaxCredit] for each.

@@ -7,7 +7,7 @@ const (
 	MaxCredit = 1<<17 - 1
 	maxBlocks = 1<<12 - 1
 
-	// A loan leaves a stripe room to move both ways.
+	// A loan is well inside the range, so that charges and refunds both fit after it.
 	loanBytes  = 32 << 10
 	loanBlocks = 2048
 
