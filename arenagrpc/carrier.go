@@ -3,10 +3,11 @@ package arenagrpc
 import (
 	"context"
 	"errors"
-	"strings"
+	"sync/atomic"
 
+	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/metadata"
+	"google.golang.org/grpc/encoding"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
@@ -17,11 +18,19 @@ import (
 	"github.com/quarry/quarry/arenapb"
 )
 
-// speaksProto reports whether the call asks for the protobuf codec. Any other
-// codec must be given the request itself.
-func speaksProto(ctx context.Context) bool {
-	types := metadata.ValueFromIncomingContext(ctx, "content-type")
-	return len(types) > 0 && (types[0] == "application/grpc" || strings.EqualFold(types[0], "application/grpc+proto"))
+// speaksProto reports whether ctx is of a call of m that gRPC gives to the
+// protobuf codec, as it does for a content subtype that it has no codec for. Any
+// other codec, and a caller within the process, must be given the request itself.
+func (m *method) speaksProto(ctx context.Context) bool {
+	call, ok := grpc.ServerTransportStreamFromContext(ctx).(interface {
+		Method() string
+		ContentSubtype() string
+	})
+	if !ok || call.Method() != m.name {
+		return false
+	}
+	subtype := call.ContentSubtype()
+	return subtype == "" || subtype == "proto" || encoding.GetCodecV2(subtype) == nil && encoding.GetCodec(subtype) == nil
 }
 
 // A lender gives a carrier its arena, once the message has arrived.
@@ -36,7 +45,7 @@ func receive(recv func(any) error, v any, l lender) (overLimit bool, err error) 
 	}
 	c := &carrier{view{Message: m.ProtoReflect(), lender: l}}
 	err = recv(c)
-	if err == nil && !c.view.seen {
+	if err == nil && !c.view.seen.Load() {
 		err = status.Error(codes.Internal, "arenagrpc: the server's codec does not decode with package proto")
 	}
 	return c.view.overLimit, err
@@ -45,12 +54,8 @@ func receive(recv func(any) error, v any, l lender) (overLimit bool, err error) 
 // A carrier stands for a request while the codec decodes it.
 type carrier struct{ view view }
 
-// ProtoReflect gives the view for decoding, and afterwards the request's own.
 func (c *carrier) ProtoReflect() protoreflect.Message {
-	if c.view.decoded {
-		return c.view.Message
-	}
-	c.view.seen = true
+	c.view.seen.Store(true)
 	return &c.view
 }
 
@@ -68,7 +73,7 @@ type view struct {
 	protoreflect.Message
 	lender lender
 
-	seen      bool // the codec asked for this view
+	seen      atomic.Bool // the codec asked for this view; stats handlers may too, on any goroutine
 	decoded   bool
 	overLimit bool
 }
@@ -79,6 +84,10 @@ var viewMethods = protoiface.Methods{Flags: protoiface.SupportUnmarshalDiscardUn
 
 func unmarshal(in protoiface.UnmarshalInput) (protoiface.UnmarshalOutput, error) {
 	v := in.Message.(*view)
+	if v.decoded {
+		// gRPC decodes a surplus request into the first, only to refuse it.
+		return protoiface.UnmarshalOutput{}, errors.New("arenagrpc: a second request for a method that takes one")
+	}
 	m := v.Interface()
 	err := arenapb.Options{Proto: proto.UnmarshalOptions{
 		AllowPartial:   in.Flags&protoiface.UnmarshalCheckRequired == 0,
@@ -99,5 +108,8 @@ func unmarshal(in protoiface.UnmarshalInput) (protoiface.UnmarshalOutput, error)
 
 // exhausted is the status of a call that has reached its arena's limit.
 func (m *method) exhausted() error {
+	if m.pool.Options.Limit == 0 { // so the handler has an arena of its own
+		return status.Error(codes.ResourceExhausted, "arenagrpc: the request needs more than an arena's limit")
+	}
 	return status.Errorf(codes.ResourceExhausted, "arenagrpc: the request needs more than the limit of %d bytes", m.pool.Options.Limit)
 }

@@ -140,7 +140,7 @@ func TestStatsHandlersSeeACarrierOfTheRequest(t *testing.T) {
 		case *stats.InPayload:
 			m := event.Payload.(proto.Message)
 			seen = append(seen, string(m.ProtoReflect().Interface().(*request).Payload.Body))
-			if !proto.Equal(m, want) || proto.Size(m) != event.Length || fmt.Sprint(m) != want.String() {
+			if !proto.Equal(m, want) || !proto.Equal(want, m) || !proto.Equal(proto.Clone(m), want) || proto.Size(m) != event.Length || fmt.Sprint(m) != want.String() {
 				t.Errorf("got %v of %d bytes", m, proto.Size(m))
 			}
 		case *stats.OutPayload:
@@ -209,6 +209,36 @@ func TestOtherCodecs(t *testing.T) {
 	blind := codec{"proto", json.Marshal, json.Unmarshal}
 	_, err := serve(t, svc, grpc.ForceServerCodec(blind)).call(t, "must not pass as empty", grpc.ForceCodec(blind))
 	if wantCode(t, err, codes.Internal); !strings.Contains(fmt.Sprint(err), "codec does not decode with package proto") {
+		t.Errorf("got %v", err)
+	}
+}
+
+// gRPC gives such a call to the protobuf codec, so it must not get past the limit.
+func TestUnknownContentSubtypeIsDecodedInTheArena(t *testing.T) {
+	s := serve(t, &service{unary: echo, duplex: echoStream})
+	unknown := grpc.ForceCodec(codec{"unknown",
+		func(v any) ([]byte, error) { return proto.Marshal(v.(proto.Message)) },
+		func(b []byte, v any) error { return proto.Unmarshal(b, v.(proto.Message)) }})
+	s.wantEcho(t, "body", unknown)
+	_, err := s.call(t, tooLarge(), unknown)
+	wantCode(t, err, codes.ResourceExhausted)
+	wantCode(t, s.converse(t, func(ctx context.Context, _ ...grpc.CallOption) (grpc.BidiStreamingClient[message, answer], error) {
+		return s.FullDuplexCall(ctx, unknown)
+	}, "a", tooLarge()), codes.ResourceExhausted)
+}
+
+// gRPC decodes a surplus request before it refuses it, which would be outside the limit.
+func TestSurplusRequestIsRefusedUndecoded(t *testing.T) {
+	s := serve(t, &service{output: func(*message) error { return nil }})
+	stream, err := s.conn.NewStream(t.Context(), &grpc.StreamDesc{ClientStreams: true, ServerStreams: true}, pb.TestService_StreamingOutputCall_FullMethodName)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for range 2 {
+		_ = stream.SendMsg(&message{Payload: payload("body")}) // RecvMsg reports a failure
+	}
+	err = stream.RecvMsg(new(answer))
+	if wantCode(t, err, codes.Internal); !strings.Contains(fmt.Sprint(err), "a second request for a method that takes one") {
 		t.Errorf("got %v", err)
 	}
 }

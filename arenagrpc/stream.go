@@ -80,8 +80,7 @@ type stream struct {
 
 // activate reports whether s is a call of m that can use arenas, and now does.
 func (s *stream) activate(m *method) bool {
-	name, _ := grpc.Method(s.ctx)
-	return name == m.name && speaksProto(s.ctx) && s.method.CompareAndSwap(nil, m)
+	return m.speaksProto(s.ctx) && s.method.CompareAndSwap(nil, m)
 }
 
 func (s *stream) Context() context.Context { return s.ctx }

@@ -27,7 +27,7 @@ func (c *unaryCall) lend() *arena.Arena { return c.arena }
 func (m *method) unary(generated grpc.MethodHandler) grpc.MethodHandler {
 	return func(service any, ctx context.Context, decode func(any) error, interceptor grpc.UnaryServerInterceptor) (any, error) {
 		c := &unaryCall{method: m, arena: m.pool.Get()}
-		if speaksProto(ctx) {
+		if m.speaksProto(ctx) {
 			decode = c.decodeWith(decode)
 		}
 		if interceptor != nil {

@@ -226,6 +226,19 @@ func TestLimitGivesResourceExhaustedAndTheServerGoesOn(t *testing.T) {
 	wantCode(t, err, codes.ResourceExhausted)
 }
 
+func TestLimitOfAHandlersOwnArenaGivesResourceExhausted(t *testing.T) {
+	s := start(t, func(s *grpc.Server) {
+		pb.RegisterTestServiceServer(arenagrpc.Wrap(s, arenagrpc.Options{}), &service{unary: func(ctx context.Context, r *request) (*reply, error) {
+			exceedLimit(arena.NewContext(ctx, options().Pool.Get()))
+			return echo(ctx, r)
+		}})
+	})
+	_, err := s.call(t, "body")
+	if wantCode(t, err, codes.ResourceExhausted); !strings.Contains(fmt.Sprint(err), "an arena's limit") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestForgettingServerOptionDropsEveryArena(t *testing.T) {
 	visits := make(chan visit, 1)
 	s := start(t, func(s *grpc.Server) {
