@@ -38,4 +38,6 @@
 // decoding is package arenapb. Handlers and interceptors never see a carrier,
 // but stats handlers do, as the Payload of a stats.InPayload. For them,
 // Payload.(proto.Message).ProtoReflect().Interface() is the request itself.
+// A codec from grpc.ForceServerCodec is given carriers too, and so must decode
+// with package proto.
 package arenagrpc

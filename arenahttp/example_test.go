@@ -1,19 +1,48 @@
 package arenahttp_test
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"strings"
 
+	"github.com/quarry/quarry"
 	"github.com/quarry/quarry/arena"
 	"github.com/quarry/quarry/arenahttp"
+	"github.com/quarry/quarry/arenajson"
 )
 
 func post(h http.Handler, path, body string) {
 	w := httptest.NewRecorder()
 	h.ServeHTTP(w, httptest.NewRequest(http.MethodPost, path, strings.NewReader(body)))
 	fmt.Println(w.Code, strings.TrimSpace(w.Body.String()))
+}
+
+func Example() {
+	type Order struct {
+		Items []struct{ Cents int }
+	}
+	mux := http.NewServeMux()
+	mux.HandleFunc("POST /count", func(w http.ResponseWriter, r *http.Request) {
+		var order Order
+		switch err := arenajson.UnmarshalRead(arena.FromContext(r.Context()), r.Body, &order); {
+		case errors.Is(err, quarry.ErrLimit):
+			http.Error(w, "the order is too large", http.StatusRequestEntityTooLarge)
+		case err != nil:
+			http.Error(w, err.Error(), http.StatusBadRequest)
+		default:
+			fmt.Fprintln(w, len(order.Items), "items")
+		}
+	})
+	pool := &arena.Pool{Options: arena.Options{Limit: 1 << 20}}
+	handler := arenahttp.Handler(mux, arenahttp.Options{Pool: pool})
+
+	post(handler, "/count", `{"items": [{"cents": 150}, {"cents": 99}]}`)
+	post(handler, "/count", `{"items": [`+strings.Repeat("{},", 200_000)+`{}]}`)
+	// Output:
+	// 200 2 items
+	// 413 the order is too large
 }
 
 // A handler that succeeds and leaves values behind calls Free.
