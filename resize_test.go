@@ -53,12 +53,14 @@ func TestABudgetResizesInPlaceWhereItsParentDoes(t *testing.T) {
 // Moving the block at every step would move 256 times its final size.
 func TestGrowthInSmallStepsIsLinearThroughEveryWrapper(t *testing.T) {
 	const size = 2 << 20
-	for name, wrap := range wrappers {
-		heap := heaps["tlsf"](16 * size)
-		if moved := growInSteps(t, wrap(heap, 16*size), size); moved > 20*size {
-			t.Errorf("%s: %d times the final size was moved", name, moved/size)
+	for heapName, open := range heaps {
+		for name, wrap := range wrappers {
+			heap := open(16 * size)
+			if moved := growInSteps(t, wrap(heap, 16*size), size); moved > 20*size {
+				t.Errorf("%s on %s: %d times the final size was moved", name, heapName, moved/size)
+			}
+			_ = heap.Close() // it counts a wrapper's quarantine as live
 		}
-		_ = heap.Close() // it counts a wrapper's quarantine as live
 	}
 }
 
