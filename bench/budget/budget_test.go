@@ -137,6 +137,65 @@ func BenchmarkBudgetParallel(b *testing.B) {
 	}
 }
 
+// BenchmarkBudgetFull allocates and frees small blocks in a budget on offheap that
+// holds 95% of 16 MiB. With impl=full that is its limit, and it was refused once.
+// With impl=roomy it has a limit of 1 GiB. ns/op is one Alloc and one Free.
+func BenchmarkBudgetFull(b *testing.B) {
+	const total, size = 16 << 20, 1 << 10
+	for _, n := range []int{1, 8} {
+		for _, c := range []struct {
+			impl  string
+			limit int64
+		}{{"roomy", 1 << 30}, {"full", total}} {
+			b.Run(fmt.Sprintf("case=small/goroutines=%d/impl=%s", n, c.impl), func(b *testing.B) {
+				a := quarry.Budget(open(b, "offheap"), c.limit)
+				var live [][]byte
+				for len(live) <= total/size {
+					block, err := a.AllocUninit(size, 0)
+					if errors.Is(err, quarry.ErrLimit) {
+						break
+					}
+					check(b, err)
+					live = append(live, block)
+				}
+				for i, block := range live {
+					if i%20 == 0 {
+						a.Free(block)
+					} else {
+						defer a.Free(block)
+					}
+				}
+				b.ResetTimer()
+				churn(b, a, n)
+				b.StopTimer()
+			})
+		}
+	}
+}
+
+// churn has n goroutines share b.N replacements of a small block.
+func churn(b *testing.B, a quarry.Allocator, n int) {
+	errs := make([]error, n)
+	var wg sync.WaitGroup
+	for g := range n {
+		wg.Go(func() {
+			var blocks [64][]byte
+			var err error
+			for i := g; i < b.N && err == nil; i += n {
+				slot := &blocks[i/n%len(blocks)]
+				a.Free(*slot)
+				*slot, err = a.AllocUninit(16+i%241, 0)
+			}
+			for _, block := range blocks {
+				a.Free(block)
+			}
+			errs[g] = err
+		})
+	}
+	wg.Wait()
+	check(b, errors.Join(errs...))
+}
+
 // BenchmarkBudgetGrow grows one block with Realloc, 4 KiB at a time, to 8 MiB (512
 // KiB under -short). The impls are tlsf and offheap, each also under budget and
 // under budget-checked. ns/op is the whole growth, and moves/op how many of its

@@ -2,6 +2,7 @@ package offmap
 
 import (
 	"runtime"
+	"slices"
 	"testing"
 )
 
@@ -11,17 +12,19 @@ type benchCase struct {
 	n         int
 }
 
-// each runs f for every case and the given implementations, with the case's keys
-// in random order.
-func each(b *testing.B, impls []string, f func(b *testing.B, c benchCase, keys keyList, impl string)) {
+var smallCases = []benchCase{{"string-10k", true, 10_000}, {"int-10k", false, 10_000}}
+
+func allCases() []benchCase {
 	large := 5_000_000
 	if testing.Short() {
 		large = 50_000
 	}
-	for _, c := range []benchCase{
-		{"string-10k", true, 10_000}, {"string-5M", true, large},
-		{"int-10k", false, 10_000}, {"int-5M", false, large},
-	} {
+	return slices.Concat(smallCases, []benchCase{{"string-5M", true, large}, {"int-5M", false, large}})
+}
+
+// each runs f for every case and implementation, with the case's keys in random order.
+func each(b *testing.B, cases []benchCase, impls []string, f func(b *testing.B, c benchCase, keys keyList, impl string)) {
+	for _, c := range cases {
 		var keys keyList
 		for _, impl := range impls {
 			b.Run("case="+c.name+"/impl="+impl, func(b *testing.B) {
@@ -41,13 +44,13 @@ func reportEach(b *testing.B, keys int) {
 
 // BenchmarkMapGet looks up keys at random. ns/op is one lookup of a key that is
 // present. The impls are builtin and offmap.
-func BenchmarkMapGet(b *testing.B) { benchmarkGet(b, true) }
+func BenchmarkMapGet(b *testing.B) { benchmarkGet(b, allCases(), true) }
 
-// BenchmarkMapMiss is BenchmarkMapGet for keys that are absent.
-func BenchmarkMapMiss(b *testing.B) { benchmarkGet(b, false) }
+// BenchmarkMapMiss is BenchmarkMapGet for keys that are absent, in the small cases.
+func BenchmarkMapMiss(b *testing.B) { benchmarkGet(b, smallCases, false) }
 
-func benchmarkGet(b *testing.B, present bool) {
-	each(b, []string{"builtin", "offmap"}, func(b *testing.B, c benchCase, keys keyList, impl string) {
+func benchmarkGet(b *testing.B, cases []benchCase, present bool) {
+	each(b, cases, []string{"builtin", "offmap"}, func(b *testing.B, c benchCase, keys keyList, impl string) {
 		m := open(b, impl, newHeap(b), keys)
 		defer m.close()
 		check(b, m.set(keys))
@@ -72,7 +75,7 @@ func benchmarkGet(b *testing.B, present bool) {
 // map's growth and the GC's assists. The impls are builtin, offmap and
 // builtin-presized, which is told the number of keys beforehand.
 func BenchmarkMapSet(b *testing.B) {
-	each(b, []string{"builtin", "builtin-presized", "offmap"}, func(b *testing.B, c benchCase, keys keyList, impl string) {
+	each(b, allCases(), []string{"builtin", "builtin-presized", "offmap"}, func(b *testing.B, c benchCase, keys keyList, impl string) {
 		heap := newHeap(b)
 		for b.Loop() {
 			m := open(b, impl, heap, keys)
@@ -87,7 +90,7 @@ func BenchmarkMapSet(b *testing.B) {
 // B/entry is the map's memory, keys included: its live bytes on the Go heap, plus
 // Held for offmap. The impls are builtin, offmap and none, which has no map.
 func BenchmarkMapGC(b *testing.B) {
-	each(b, []string{"none", "builtin", "offmap"}, func(b *testing.B, c benchCase, keys keyList, impl string) {
+	each(b, allCases(), []string{"none", "builtin", "offmap"}, func(b *testing.B, c benchCase, keys keyList, impl string) {
 		var bytes int64
 		if impl != "none" {
 			before := liveBytes()
