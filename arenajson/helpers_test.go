@@ -14,31 +14,6 @@ import (
 	"github.com/quarry/quarry/arena"
 )
 
-// A route says who decoded a document.
-type route string
-
-const (
-	direct    route = "direct"
-	delegated route = "delegated"
-	replayed  route = "replayed"
-)
-
-// unmarshalTraced is Options.Unmarshal, and also reports the route.
-func unmarshalTraced(o Options, a *arena.Arena, data []byte, v any) (route, error) {
-	d, err := newDecoder(a, o)
-	if err != nil {
-		return "", err
-	}
-	defer d.release()
-	switch err = d.unmarshal(data, v); {
-	case d.replayed:
-		return replayed, err
-	case d.delegated:
-		return delegated, err
-	}
-	return direct, err
-}
-
 // reference decodes with encoding/json alone.
 func reference(o Options, data []byte, v any) error {
 	if !o.UseNumber && !o.DisallowUnknownFields || !json.Valid(data) {
@@ -60,7 +35,7 @@ func agree(t testing.TB, o Options, a *arena.Arena, doc string, got, want any) (
 	t.Helper()
 	wantErr := reference(o, []byte(doc), want)
 	input := []byte(doc)
-	how, err := unmarshalTraced(o, a, input[:len(input):len(input)], got)
+	how, err := UnmarshalTraced(o, a, input[:len(input):len(input)], got)
 	if string(input) != doc {
 		t.Fatalf("the input %q became %q", doc, input)
 	}
