@@ -47,8 +47,14 @@ func decodeInterface(d *decoder, pl *plan, p addr, i int) int {
 	return i
 }
 
-// slotBytes is the size of an element of d.values or d.keys, on 64-bit machines.
-const slotBytes = 16
+// An entry is a member of an object that is on its way into a map.
+type entry struct {
+	key   string
+	value any
+}
+
+// The sizes of an any and of an entry, on 64-bit machines.
+const slotBytes, entryBytes = 16, 32
 
 var (
 	emptyArray any = []any{}
@@ -59,11 +65,8 @@ var (
 func (d *decoder) anyValue(i int) (any, int) {
 	switch s := d.text; scan.At(s, i) {
 	case '"':
-		v, next := d.readString(i)
-		if v == "" {
-			return "", next
-		}
-		return box(arena.NewFrom(d.arena, d.keep(v))), next
+		v := arena.New[string](d.arena)
+		return box(v), decodeString(d, nil, addrTo(v), i)
 	case '{':
 		return d.anyObject(nil, i)
 	case '[':
@@ -84,43 +87,61 @@ func (d *decoder) anyValue(i int) (any, int) {
 	return box(arena.NewFrom(d.arena, json.Number(d.keep(d.text[i:end])))), end
 }
 
-// push adds v to the stack of elements. They wait there until their array or
-// object ends, so that it is made once, at the right size.
-func (d *decoder) push(v any) {
-	if len(d.values) == cap(d.values) {
-		d.growValues()
-	}
-	d.values = append(d.values, v)
-}
+// The elements of an array or object wait until it ends, so that it is made once,
+// at the right size. The first few wait on the goroutine's stack, where a store
+// costs the garbage collector nothing, and the rest in d.values or d.entries.
+const (
+	fewValues  = 4
+	fewEntries = mapGroupSlots
+)
 
-func (d *decoder) growValues() {
-	d.allowScratch(int64(len(d.values)+len(d.keys)) * slotBytes)
-	d.values = append(make([]any, 0, max(2*len(d.values), 64)), d.values...)
+// grown returns stack, whose elements have the given size, with twice the room.
+func grown[T any](d *decoder, stack []T, size int64) []T {
+	d.allowScratch(int64(len(stack)) * size)
+	return append(make([]T, 0, max(2*len(stack), 64)), stack...)
 }
 
 func (d *decoder) anyArray(i int) (any, int) {
+	i, c := scan.Next(d.text, i+1)
 	if !d.enter() {
 		return nil, scan.Bad
+	} else if c == ']' {
+		d.depth--
+		return emptyArray, i + 1
 	}
-	base := len(d.values)
-	i, more := scan.Open(d.text, i, ']')
-	for more {
+	var few [fewValues]any
+	base, n := len(d.values), 0
+	for {
 		var v any
-		v, i = d.anyValue(i)
-		d.push(v)
-		i, more = scan.More(d.text, i, ']')
+		if v, i = d.anyValue(i); n < len(few) {
+			few[n] = v
+			n++
+		} else {
+			if len(d.values) == cap(d.values) {
+				d.values = grown(d, d.values, slotBytes)
+			}
+			d.values = append(d.values, v)
+		}
+		if i, c = scan.Next(d.text, i); c != ',' {
+			break
+		}
+		i, _ = scan.Next(d.text, i+1)
+	}
+	if c != ']' {
+		return nil, scan.Bad
 	}
 	d.depth--
-	if i < 0 || len(d.values) == base {
-		return emptyArray, i
+	rest := d.values[base:]
+	list := arena.MakeSlice[any](d.arena, n+len(rest), n+len(rest))
+	for j := range n {
+		list[j] = few[j]
 	}
-	values := d.values[base:]
-	list := arena.MakeSlice[any](d.arena, len(values), len(values))
-	for j := range values {
-		list[j], values[j] = values[j], nil
+	if len(rest) > 0 {
+		copy(list[n:], rest)
+		clear(rest)
+		d.values = d.values[:base]
 	}
-	d.values = d.values[:base]
-	return box(arena.NewFrom(d.arena, list)), i
+	return box(arena.NewFrom(d.arena, list)), i + 1
 }
 
 // anyObject adds the members of an object to m, or to a new map if m is nil.
@@ -128,35 +149,44 @@ func (d *decoder) anyObject(m map[string]any, i int) (map[string]any, int) {
 	if !d.enter() {
 		return nil, scan.Bad
 	}
-	base, keyBase := len(d.values), len(d.keys)
-	i, more := scan.Open(d.text, i, '}')
-	for more {
-		var key string
-		var v any
-		key, i = d.readKey(i)
-		v, i = d.anyValue(i)
-		d.push(v)
-		d.keys = append(d.keys, key)
-		i, more = scan.More(d.text, i, '}')
+	var few [fewEntries]entry
+	base, n := len(d.entries), 0
+	i, c := scan.Next(d.text, i+1)
+	for more := c != '}'; more; {
+		var e entry
+		e.key, i = d.readKey(i)
+		if e.value, i = d.anyValue(i); n < len(few) {
+			few[n] = e
+			n++
+		} else {
+			if len(d.entries) == cap(d.entries) {
+				d.entries = grown(d, d.entries, entryBytes)
+			}
+			d.entries = append(d.entries, e)
+		}
+		i, c = scan.Next(d.text, i)
+		if more = c == ','; more {
+			i, _ = scan.Next(d.text, i+1)
+		}
 	}
-	d.depth--
-	if i < 0 {
+	if c != '}' {
 		return nil, scan.Bad
 	}
-	keys, values := d.keys[keyBase:], d.values[base:]
-	cost := int64(mapHeaderBytes)
-	if len(keys) > 0 {
-		// A map that is made at its size has about twice the slots that it needs.
-		cost += int64(anyMapCost.slot) * max(mapGroupSlots, 2*int64(len(keys)))
-	}
-	d.charge(cost)
+	d.depth--
+	rest := d.entries[base:]
+	d.charge(anyMapCost.whole(n + len(rest)))
 	if m == nil {
-		m = make(map[string]any, len(keys))
+		m = make(map[string]any, n+len(rest))
 	}
-	for j, key := range keys {
-		m[key] = values[j]
-		keys[j], values[j] = "", nil
+	for j := range n {
+		m[few[j].key] = few[j].value
 	}
-	d.keys, d.values = d.keys[:keyBase], d.values[:base]
-	return m, i
+	if len(rest) > 0 {
+		for j := range rest {
+			m[rest[j].key] = rest[j].value
+		}
+		clear(rest)
+		d.entries = d.entries[:base]
+	}
+	return m, i + 1
 }

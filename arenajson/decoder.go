@@ -18,12 +18,15 @@ type decoder struct {
 	root     *plan        // and the plan for what it points at
 	random   uint32       // picks the wrong guesses that are corrected
 
+	strings block // for the strings of this call
+	aside   block // the block of stable strings, during a call with ArenaStrings
+
 	number  uint64            // where an estimate tries out numbers
 	short   [scan.MinLen]byte // the text, if it needs padding
 	input   []byte            // what UnmarshalRead has read
 	escaped []byte            // the last string that needed unescaping
-	values  []any             // the elements of the open arrays and objects of an any
-	keys    []string          // the keys of those objects
+	values  []any             // the elements of the open arrays of an any
+	entries []entry           // the members of its open objects
 }
 
 // A call is the part of a decoder that is cleared after each use.
@@ -52,6 +55,9 @@ func newDecoder(a *arena.Arena, o Options) (*decoder, error) {
 	}
 	d := decoders.Get().(*decoder)
 	d.Options, d.arena, d.limit, d.checked = o, a, opts.Limit, opts.Checked
+	if o.ArenaStrings {
+		d.aside, d.strings = d.strings, block{}
+	}
 	return d, nil
 }
 
@@ -65,9 +71,13 @@ func (d *decoder) release() {
 	d.input = trim(d.input, keep)
 	d.escaped = trim(d.escaped, keep)
 	clear(d.values) // not empty after a failure
-	clear(d.keys)
+	clear(d.entries)
 	d.values = trim(d.values, keep/slotBytes)
-	d.keys = trim(d.keys, keep/slotBytes)
+	d.entries = trim(d.entries, keep/entryBytes)
+	if d.ArenaStrings {
+		d.strings = d.aside
+	}
+	d.strings.charged = d.strings.used // what this arena refused is no debt of the next
 	d.call = call{}
 	decoders.Put(d)
 }

@@ -102,6 +102,7 @@ func (d *decoder) replay(data []byte, v any, p addr, i int) error {
 	if !d.valid() {
 		return json.Unmarshal(data, v) // which only makes the error
 	}
+	d.chargeStrings()
 	e := estimate{decoder: d}
 	e.value(d.root, p, i)
 	d.charge(e.bytes)

@@ -2,6 +2,7 @@ package arenajson
 
 import (
 	"reflect"
+	"unicode/utf8"
 
 	"github.com/quarry/quarry/arenajson/internal/fields"
 	"github.com/quarry/quarry/arenajson/internal/scan"
@@ -46,7 +47,11 @@ func (e *estimate) value(pl *plan, p addr, i int) int {
 	switch kind := pl.typ.Kind(); {
 	case pl.hasMethod:
 		e.callsMethods = true
-		return scan.Skip(e.text, i, 0)
+		end := scan.Skip(e.text, i, 0)
+		if c == '"' { // UnmarshalText gets it unquoted
+			e.bytes += unquotedBytes(e.text[i:end])
+		}
+		return end
 	case kind == reflect.Interface && pl.typ.NumMethod() == 0:
 		return e.untyped(i, 0)
 	case c == '[' && pl.elem != nil && (kind == reflect.Slice || kind == reflect.Array):
@@ -58,7 +63,9 @@ func (e *estimate) value(pl *plan, p addr, i int) int {
 	end := scan.Skip(e.text, i, 0)
 	switch kind := pl.typ.Kind(); {
 	case c == 'n':
-	case kind == reflect.String && c == '"', pl.typ == numberType, pl.typ == rawMessageType && pl.elem == nil:
+	case kind == reflect.String && c == '"':
+		e.bytes += unquotedBytes(e.text[i:end])
+	case pl.typ == numberType, pl.typ == rawMessageType && pl.elem == nil:
 		e.bytes += int64(end - i)
 	case kind == reflect.Slice && c == '"' && pl.elem.typ.Kind() == reflect.Uint8:
 		e.bytes += int64(end - i)
@@ -70,13 +77,22 @@ func (e *estimate) value(pl *plan, p addr, i int) int {
 		if c == '"' {
 			i++ // the field may have the option "string"
 		}
-		if pl.decode(e.decoder, pl, addrOf(reflect.ValueOf(&e.number)), i) < 0 {
+		if pl.decode(e.decoder, pl, addrTo(&e.number), i) < 0 {
 			e.mismatch()
 		}
 	default:
 		e.mismatch()
 	}
 	return end
+}
+
+// unquotedBytes returns the most bytes that a token's value can take. Each byte
+// of invalid UTF-8 becomes a replacement character.
+func unquotedBytes(token string) int64 {
+	if utf8.ValidString(token) {
+		return int64(len(token))
+	}
+	return int64(len(token)) * int64(utf8.RuneLen(utf8.RuneError))
 }
 
 func (e *estimate) mismatch() {
@@ -177,7 +193,7 @@ func (e *estimate) untyped(i int, extra int64) int {
 	c := scan.At(e.text, i)
 	if c != '[' && c != '{' {
 		end := scan.Skip(e.text, i, 0)
-		e.bytes += int64(end-i) + slotBytes
+		e.bytes += unquotedBytes(e.text[i:end]) + slotBytes
 		return end
 	}
 	e.bytes += mapHeaderBytes
@@ -186,7 +202,7 @@ func (e *estimate) untyped(i int, extra int64) int {
 	for n := 0; more; n++ {
 		if c == '{' {
 			end := scan.SkipString(e.text, i)
-			e.bytes += int64(end - i + anyMapCost.entry(n))
+			e.bytes += unquotedBytes(e.text[i:end]) + int64(anyMapCost.entry(n))
 			i = scan.Colon(e.text, end)
 		} else {
 			e.bytes += slotBytes

@@ -46,31 +46,30 @@ func decodeSlice(d *decoder, pl *plan, p addr, i int) int {
 	if !d.enter() {
 		return scan.Bad
 	}
-	i, more := scan.Open(s, i, ']')
-	if !more {
+	i, c := scan.Next(s, i+1)
+	if c == ']' {
 		d.depth--
 		*dst = sliceHeader{data: nowhere}
-		return i
+		return i + 1
 	}
 
 	data, room, n := dst.data, dst.cap, 0
 	if room == 0 {
 		data, room = d.alloc(elem, pl.length), pl.length
 	}
-	for more {
+	for {
 		if n == room {
 			room = d.nextCapacity(elem, n, i)
 			data = resize(d.arena, elem.arenaType, data, n, room)
 		}
 		i = elem.decode(d, elem, data.plus(uintptr(n)*elem.size), i)
 		n++
-		if scan.At(s, i) == ',' && scan.At(s, i+1) > ' ' {
-			i++
-		} else {
-			i, more = scan.More(s, i, ']')
+		if i, c = scan.Next(d.text, i); c != ',' {
+			break
 		}
+		i, _ = scan.Next(d.text, i+1)
 	}
-	if i < 0 {
+	if c != ']' {
 		return scan.Bad
 	}
 	if n < room && room != dst.cap {
@@ -78,7 +77,7 @@ func decodeSlice(d *decoder, pl *plan, p addr, i int) int {
 	}
 	d.depth--
 	*dst = sliceHeader{data, n, room}
-	return i
+	return i + 1
 }
 
 // nextCapacity returns the capacity for a slice whose n elements are in use,
@@ -107,22 +106,24 @@ func decodeArray(d *decoder, pl *plan, p addr, i int) int {
 		return scan.Bad
 	}
 	n := 0
-	i, more := scan.Open(s, i, ']')
-	for ; more; n++ {
+	i, c := scan.Next(s, i+1)
+	for more := c != ']'; more; n++ {
 		if n < pl.length {
 			i = elem.decode(d, elem, p.plus(uintptr(n)*elem.size), i)
 		} else {
-			i = scan.Skip(s, i, d.depth)
+			i = scan.Skip(d.text, i, d.depth)
 		}
-		if scan.At(s, i) == ',' && scan.At(s, i+1) > ' ' {
-			i++
-		} else {
-			i, more = scan.More(s, i, ']')
+		i, c = scan.Next(d.text, i)
+		if more = c == ','; more {
+			i, _ = scan.Next(d.text, i+1)
 		}
 	}
-	if n < pl.length && i >= 0 {
+	if c != ']' {
+		return scan.Bad
+	}
+	if n < pl.length {
 		pl.valueAt(p).Slice(n, pl.length).Clear()
 	}
 	d.depth--
-	return i
+	return i + 1
 }

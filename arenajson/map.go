@@ -62,6 +62,16 @@ func (c mapCost) entry(n int) int {
 	return 3*c.slot + c.indirect
 }
 
+// whole returns the cost of a map that is made with room for n small entries.
+// Past the first group it has up to twice the slots that it needs.
+func (c mapCost) whole(n int) int64 {
+	slots := 2 * int64(n)
+	if 0 < n && n <= mapGroupSlots {
+		slots = mapGroupSlots
+	}
+	return mapHeaderBytes + slots*int64(c.slot)
+}
+
 func (d *decoder) chargeEntry(c mapCost, n int) {
 	if cost := c.entry(n); cost > 0 {
 		d.arena.Charge(cost)
@@ -71,8 +81,16 @@ func (d *decoder) chargeEntry(c mapCost, n int) {
 // readKey reads a key and its colon. The key is stable even with ArenaStrings,
 // because a map whose keys change can crash the runtime.
 func (d *decoder) readKey(i int) (key string, next int) {
-	key, i = d.readString(i)
-	return arena.StableString(d.arena, key), scan.Colon(d.text, i)
+	switch {
+	case d.ArenaStrings:
+		key, i = d.readString(i)
+		key = arena.StableString(d.arena, key)
+	case scan.At(d.text, i) == '"':
+		i = decodeString(d, nil, addrTo(&key), i)
+	default:
+		return "", scan.Bad
+	}
+	return key, scan.Colon(d.text, i)
 }
 
 func decodeStringMap(d *decoder, pl *plan, p addr, i int) int {
@@ -88,16 +106,12 @@ func decodeStringMap(d *decoder, pl *plan, p addr, i int) int {
 	i, more := scan.Open(d.text, i, '}')
 	for n := 0; more; n++ {
 		var key, value string
-		if key, i = d.readKey(i); scan.At(d.text, i) == '"' {
-			value, i = d.readString(i)
-		} else {
-			i = scan.Null(d.text, i)
-		}
-		if i < 0 {
+		key, i = d.readKey(i)
+		if i = decodeString(d, nil, addrTo(&value), i); i < 0 {
 			return scan.Bad
 		}
 		d.chargeEntry(pl.mapCost, n)
-		m[key] = d.keep(value)
+		m[key] = value
 		i, more = scan.More(d.text, i, '}')
 	}
 	d.depth--

@@ -29,6 +29,8 @@ func (p addr) isNil() bool { return p.p == nil }
 // addrOf returns the address that the pointer v holds.
 func addrOf(v reflect.Value) addr { return addr{v.UnsafePointer()} }
 
+func addrTo[T any](p *T) addr { return addr{unsafe.Pointer(p)} }
+
 // A sliceHeader has the layout of any slice.
 type sliceHeader struct {
 	data     addr
@@ -52,7 +54,7 @@ func rebox(sample any, p addr) any {
 // box is like any(*p), but the interface refers to *p and not to a copy.
 func box[T float64 | []any | ~string](p *T) any {
 	var zero T
-	return rebox(zero, addr{unsafe.Pointer(p)})
+	return rebox(zero, addrTo(p))
 }
 
 // pointerTo returns a pointer to the value at p.

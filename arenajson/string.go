@@ -8,30 +8,42 @@ import (
 	"github.com/quarry/quarry/arenajson/internal/scan"
 )
 
+// decodeString copies a string into the block while it looks for its end.
 func decodeString(d *decoder, _ *plan, p addr, i int) int {
-	s := d.text
+	s, b := d.text, &d.strings
 	if scan.At(s, i) != '"' {
 		return scan.Null(s, i)
 	}
 	i++
-	end, c := scan.ASCII(s, i)
-	if c == '"' {
-		*as[string](p) = d.keep(s[i:end])
-		return end + 1
+	n, free := 0, b.bytes[b.used:]
+	for last := min(len(free), len(s)-i) - 8; n <= last; n += 8 {
+		w := scan.Load(s, i+n)
+		scan.Store(free, n, w)
+		if m := scan.Special(w); m != 0 {
+			n += scan.FirstSet(m)
+			if s[i+n] != '"' {
+				break
+			}
+			if n == 0 {
+				*as[string](p) = ""
+			} else {
+				*as[string](p) = view(free[:n])
+				b.used += n
+			}
+			return i + n + 1
+		}
 	}
-	v, next := d.finishString(i, end)
+	return d.storeString(p, i, i+n)
+}
+
+// storeString stores the string whose contents begin at start, and are plain
+// ASCII at least up to i.
+func (d *decoder) storeString(p addr, start, i int) int {
+	v, next := d.finishString(start, i)
 	if next >= 0 {
 		*as[string](p) = d.keep(v)
 	}
 	return next
-}
-
-// keep returns a copy of s that may be stored in the destination.
-func (d *decoder) keep(s string) string {
-	if d.ArenaStrings {
-		return arena.NewString(d.arena, s)
-	}
-	return arena.StableString(d.arena, s)
 }
 
 // readString reads a string. The result is a view, valid until the next one is read.
@@ -49,7 +61,7 @@ func (d *decoder) readString(i int) (v string, next int) {
 }
 
 // finishString is readString for contents that begin at start, and are plain
-// ASCII only up to i.
+// ASCII at least up to i.
 func (d *decoder) finishString(start, i int) (v string, next int) {
 	s := d.text
 	i, c := scan.Literal(s, i)

@@ -68,27 +68,19 @@ func decodeStruct(d *decoder, pl *plan, p addr, i int) int {
 		return scan.Bad
 	}
 	guess := &pl.members.first
-	i++
-	c := scan.At(s, i)
-	if c <= ' ' {
-		i, c = scan.Next(s, i)
-	}
+	i, c := scan.Next(s, i+1)
 	if c == '}' {
 		d.depth--
 		return i + 1
 	}
-	// This loop is the decoder's hottest, so it spells out scan.Colon and scan.More.
 	for {
 		f := guess.Load()
-		s = d.text
-		if len(s)-i >= prefixLen && f.startsAt(s, i) && (len(f.label) <= prefixLen || f.endsAt(s, i)) {
-			i += len(f.label)
-			if c = scan.At(s, i); c <= ' ' {
-				if c == ' ' && scan.At(s, i+1) > ' ' {
+		if s = d.text; len(s)-i >= prefixLen && f.startsAt(s, i) && (len(f.label) <= prefixLen || f.endsAt(s, i)) {
+			if i += len(f.label); scan.At(s, i) <= ' ' {
+				if scan.At(s, i) == ' ' {
 					i++
-				} else {
-					i, _ = scan.Next(s, i)
 				}
+				i, _ = scan.Next(s, i)
 			}
 		} else {
 			f, i = d.findField(pl, p, guess, i)
@@ -97,17 +89,10 @@ func decodeStruct(d *decoder, pl *plan, p addr, i int) int {
 			guess = &f.next
 			i = f.plan.decode(d, f.plan, p.plus(f.offset), i)
 		}
-
-		s = d.text
-		if c = scan.At(s, i); c <= ' ' {
-			i, c = scan.Next(s, i)
-		}
-		if c != ',' {
+		if i, c = scan.Next(d.text, i); c != ',' {
 			break
 		}
-		if i++; scan.At(s, i) <= ' ' {
-			i, _ = scan.Next(s, i)
-		}
+		i, _ = scan.Next(d.text, i+1)
 	}
 	if c != '}' {
 		return scan.Bad

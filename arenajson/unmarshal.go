@@ -100,6 +100,7 @@ func (d *decoder) unmarshal(data []byte, v any) error {
 		start, _ := scan.Next(d.text, 0)
 		if wasZero || d.valid() {
 			if end, _ := scan.Next(d.text, pl.decode(d, pl, p, start)); end == len(d.text) {
+				d.chargeStrings()
 				return nil
 			}
 		}

@@ -20,6 +20,9 @@ func eight(w uint64) uint64 {
 	return w * (10000<<32 + 1) >> 32
 }
 
+// leading returns the number whose digits are the first n bytes of w, for n < 8.
+func leading(w uint64, n int) uint64 { return eight(w << 8 << (uint(56-8*n) & 63)) }
+
 var tens = [8]uint64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7}
 
 // digits appends a run of digits, which may be empty, to v. The result wraps around.
@@ -27,8 +30,8 @@ func digits(s string, i int, v uint64) (uint64, int) {
 	for {
 		w := Word(s, i) ^ '0'*ones
 		if m := nonDigits(w); m != 0 {
-			n := firstSet(m) & 7
-			return v*tens[n] + eight(w<<8<<(uint(56-8*n)&63)), i + n
+			n := FirstSet(m)
+			return v*tens[n&7] + leading(w, n), i + n
 		}
 		v = v*1e8 + eight(w)
 		i += 8
@@ -38,25 +41,39 @@ func digits(s string, i int, v uint64) (uint64, int) {
 // Uint reads a number that has no sign, fraction or exponent, and fits in 64 bits.
 func Uint(s string, i int) (v uint64, next int) {
 	w := Word(s, i) ^ '0'*ones
-	if m := nonDigits(w); m&0x80 != 0 {
-		return 0, Bad
-	} else if m&0x8000 != 0 {
+	switch m := nonDigits(w); {
+	case m&0x8080 == 0x8000:
 		v, next = w&0xF, i+1
-	} else if byte(w) == 0 {
+	case byte(w)-1 >= 9:
 		return 0, Bad
-	} else if m != 0 {
-		n := firstSet(m)
-		v, next = eight(w<<(uint(64-8*n)&63)), i+n
-	} else if v, next = digits(s, i+8, eight(w)); next-i > maxDigits {
-		if next-i > maxDigits+1 || s[i:next] > "18446744073709551615" {
-			return 0, Bad
+	case m != 0:
+		n := FirstSet(m)
+		v, next = leading(w, n), i+n
+	default:
+		v, w = eight(w), Word(s, i+8)^'0'*ones
+		if m = nonDigits(w); m == 0 {
+			return longUint(s, i, v)
 		}
+		n := FirstSet(m)
+		v, next = v*tens[n&7]+leading(w, n), i+8+n
 	}
-	if c := At(s, next); c == '.' || c|0x20 == 'e' {
+	if continuesNumber(At(s, next)) {
 		return 0, Bad
 	}
 	return v, next
 }
+
+// longUint is Uint for sixteen digits or more, of which the first eight make v.
+func longUint(s string, i int, v uint64) (uint64, int) {
+	v, next := digits(s, i+8, v)
+	if n := next - i; n > maxDigits+1 || n > maxDigits && s[i:next] > "18446744073709551615" || continuesNumber(At(s, next)) {
+		return 0, Bad
+	}
+	return v, next
+}
+
+// continuesNumber reports whether c starts a fraction or an exponent.
+func continuesNumber(c byte) bool { return c == '.' || c|0x20 == 'e' }
 
 // Int is like [Uint], for a number that fits in an int64.
 func Int(s string, i int) (int64, int) {
@@ -100,7 +117,7 @@ func SkipNumber(s string, i int) int {
 func skipDigits(s string, start int) int {
 	for i := start; ; i += 8 {
 		if m := nonDigits(Word(s, i) ^ '0'*ones); m != 0 {
-			if i += firstSet(m); i == start {
+			if i += FirstSet(m); i == start {
 				return Bad
 			}
 			return i
@@ -110,63 +127,81 @@ func skipDigits(s string, start int) int {
 
 // Float reads a number that a float64 can hold, and rounds it to nearest.
 func Float(s string, start int) (f float64, next int) {
-	i := start
-	negative := At(s, i) == '-'
-	if negative {
-		i++
+	// The digits are read here and not by a call of digits, which would cost a third more.
+	i, high := start, uint64(0) // high is added to the result's sign and exponent
+	if At(s, i) == '-' {
+		i, high = i+1, 1<<63
 	}
-	// The whole part is mostly short, so that a plain loop is the fastest.
-	first := i
 	var mantissa uint64
-	for uint(i) < uint(len(s)) && s[i]-'0' <= 9 {
-		mantissa = mantissa*10 + uint64(s[i]-'0')
-		i++
-	}
-	count, exp := i-first, 0
-	if count != 1 && (count == 0 || At(s, first) == '0') {
+	first, exp := i, 0
+	w := Word(s, i) ^ '0'*ones
+	if byte(w) > 9 || byte(w) == 0 && byte(w>>8) <= 9 {
 		return 0, Bad
+	}
+	for ; ; w = Word(s, i) ^ '0'*ones {
+		if m := nonDigits(w); m != 0 {
+			n := FirstSet(m)
+			mantissa, i = mantissa*tens[n&7]+leading(w, n), i+n
+			break
+		}
+		mantissa, i = mantissa*1e8+eight(w), i+8
 	}
 	if At(s, i) == '.' {
 		i++
-		fraction := i
-		if mantissa == 0 && count == 1 { // leading zeros take no room in the mantissa
-			for count = 0; At(s, i) == '0'; i++ {
-				count--
+		for exp = i; ; mantissa, i = mantissa*1e8+eight(w), i+8 {
+			w = Word(s, i) ^ '0'*ones
+			if m := nonDigits(w); m != 0 {
+				n := FirstSet(m)
+				mantissa, i = mantissa*tens[n&7]+leading(w, n), i+n
+				break
 			}
 		}
-		if mantissa, i = digits(s, i, mantissa); i == fraction {
+		if exp -= i; exp == 0 {
 			return 0, Bad
 		}
-		exp = fraction - i
-		count -= exp
 	}
-	if At(s, i)|0x20 == 'e' {
-		sign := At(s, i+1)
-		if i++; sign == '+' || sign == '-' {
-			i++
+	if i-first > maxDigits {
+		for c := s[first]; (c == '0' || c == '.') && i-first > maxDigits; c = s[first] {
+			first++ // leading zeros take no room in the mantissa
 		}
-		e, end := digits(s, i, 0)
-		if end == i || end-i > 4 {
+		if i-first > maxDigits {
 			return parseFloat(s, start, 64)
 		}
-		if i = end; sign == '-' {
-			e = -e
+	}
+	if At(s, i)|0x20 == 'e' {
+		c := At(s, i+1)
+		if i++; c == '+' || c == '-' {
+			i++
 		}
-		exp += int(e)
+		w = Word(s, i) ^ '0'*ones
+		n := FirstSet(nonDigits(w))
+		if n == 0 || n == 8 {
+			return parseFloat(s, start, 64)
+		}
+		if i += n; c == '-' {
+			exp -= int(leading(w, n))
+		} else {
+			exp += int(leading(w, n))
+		}
 	}
 
 	switch {
-	case count > maxDigits || exp <= -len(fives) || exp >= len(fives):
-		return parseFloat(s, start, 64)
 	case mantissa>>53 == 0 && uint(-exp) < uint(len(exactTens)):
 		f = float64(int64(mantissa)) / exactTens[-exp] // exact operands, so one rounding
-	case mantissa != 0:
-		f = scale(mantissa, exp)
+	case mantissa == 0 || uint(exp+maxPower) >= uint(len(powers)):
+		return parseFloat(s, start, 64)
+	default:
+		// The exact product lies between top and top+2. If both round to the
+		// same float64, then so does it.
+		power, shift := &powers[exp+maxPower], bits.LeadingZeros64(mantissa)
+		top, _ := bits.Mul64(mantissa<<(uint(shift)&63), power.fraction)
+		top >>= 1
+		if f = float64(int64(top)); f != float64(int64(top+2)) {
+			return parseFloat(s, start, 64)
+		}
+		high += uint64(power.exp+65-int64(shift)) << 52
 	}
-	if negative {
-		f = -f
-	}
-	return f, i
+	return math.Float64frombits(math.Float64bits(f) + high), i
 }
 
 // Float32 is like [Float], for a float32.
@@ -192,43 +227,30 @@ func parseFloat(s string, i, size int) (float64, int) {
 	return f, next
 }
 
-// scale returns m × 10^exp, correctly rounded, for m > 0 and |exp| < len(fives).
-//
-// The power of ten is a power of five, which fits in a word, times a power of
-// two. One wide multiplication or division gives the top 62 bits or more
-// exactly. If anything is left over the lowest bit is set, so that the
-// conversion to float64 sees a tie only where there is one.
-func scale(m uint64, exp int) float64 {
-	five := fives[max(exp, -exp)]
-	mShift, fiveShift := bits.LeadingZeros64(m), bits.LeadingZeros64(five)
-	m <<= uint(mShift) & 63
-	five <<= uint(fiveShift) & 63
-	var top, rest uint64
-	if exp < 0 {
-		top, rest = bits.Div64(m>>2, m<<62, five)
-		exp += fiveShift - mShift - 62
-	} else {
-		top, rest = bits.Mul64(m, five)
-		top, rest = top>>1, rest|top&1
-		exp += 65 - mShift - fiveShift
-	}
-	if rest != 0 {
-		top |= 1
-	}
-	return float64(int64(top)) * math.Float64frombits(uint64(1023+exp)<<52)
-}
-
 // exactTens holds the powers of ten that a float64 holds exactly.
 var exactTens = [...]float64{
 	1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11,
 	1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22,
 }
 
-// fives holds the powers of five that fit in a uint64.
-var fives = func() (table [28]uint64) {
-	table[0] = 1
-	for i := 1; i < len(table); i++ {
-		table[i] = 5 * table[i-1]
+// maxPower is the largest n for which 5^n fits in a uint64.
+const maxPower = 27
+
+// A power is fraction × 2^exp, where the top bit of fraction is set.
+type power struct {
+	fraction uint64
+	exp      int64
+}
+
+// powers holds 10^-maxPower to 10^maxPower, rounded down.
+var powers = func() (table [2*maxPower + 1]power) {
+	for n, five := 0, uint64(1); n <= maxPower; n, five = n+1, five*5 {
+		shift := bits.LeadingZeros64(five)
+		table[maxPower+n] = power{five << shift, int64(n - shift)}
+		if n > 0 {
+			inverse, _ := bits.Div64(1<<63, 0, five<<shift)
+			table[maxPower-n] = power{inverse, int64(shift - n - 127)}
+		}
 	}
 	return table
 }()

@@ -4,23 +4,49 @@ package scan
 const MaxDepth = 10000
 
 // Next skips white space, and returns the index and value of the byte after it.
-// Hot loops call it only if the byte at i is no greater than a space.
-func Next(s string, i int) (int, byte) {
-	c := At(s, i)
-	for c == '\n' || c == ' ' || c == '\t' || c == '\r' {
-		i++
-		for uint(i) <= uint(len(s)-8) { // indentation
-			if w := Load(s, i) ^ ' '*ones; w != 0 {
-				i += firstSet(w)
-				break
-			}
-			i += 8
-		}
-		if c = At(s, i); c > ' ' {
-			break
-		}
+func Next(s string, i int) (int, byte) { return next(s, i, skipSpace) }
+
+// next takes skipSpace as a parameter because the inliner counts such a call as
+// cheap. So the check for no white space is inlined wherever Next is called.
+func next(s string, i int, skip func(string, int) (int, byte)) (_ int, c byte) {
+	if c = At(s, i); c <= ' ' {
+		i, c = skip(s, i)
 	}
 	return i, c
+}
+
+func skipSpace(s string, i int) (int, byte) {
+	// Mostly it is one space, or a line break and an indent.
+	if i >= 0 && len(s)-i >= 34 && (s[i] == '\n' || s[i] == ' ') {
+		const spaces = ' ' * ones
+		i++
+		w := Load(s, i) ^ spaces
+		if w == 0 {
+			i += 8
+			if w = Load(s, i) ^ spaces; w == 0 {
+				i += 8
+				if w = Load(s, i) ^ spaces; w == 0 {
+					i += 8
+					w = Load(s, i) ^ spaces
+				}
+			}
+		}
+		if i += FirstSet(w); At(s, i) > ' ' {
+			return i, s[i]
+		}
+	}
+	for {
+		switch c := At(s, i); c {
+		case ' ':
+			i += FirstSet(Word(s, i) ^ ' '*ones)
+		case '\t':
+			i += FirstSet(Word(s, i) ^ '\t'*ones)
+		case '\n', '\r':
+			i++
+		default:
+			return i, c
+		}
+	}
 }
 
 // Null reads null.
@@ -44,29 +70,21 @@ func Bool(s string, i int) (bool, int) {
 
 // Colon reads the colon after a key, and the white space around it.
 func Colon(s string, i int) int {
-	if At(s, i) != ':' {
-		var c byte
-		if i, c = Next(s, i); c != ':' {
-			return Bad
-		}
+	i, c := Next(s, i)
+	if c != ':' {
+		return Bad
 	}
 	if i++; At(s, i) == ' ' {
 		i++
 	}
-	if At(s, i) <= ' ' {
-		i, _ = Next(s, i)
-	}
+	i, _ = Next(s, i)
 	return i
 }
 
 // Open reads the bracket at i, which the caller has checked. If closer follows,
 // it reads that too. Otherwise more is true, and next is at the first element.
 func Open(s string, i int, closer byte) (next int, more bool) {
-	i++
-	c := At(s, i)
-	if c <= ' ' {
-		i, c = Next(s, i)
-	}
+	i, c := Next(s, i+1)
 	if c == closer {
 		return i + 1, false
 	}
@@ -75,16 +93,12 @@ func Open(s string, i int, closer byte) (next int, more bool) {
 
 // More reads what follows an element: closer, or else a comma. After a comma
 // more is true, and next is at the next element.
+//
+// Open and More are too large to be inlined, so the hottest loops call Next instead.
 func More(s string, i int, closer byte) (next int, more bool) {
-	c := At(s, i)
-	if c <= ' ' {
-		i, c = Next(s, i)
-	}
-	switch c {
+	switch i, c := Next(s, i); c {
 	case ',':
-		if i++; At(s, i) <= ' ' {
-			i, _ = Next(s, i)
-		}
+		i, _ = Next(s, i+1)
 		return i, true
 	case closer:
 		return i + 1, false

@@ -9,10 +9,10 @@ import (
 // Full is the index that [Unquote] returns if its buffer is too small.
 const Full = -2
 
-// special marks the first byte of w that is a quote, a backslash, a control
+// Special marks the first byte of w that is a quote, a backslash, a control
 // character or not ASCII, by its high bit. Later bytes may be marked wrongly.
 // Flipping bit 1 puts the quote next to the control characters.
-func special(w uint64) uint64 {
+func Special(w uint64) uint64 {
 	return ((w ^ 0x02*ones - 0x21*ones) | (w ^ '\\'*ones - ones)) & highs
 }
 
@@ -20,13 +20,13 @@ func special(w uint64) uint64 {
 // It returns the index and value of the first other byte.
 func ASCII(s string, i int) (int, byte) {
 	for uint(i) <= uint(len(s)-8) {
-		if m := special(Load(s, i)); m != 0 {
-			i += firstSet(m)
+		if m := Special(Load(s, i)); m != 0 {
+			i += FirstSet(m)
 			return i, s[i]
 		}
 		i += 8
 	}
-	i += firstSet(special(Word(s, i)))
+	i += FirstSet(Special(Word(s, i)))
 	return i, At(s, i)
 }
 
@@ -36,7 +36,7 @@ func Literal(s string, i int) (int, byte) {
 		w := Word(s, i)
 		switch {
 		case w&0x80 == 0:
-			m := special(w)
+			m := Special(w)
 			if m == 0 {
 				i += 8
 				continue
@@ -44,7 +44,7 @@ func Literal(s string, i int) (int, byte) {
 			if m&0x80 != 0 {
 				return i, byte(w)
 			}
-			i += firstSet(m)
+			i += FirstSet(m)
 		case w&0xC0C0F0 == 0x8080E0:
 			if !validThree(w) {
 				return i, byte(w)
@@ -97,7 +97,7 @@ func SkipString(s string, i int) int {
 			i += 8
 			continue
 		}
-		i += firstSet(m ^ highs)
+		i += FirstSet(m ^ highs)
 		switch c := At(s, i); {
 		case c == '"':
 			return i + 1
@@ -119,30 +119,37 @@ func SkipString(s string, i int) int {
 // U+FFFD.
 func Unquote(buf []byte, s string, i int) (n, next int) {
 	for len(buf)-n >= 8 {
+		// Text that is not Latin is often one \uXXXX after another.
+		for ; uint(i) < uint(len(s)-6) && len(buf)-n >= 16; i += 6 {
+			e := s[i : i+6]
+			if e[:2] != `\u` {
+				break
+			}
+			r := uint32(hexPair(e[2], e[3])<<8 | hexPair(e[4], e[5]))
+			if r-0x800 < 0xD800-0x800 || r-0xE000 < 0x2000 {
+				Store(buf, n, uint64(0x8080E0|r>>12|r<<2&0x3F00|r&0x3F<<16))
+				n += 3
+			} else if r-0x80 < 0x800-0x80 {
+				Store(buf, n, uint64(0x80C0|r>>6|r&0x3F<<8))
+				n += 2
+			} else {
+				break
+			}
+		}
 		out := (*[8]byte)(buf[n:])
 		w := Word(s, i)
 		switch c := byte(w); {
 		case uint16(w) == '\\'|'u'<<8:
 			r := codeUnit(w)
-			i += 6
-			switch {
-			case r >= 0x800 && !utf16.IsSurrogate(r):
-				binary.LittleEndian.PutUint32(out[:], uint32(0x8080E0|r>>12|r<<2&0x3F00|r&0x3F<<16))
-				n += 3
-			case r >= 0x800:
+			if r < 0 {
+				return 0, Bad
+			}
+			if i += 6; utf16.IsSurrogate(r) {
 				if r = utf16.DecodeRune(r, codeUnit(Word(s, i))); r != utf8.RuneError {
 					i += 6
 				}
-				n += utf8.EncodeRune(out[:], r)
-			case r >= 0x80:
-				binary.LittleEndian.PutUint16(out[:], uint16(0x80C0|r>>6|r&0x3F<<8))
-				n += 2
-			case r >= 0:
-				out[0] = byte(r)
-				n++
-			default:
-				return 0, Bad
 			}
+			n += utf8.EncodeRune(out[:], r)
 		case c == '\\':
 			if out[0] = escapes[byte(w>>8)]; out[0] == 0 {
 				return 0, Bad
@@ -155,7 +162,7 @@ func Unquote(buf []byte, s string, i int) (n, next int) {
 			return 0, Bad
 		case c < utf8.RuneSelf:
 			binary.LittleEndian.PutUint64(out[:], w)
-			run := firstSet(special(w))
+			run := FirstSet(Special(w))
 			i += run
 			n += run
 		default:
@@ -177,8 +184,11 @@ func codeUnit(w uint64) rune {
 	if uint16(w) != '\\'|'u'<<8 {
 		return -1
 	}
-	return rune(hex[byte(w>>16)])<<12 | rune(hex[byte(w>>24)])<<8 | rune(hex[byte(w>>32)])<<4 | rune(hex[byte(w>>40)])
+	return hexPair(byte(w>>16), byte(w>>24))<<8 | hexPair(byte(w>>32), byte(w>>40))
 }
+
+// hexPair returns the value of two hexadecimal digits, or a negative number.
+func hexPair(high, low byte) rune { return rune(hex[high])<<4 | rune(hex[low]) }
 
 // escapes maps the letter after a backslash to the byte that the two stand for.
 var escapes = [256]byte{'"': '"', '\\': '\\', '/': '/', 'b': '\b', 'f': '\f', 'n': '\n', 'r': '\r', 't': '\t'}

@@ -47,5 +47,10 @@ func Load(s string, i int) uint64 {
 	return binary.LittleEndian.Uint64((*[8]byte)(unsafe.Add(unsafe.Pointer(unsafe.StringData(s)), i))[:])
 }
 
-// firstSet returns the index of the first byte of w that is not zero.
-func firstSet(w uint64) int { return int(uint(bits.TrailingZeros64(w)) / 8) }
+// Store is the converse of [Load], for a caller that has checked that b[i:i+8] exists.
+func Store(b []byte, i int, w uint64) {
+	binary.LittleEndian.PutUint64((*[8]byte)(unsafe.Add(unsafe.Pointer(unsafe.SliceData(b)), i))[:], w)
+}
+
+// FirstSet returns the index of the first byte of w that is not zero.
+func FirstSet(w uint64) int { return int(uint(bits.TrailingZeros64(w)) / 8) }
