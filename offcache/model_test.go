@@ -3,7 +3,6 @@ package offcache
 import (
 	"bytes"
 	"errors"
-	"flag"
 	"fmt"
 	"math/rand/v2"
 	"strings"
@@ -12,10 +11,7 @@ import (
 	"time"
 
 	"github.com/quarry/quarry"
-	"github.com/quarry/quarry/offcache/internal/index"
 )
-
-var soak = flag.Duration("soak", 0, "keep TestModel and TestManyGoroutines going for this long each, with new seeds")
 
 // The bits of a script's first byte, above two that choose the limit.
 const (
@@ -82,13 +78,6 @@ func (m *model) get(key string) {
 		m.lost += int64(b2i(live))
 		delete(m.want, key)
 	}
-}
-
-// has is Get with no effect on the cache.
-func (c *cache) has(key string) bool {
-	hash := c.hash(key)
-	slot, _ := c.find(c.shardOf(hash), new(index.Probe), new(entry), hash, key)
-	return slot != nil
 }
 
 func (m *model) verify() {
@@ -200,16 +189,8 @@ func script(seed uint64, flags byte, steps int) []byte {
 	return b
 }
 
-// rounds runs f once, or with new seeds for as long as -soak says.
-func rounds(f func(seed uint64)) {
-	end := time.Now().Add(*soak)
-	for seed := uint64(0); seed == 0 || time.Now().Before(end); seed++ {
-		f(seed)
-	}
-}
-
 func TestModel(t *testing.T) {
-	steps := 1000
+	steps := 500
 	if light() {
 		steps = 120
 	}

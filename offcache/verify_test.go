@@ -3,12 +3,7 @@ package offcache
 import (
 	"errors"
 	"fmt"
-	"math/rand/v2"
-	"sync"
-	"testing"
 
-	"github.com/quarry/quarry/internal/osmem"
-	"github.com/quarry/quarry/offcache/internal/blocks"
 	"github.com/quarry/quarry/offcache/internal/index"
 )
 
@@ -119,78 +114,3 @@ func (v *verifier) segment(id segmentID, q queue) error {
 	}
 	return nil
 }
-
-var errRefused = errors.New("refused by the test")
-
-// A testSystem counts mappings, and may refuse them.
-type testSystem struct {
-	mu     sync.Mutex
-	refuse func() bool // nil for never
-	mapped int64
-}
-
-func (s *testSystem) system() blocks.System {
-	return blocks.System{
-		Map: func(size int) ([]byte, error) {
-			s.mu.Lock()
-			defer s.mu.Unlock()
-			if s.refuse != nil && s.refuse() {
-				return nil, errRefused
-			}
-			b, err := osmem.Map(size)
-			s.mapped += int64(len(b))
-			return b, err
-		},
-		Unmap: func(b []byte) error {
-			s.mu.Lock()
-			defer s.mu.Unlock()
-			s.mapped -= int64(len(b))
-			return osmem.Unmap(b)
-		},
-	}
-}
-
-// open returns a cache that is verified and closed when the test ends.
-func (s *testSystem) open(t testing.TB, g geometry) *Cache {
-	c := &Cache{state: newCache(g, s.system())}
-	t.Cleanup(func() {
-		if t.Failed() {
-			return // a lock may still be held
-		}
-		check(t, c.state.verify())
-		if check(t, c.Close()); s.mapped != 0 {
-			t.Errorf("%d bytes are still mapped after Close", s.mapped)
-		}
-	})
-	return c
-}
-
-func open(t testing.TB, limit int64) *Cache { return new(testSystem).open(t, plan(limit)) }
-
-func check(t testing.TB, err error) {
-	if err != nil {
-		t.Helper()
-		t.Fatal(err)
-	}
-}
-
-// key returns the nth key, of 16 bytes.
-func key(n int) string {
-	b := []byte("key:000000000000")
-	for i := len(b) - 1; n > 0; i, n = i-1, n/10 {
-		b[i] = byte('0' + n%10)
-	}
-	return string(b)
-}
-
-var noise = sync.OnceValue(func() []byte {
-	b := make([]byte, 4<<20+1<<16)
-	_, _ = rand.NewChaCha8([32]byte{}).Read(b)
-	return b
-})
-
-// value returns up to 4 MiB of random bytes, which differ with the version.
-func value(version, size int) []byte { return noise()[uint16(version):][:size] }
-
-// light reports whether tests should do less: the race detector and emulators are slow.
-func light() bool { return testing.Short() || osmem.OnGoHeap }

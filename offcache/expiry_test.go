@@ -1,0 +1,88 @@
+package offcache
+
+import (
+	"fmt"
+	"math"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+)
+
+func TestEntryExpiresExactlyAtItsTime(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c := open(t, minLimit)
+		time.Sleep(time.Hour) // so that now plus the longest ttl overflows
+		setRange(t, c, 0, 5, 10, time.Minute)
+		// The last Set of a key decides.
+		for i, ttl := range []time.Duration{0, math.MaxInt64, time.Second, -1, math.MinInt64} {
+			setRange(t, c, i, i+1, 10, ttl)
+		}
+		for _, step := range []struct {
+			sleep time.Duration
+			live  int
+		}{{0, 3}, {time.Second - 1, 3}, {1, 2}, {100 * 365 * 24 * time.Hour, 2}} {
+			time.Sleep(step.sleep)
+			if n := countRange(t, c, 0, step.live, 10); n != step.live || countRange(t, c, step.live, 5, 10) != 0 {
+				t.Errorf("after %v more, the keys are not just the first %d", step.sleep, step.live)
+			}
+		}
+	})
+}
+
+// A test cannot set the wall clock. But time.Since ignores it if the start has a
+// monotonic reading, which Time.String shows.
+func TestTimeIsMonotonic(t *testing.T) {
+	if start := open(t, minLimit).state.start; !strings.Contains(start.String(), " m=") {
+		t.Errorf("the start, %v, has no monotonic reading", start)
+	}
+}
+
+func TestExpiredEntriesMakeRoomFirst(t *testing.T) {
+	t.Parallel()
+	limit := scaled(4 << 20)
+	for _, size := range []int{100, 3000, int(limit / 50)} {
+		n := capacity(limit, size+8) * 85 / 100
+		// Eviction would take the oldest keys, which here outlive the others.
+		for name, brief := range map[string]func(i int) bool{
+			"apart": func(i int) bool { return i >= n/2 },
+			"mixed": func(i int) bool { return i%2 == 1 },
+		} {
+			t.Run(fmt.Sprint(name, size), func(t *testing.T) {
+				synctest.Test(t, func(t *testing.T) {
+					c := open(t, limit)
+					for i := range n {
+						ttl := time.Hour
+						if brief(i) {
+							ttl = time.Duration(1+i%50) * time.Second
+						}
+						setRange(t, c, i, i+1, size, ttl)
+					}
+					time.Sleep(time.Minute)
+					setRange(t, c, n, n+n*4/10, size, time.Hour)
+					if st := c.Stats(); st.Evictions != 0 || st.Entries >= int64(n+n*4/10) {
+						t.Errorf("got %+v, after %d Sets", st, n+n*4/10)
+					}
+				})
+			})
+		}
+	}
+}
+
+func TestSteadyExpiryEvictsNothing(t *testing.T) {
+	t.Parallel()
+	synctest.Test(t, func(t *testing.T) {
+		limit := scaled(4 << 20)
+		c, lap := open(t, limit), capacity(limit, 208)
+		// A lap takes 100 s and the mean life is 60 s, so 60% of the limit is live.
+		for i := range 4 * lap {
+			setRange(t, c, i, i+1, 200, time.Duration(1+i*37%120)*time.Second)
+			if i%(lap/100) == 0 {
+				time.Sleep(time.Second)
+			}
+		}
+		if st := c.Stats(); st.Evictions != 0 {
+			t.Errorf("got %+v", st)
+		}
+	})
+}
