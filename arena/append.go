@@ -3,10 +3,9 @@ package arena
 import (
 	"fmt"
 	"math"
-	"slices"
 	"unsafe"
 
-	"github.com/quarry/quarry/arena/internal/chunk"
+	"github.com/quarry/quarry/internal/bulk"
 	"github.com/quarry/quarry/internal/shape"
 )
 
@@ -14,44 +13,25 @@ import (
 // capacity. It panics if len is negative or above cap, or if the size
 // overflows.
 func MakeSlice[T any](a *Arena, len, cap int) []T {
-	return inline(func() []T {
-		if a != nil && uint(len) <= uint(cap) && sizeOf[T]() != 0 &&
-			uintptr(cap-1) < chunk.MaxSize/max(sizeOf[T](), 1) {
-			return unsafe.Slice((*T)(place[T](a, uintptr(cap), sliceData)), cap)[:len]
+	return unsafe.Slice((*T)(inlineOuter(func() unsafe.Pointer {
+		t, size := shape.Pointee((*T)(nil)), unsafe.Sizeof(*(*T)(nil))
+		if a != nil && uint(len) <= uint(cap) && size != 0 && uintptr(cap-1) < maxSize/size {
+			return place(a, t, size, unsafe.Alignof(*(*T)(nil)), uintptr(cap), sliceData)
 		}
-		return makeOddSlice[T](a, len, cap)
-	})
+		return placeOdd(a, t, len, cap)
+	})), cap)[:len]
 }
 
-// makeOddSlice handles bad input, and slices that take nothing from an arena.
-func makeOddSlice[T any](a *Arena, len, cap int) []T {
-	if len < 0 || len > cap {
-		panic(badSliceBounds(len, cap))
+// SliceOf returns a copy of v in a, with no spare capacity. The result never
+// shares memory with v, and is not nil.
+func SliceOf[T any](a *Arena, v ...T) []T {
+	s := MakeSlice[T](a, len(v), len(v))
+	if uintptr(len(v))*unsafe.Sizeof(v[0]) <= bulk.Piece {
+		copy(s, v)
+	} else {
+		bulk.CopyValues(shape.Pointee((*T)(nil)), unsafe.Pointer(&s[0]), unsafe.Pointer(&v[0]), len(v))
 	}
-	size := byteSize[T](cap)
-	if a != nil && size > 0 {
-		placeSlow[T](a, size, sliceData) // panics, with the right reason
-	}
-	checkSize(size)
-	return make([]T, len, cap)
-}
-
-func badSliceBounds(len, cap int) string {
-	switch {
-	case len < 0:
-		return fmt.Sprintf("arena: MakeSlice with negative len %d", len)
-	case cap < 0:
-		return fmt.Sprintf("arena: MakeSlice with negative cap %d", cap)
-	}
-	return fmt.Sprintf("arena: MakeSlice with len %d larger than cap %d", len, cap)
-}
-
-// byteSize returns the size of n values of type T, or panics if that overflows.
-func byteSize[T any](n int) uintptr {
-	if uintptr(n) > math.MaxInt/max(sizeOf[T](), 1) {
-		panic(fmt.Sprintf("arena: size overflows: %d elements of %d bytes", n, sizeOf[T]()))
-	}
-	return uintptr(n) * sizeOf[T]()
+	return s
 }
 
 // Append is the builtin append, except that it grows s in a. s may come from
@@ -59,104 +39,96 @@ func byteSize[T any](n int) uintptr {
 // it is extended in place while the chunk has room. Otherwise it is copied, and
 // the old elements stay valid. Either way the cost is amortized constant.
 //
+// So even a slice with no spare capacity may share its elements with the result.
+// To copy one, use [SliceOf].
+//
 // What Append returns after a [Arena.Mark] is released by the Rewind to it,
 // even if s is older.
 func Append[S ~[]E, E any](a *Arena, s S, v ...E) S {
 	return inline(func() S {
-		t := s
-		if len(v) > cap(t)-len(t) {
-			t = grow(a, t, len(v))
+		t, n := s, len(s)
+		if len(v) > cap(t)-n {
+			p, c := grow(a, shape.Pointee((*E)(nil)), unsafe.Pointer(unsafe.SliceData(t)), n, cap(t), len(v))
+			t = unsafe.Slice((*E)(p), c)
 		}
-		if len(v) == 1 { // known at most call sites, and saves a call of memmove
-			t = t[:len(t)+1]
-			t[len(t)-1] = v[0]
-			return t
-		}
-		n := len(t)
 		t = t[:n+len(v)]
-		copy(t[n:], v)
+		if len(v) == 1 { // known at most call sites, and saves a call of memmove
+			t[n] = v[0]
+		} else if uintptr(len(v))*unsafe.Sizeof(v[0]) <= bulk.Piece {
+			copy(t[n:], v)
+		} else {
+			bulk.CopyValues(shape.Pointee((*E)(nil)), unsafe.Pointer(&t[n]), unsafe.Pointer(&v[0]), len(v))
+		}
 		return t
 	})
 }
 
 // AppendString is [Append] for the bytes of a string.
 func AppendString(a *Arena, b []byte, s string) []byte {
-	if len(s) > cap(b)-len(b) {
-		b = grow(a, b, len(s))
-	}
-	return append(b, s...)
+	return Append(a, b, unsafe.Slice(unsafe.StringData(s), len(s))...) // the bytes are only read
 }
 
 // Grow returns s with room for n more elements, growing it as [Append] does.
 // It panics if n is negative or the size overflows.
 func Grow[S ~[]E, E any](a *Arena, s S, n int) S {
-	if n < 0 {
-		panic(fmt.Sprintf("arena: Grow by negative count %d", n))
+	if uint(n) <= uint(cap(s)-len(s)) {
+		return s
 	}
-	if n > cap(s)-len(s) {
-		return grow(a, s, n)
-	}
-	return s
+	p, c := grow(a, shape.Pointee((*E)(nil)), unsafe.Pointer(unsafe.SliceData(s)), len(s), cap(s), n)
+	return unsafe.Slice((*E)(p), c)[:len(s)]
 }
 
-// appendStep bounds the bytes that Append adds to the last allocation, beyond
-// those it needs. Extending again is cheap, and slack counts against the limit.
-const appendStep = 1024
-
-// grow gives s room for n more elements, which it lacks.
-func grow[E any](a *Arena, s []E, n int) []E {
-	s, err := tryGrow(a, s, n, 0)
+// grow gives the slice at p room for n more values of type t, which it lacks. It
+// returns where the slice now lies, and its capacity.
+//
+//go:noinline
+func grow(a *Arena, t *shape.Type, p unsafe.Pointer, len, cap, n int) (unsafe.Pointer, int) {
+	p, cap, err := tryGrow(a, t, p, len, cap, n, 0)
 	if err != nil {
 		panic(err)
 	}
-	return s
+	return p, cap
 }
 
 // tryGrow is grow with an error at the limit. If the limit allows, it adds at
 // least ahead bytes.
-func tryGrow[E any](a *Arena, s []E, n int, ahead uintptr) ([]E, *limitError) {
-	if n > math.MaxInt-len(s) {
-		panic(fmt.Sprintf("arena: length overflows: %d + %d", len(s), n))
+func tryGrow(a *Arena, t *shape.Type, p unsafe.Pointer, len, cap, n, ahead int) (unsafe.Pointer, int, *limitError) {
+	if n < 0 {
+		panic(fmt.Sprintf("arena: Grow by negative count %d", n))
 	}
-	need := byteSize[E](len(s) + n)
-	if a == nil || need == 0 {
-		checkSize(need)
-		return slices.Grow(s, max(n, int(ahead))), nil
+	if n > math.MaxInt-len {
+		panic(fmt.Sprintf("arena: length overflows: %d + %d", len, n))
 	}
-	old := unsafe.Pointer(unsafe.SliceData(s))
-	p, size, err := a.extend(old, uintptr(cap(s))*sizeOf[E](), ahead, &request{
-		elem: shape.Of[E](), kind: typed[E]{}, form: sliceData,
-		size: need, align: alignOf[E](),
-	})
-	if err != nil {
-		return s, err
+	r := request{elem: t, form: sliceData, size: byteSize(t, len+n), align: alignOf(t)}
+	old := uintptr(cap) * t.Size
+	var q unsafe.Pointer
+	switch {
+	case r.size == 0:
+		return t.New(0), len + n, nil
+	case a == nil:
+		cap = int(heapGrowth(t, old, r.size, uintptr(ahead)) / t.Size)
+		q = t.New(cap)
+	default:
+		s, err := a.extend(uintptr(p), old, uintptr(ahead), &r)
+		if err != nil {
+			return p, cap, err
+		}
+		q, cap = s.tail(r.size), int(r.size/t.Size)
 	}
-	grown := unsafe.Slice((*E)(p), size/sizeOf[E]())[:len(s)]
-	if p != old {
-		copy(grown, s)
+	if q != p && len > 0 {
+		bulk.CopyValues(t, q, p, len)
 	}
-	return grown, nil
+	return q, cap, nil
 }
 
-// extend chooses a new size, of at least r.size, for the slice of old bytes at
-// p, and returns where it now lies. The choice depends on Used alone, never on
-// where chunks end, so that a workload meets the limit at one point every time.
-func (a *Arena) extend(p unsafe.Pointer, old, ahead uintptr, r *request) (unsafe.Pointer, uintptr, *limitError) {
-	if a.checked() {
-		defer a.enter().leave()
-	}
-	l := a.laneFor(r)
-	slack := old
-	if l.endsWith(p, old) {
-		r.credit, slack = old, min(old, appendStep)
-	}
-	if want := min(old+max(slack, ahead), chunk.MaxSize); want > r.size {
-		need := int64(r.size - r.credit)
-		// Near the limit, leave half of what remains to other allocations.
-		spare := a.headroom(need+2*int64(want-r.size)+2*int64(r.elem.Size)) - need
-		extra := uintptr(min(int64(want-r.size), max(spare/2-int64(r.elem.Size), 0)))
-		r.size += extra - extra%r.elem.Size
-	}
-	p, err := a.resize(l, p, r)
-	return p, r.size, err
+// growBytes is [tryGrow] for a Buffer.
+func growBytes(a *Arena, b []byte, n, ahead int) ([]byte, *limitError) {
+	p, c, err := tryGrow(a, shape.Of[byte](), unsafe.Pointer(unsafe.SliceData(b)), len(b), cap(b), n, ahead)
+	return unsafe.Slice((*byte)(p), c)[:len(b)], err
+}
+
+// shrinkBytes cuts the capacity of b to size, and gives the rest back if it can.
+func shrinkBytes(a *Arena, b []byte, size int) []byte {
+	a.shrink(shape.Of[byte](), uintptr(unsafe.Pointer(unsafe.SliceData(b))), uintptr(cap(b)), uintptr(size))
+	return b[:len(b):size]
 }

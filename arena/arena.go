@@ -9,29 +9,35 @@ import (
 //
 // The zero value is an empty arena with default options. A nil *Arena works
 // everywhere and allocates on the Go heap. An Arena is for one goroutine at a
-// time, and must not be copied after first use.
+// time: give another goroutine an [Arena.Fork]. It must not be copied after first
+// use.
 type Arena struct {
 	// raw is the lane of all pointer-free values, and the head of the list of
 	// lanes. Nothing else in an Arena points at the Arena, so that a
 	// short-lived one can stay on the stack.
 	raw   lane
 	table table // finds the other lanes
+	text  text  // room for stable strings
 
 	opts     Options
+	share    int64  // the part of Limit that is this arena's; see limit.go
 	promised int64  // the bytes in use, and those that the fast path may still take
-	held     int64  // Stats.Held
-	chunks   int    // Stats.Chunks
+	charged  int64  // the bytes in use outside the chunks
+	held     int64  // Stats.Held, without the forks
+	chunks   int    // Stats.Chunks, without the forks
 	epoch    uint64 // counts calls of Reset and Free
 
-	root     *root         // nil until Keep, or an untraced chunk, needs it
-	marks    *marks        // nil until the first Mark
-	chunkSet chunkSet      // nil until the first Detach
-	check    *checker      // nil until a checked arena is first used
-	busy     atomic.Bool   // a checked arena is in the middle of a call
-	returned bool          // between Pool.Put and Pool.Get
-	loan     atomic.Uint64 // counts calls of Pool.Put
-	charged  int64         // by Charge
-	text     []byte        // room for stable strings
+	root  *root  // nil until Keep, Detach, Fork or an untraced chunk needs it
+	marks *marks // nil until the first Mark
+	forks *forks // nil until the first Fork
+
+	loan     atomic.Uint64 // counts the returns to a Pool or, for a fork, to its parent
+	returned bool          // it has been returned, and not lent out again
+	isFork   bool
+	freed    bool // Free has been called
+	keptSelf bool // the root keeps the Arena itself alive, until Reset
+
+	checking
 }
 
 // Options configure an [Arena]. The zero value gives the defaults.
@@ -39,6 +45,11 @@ type Options struct {
 	// Limit bounds Stats().Used; 0 is no limit. A request that would exceed it
 	// changes nothing and panics with an error that matches [quarry.ErrLimit]:
 	// see [Try].
+	//
+	// Limit also keeps Stats().Held within four times as much, plus Retain, plus
+	// 64 KiB for each type. A request is refused in the same way if wasted room,
+	// such as that of large alignments, would break this bound. In an untraced
+	// arena each type may hold four times Limit, and a checked one has no bound.
 	Limit int64
 
 	// Retain is the most bytes that Reset keeps for reuse, and a negative value
@@ -69,7 +80,7 @@ func NewArenaWith(o Options) *Arena {
 	if o.Limit < 0 {
 		panic(negativeLimit(o.Limit))
 	}
-	return &Arena{opts: o}
+	return &Arena{opts: o, share: o.Limit}
 }
 
 // negativeLimit formats its message late, so that NewArenaWith inlines.
@@ -79,15 +90,28 @@ func (n negativeLimit) Error() string {
 	return fmt.Sprintf("arena: Options.Limit is negative (%d); 0 means no limit", int64(n))
 }
 
+// Options returns the options in force, which are zero for a nil arena. Checked
+// is also set by the build tag quarrycheck, and is not set in an arena that a
+// [Pool] watches.
+func (a *Arena) Options() Options {
+	if a == nil {
+		return Options{}
+	}
+	o := a.opts
+	o.Checked = a.strict()
+	return o
+}
+
 // Stats are the totals of one [Arena].
 type Stats struct {
-	Used   int64 // bytes handed out and not released, alignment padding included
+	Used   int64 // bytes handed out and not released, with padding, stable strings and charges
 	Held   int64 // bytes of all chunks, in use or kept for reuse
 	Chunks int   // their number
 }
 
-// Stats returns the current totals, which are zero for a nil arena. It takes
-// time in proportion to the number of types in the arena.
+// Stats returns the current totals, which are zero for a nil arena. They include
+// a's forks, which must be idle. Stats takes time in proportion to the number of
+// types and forks.
 func (a *Arena) Stats() Stats {
 	if a == nil {
 		return Stats{}
@@ -95,6 +119,12 @@ func (a *Arena) Stats() Stats {
 	s := Stats{Used: a.charged, Held: a.held, Chunks: a.chunks}
 	for l := &a.raw; l != nil; l = l.next {
 		s.Used += l.used()
+	}
+	if a.forks != nil {
+		for _, f := range a.forks.all {
+			t := f.Stats()
+			s = Stats{s.Used + t.Used, s.Held + t.Held, s.Chunks + t.Chunks}
+		}
 	}
 	return s
 }

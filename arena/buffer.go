@@ -3,9 +3,9 @@ package arena
 import (
 	"errors"
 	"io"
-	"unsafe"
 
 	"github.com/quarry/quarry"
+	"github.com/quarry/quarry/internal/bulk"
 )
 
 // A Buffer collects bytes in an arena, and lies in it. Use it through the
@@ -40,7 +40,7 @@ func (b *Buffer) reserve(n, ahead int) error {
 	if n <= cap(b.buf)-len(b.buf) {
 		return nil
 	}
-	buf, err := tryGrow(b.growIn(), b.buf, n, uintptr(ahead))
+	buf, err := growBytes(b.growIn(), b.buf, n, ahead)
 	if err != nil {
 		return quarry.ErrLimit
 	}
@@ -50,12 +50,10 @@ func (b *Buffer) reserve(n, ahead int) error {
 }
 
 // Write appends p.
-func (b *Buffer) Write(p []byte) (int, error) { return write(b, p) }
+func (b *Buffer) Write(p []byte) (int, error) { return b.WriteString(view(p)) }
 
 // WriteString appends s.
-func (b *Buffer) WriteString(s string) (int, error) { return write(b, s) }
-
-func write[S string | []byte](b *Buffer, s S) (int, error) {
+func (b *Buffer) WriteString(s string) (int, error) {
 	if b.state != usable || len(s) > cap(b.buf)-len(b.buf) {
 		if err := b.reserve(len(s), minWrite); err != nil {
 			return 0, err
@@ -66,7 +64,7 @@ func write[S string | []byte](b *Buffer, s S) (int, error) {
 	}
 	n := len(b.buf)
 	b.buf = b.buf[:n+len(s)] // stores no pointer, unlike append
-	return copy(b.buf[n:], s), nil
+	return bulk.CopyString(b.buf[n:], s), nil
 }
 
 // WriteByte appends c.
@@ -120,8 +118,7 @@ var errBadCount = errors.New("arena: a Read or Write reported an impossible coun
 func (b *Buffer) trimTo(size int) {
 	size = max(size, len(b.buf), 1)
 	if b.arena != nil && b.state == usable && size < cap(b.buf) {
-		b.arena.shrink(unsafe.Pointer(unsafe.SliceData(b.buf)), uintptr(cap(b.buf)), uintptr(size))
-		b.buf = b.buf[:len(b.buf):size]
+		b.buf = shrinkBytes(b.arena, b.buf, size)
 	}
 }
 
@@ -153,8 +150,8 @@ func (b *Buffer) Bytes() []byte {
 	return b.buf[:len(b.buf):len(b.buf)]
 }
 
-// String returns the contents, with no copy. The string lies in the arena, and
-// no later method of b changes it.
+// String returns the contents, with no copy. No later method of b changes the
+// string, but it dies with the arena, as one from [NewString] does.
 func (b *Buffer) String() string {
 	if b.Len() == 0 {
 		return ""
@@ -162,7 +159,7 @@ func (b *Buffer) String() string {
 	if !b.frozen {
 		b.frozen = true
 	}
-	return unsafe.String(&b.buf[0], len(b.buf))
+	return view(b.buf)
 }
 
 // Len returns the number of bytes.

@@ -1,277 +1,214 @@
 package arena
 
 import (
-	"os"
-	"reflect"
-	"slices"
+	"log"
 	"sync/atomic"
-	"unsafe"
 
-	"github.com/quarry/quarry/arena/internal/chunk"
-	"github.com/quarry/quarry/arena/internal/guard"
-	"github.com/quarry/quarry/internal/callstack"
-	"github.com/quarry/quarry/internal/shape"
+	"github.com/quarry/quarry/arena/internal/check"
 )
 
-// A checker is the state of a checked or watched arena.
+// This file is the seam between the allocator and package check, which serves two
+// kinds of arena. A strict one, which the documentation calls checked, makes misuse
+// fail. A watched one, from a Pool, only reports escapes.
 //
-// Such an arena never has a shared chunk, so every allocation misses the fast
-// path and becomes a solo. Accounting, limits and marks are those of any other
-// arena. But each solo is a heap object of its own, so the GC can tell which
-// are still reachable, and it is scanned even if the arena is untraced.
-type checker struct {
-	report func(Escape) // set in a watched arena, which must never fail
+// The rest of the package sees little of either. Each call is bracketed by enter
+// and leave. Such an arena has no shared chunks, so every allocation misses the
+// fast path and goes to a solo, which comes from the checker and goes back to it.
+// Accounting, limits, marks and forks work as in any other arena.
 
-	sites     map[origin]*site // of this cycle
-	pageBytes int              // in blocks of pages that are not yet released
-	ghosts    []ghost          // what was released, and may still be reachable
-	pruneAt   int              // the length of ghosts at which to drop the dead
+// checking is the part of an Arena that belongs to this file.
+type checking struct {
+	busy    atomic.Bool    // a call is under way
+	checker *check.Checker // nil until a strict arena is first used
 }
 
-// An origin is what was allocated, and where.
-type origin struct {
-	elem  *shape.Type
-	form  form
-	stack callstack.Stack
+// tracking is the part of a solo that belongs to this file.
+type tracking struct {
+	block     *check.Block // nil in an arena that is not checked
+	exclusive bool         // no other value may join it, so that it escapes alone
 }
 
-func (o *origin) typ() reflect.Type {
-	switch o.form {
-	case sliceData:
-		return reflect.SliceOf(o.elem.Reflect())
-	case stringData:
-		return reflect.TypeFor[string]()
-	}
-	return o.elem.Reflect()
-}
+func (t *tracking) tracked() bool { return t.block != nil }
 
-type site struct {
-	origin
-	open *block // the latest block of pages, while it may take more values
-}
+// A form says how the caller sees the memory. Only reports need it.
+type form = check.Form
 
-// A block is the heap object behind one solo, or, beyond pageBudget, several.
-type block struct {
-	site  *site
-	pages guard.Pages // if its values can be made to fault
-	taken uintptr     // bytes of pages handed out
-	live  int         // solos in it
-}
-
-// A pointer-free value can be made to fault only with a page of its own. Once
-// they take pageBudget bytes, the values of one site share pages, in blocks of
-// up to maxBlock bytes. They still fault, but escape as one.
-//
-// The budget is half of the pages that can be sealed at once. Otherwise a Reset,
-// which seals the oldest values last, would open all the shared blocks again.
 const (
-	pageBudget = 8 << 20
-	maxBlock   = 256 << 10
+	oneValue   = check.OneValue
+	sliceData  = check.SliceData
+	stringData = check.StringData
+	byCount    = check.ByCount
 )
 
-// minObject keeps values from the runtime's tiny allocator, where one would
-// keep another alive and raise a false alarm.
-const minObject = 16
+func newWatched(o Options, onEscape func(Escape)) *Arena {
+	if onEscape == nil {
+		onEscape = func(e Escape) { log.Print(e) }
+	}
+	a := NewArenaWith(o)
+	a.checker = check.NewWatcher(func(e check.Escape) { onEscape(Escape(e)) })
+	return a
+}
 
-// checked reports whether a is checked or watched.
-func (a *Arena) checked() bool { return a.checkedByChoice() || a.check != nil }
+// checked reports whether a is strict or watched.
+func (a *Arena) checked() bool { return a.checkedByChoice() || a.checker != nil }
 
 // checkedByChoice is false for an arena that a Pool merely happened to watch.
 func (a *Arena) checkedByChoice() bool { return checkAll || a.opts.Checked }
 
-func (c *checker) watched() bool { return c != nil && c.report != nil }
+func (a *Arena) strict() bool { return a.checkedByChoice() && !a.checker.Watches() }
 
-// A visit is a call on a checked arena that is under way.
+// A visit is a call on an arena that is under way.
 type visit struct{ busy *atomic.Bool }
 
-// enter starts a call on a checked arena.
+// enter starts a call on a. In a strict arena it panics if a should not be in use.
 func (a *Arena) enter() visit {
-	if a.returned && !a.check.watched() {
-		panic("arena: use of an arena after Pool.Put")
+	if a.checkedByChoice() {
+		return a.enterChecked(false)
 	}
-	return a.enterPooled()
+	return visit{}
 }
 
-// enterPooled is enter for the calls that are allowed after Put.
-func (a *Arena) enterPooled() visit {
-	if a.busy.Swap(true) && !a.check.watched() {
+// enterChecked starts a call on an arena that is checked by choice. Reports are
+// allowed after a Put, and other calls are not.
+func (a *Arena) enterChecked(isReport bool) visit {
+	switch {
+	case a.checker.Watches():
+		return visit{}
+	case a.returned && !isReport && a.isFork:
+		panic("arena: use of a fork after its parent's Reset or Put")
+	case a.returned && !isReport:
+		panic("arena: use of an arena after Pool.Put")
+	case a.busy.Swap(true):
 		panic("arena: concurrent use by two goroutines")
-	}
-	if a.check == nil {
-		a.check = new(checker)
+	case a.checker == nil:
+		a.checker = new(check.Checker)
 	}
 	return visit{&a.busy}
 }
 
-func (v visit) leave() { v.busy.Store(false) }
-
-// checkedChunk returns new memory with room for size bytes of r.
-func (a *Arena) checkedChunk(l *lane, r *request, size uintptr) (span, *block) {
-	c := a.check
-	site := c.site(r)
-	var s span
-	var b *block
-	switch {
-	case a.opts.Untraced && (r.elem.PtrBytes != 0 || c.watched()):
-		b = &block{site: site}
-		s.base, s.room = a.anchoredSolo(l, r.elem, size)
-	case r.elem.PtrBytes != 0:
-		b = &block{site: site}
-		s.base, s.room = r.kind.make(size)
-	case c.watched():
-		b = &block{site: site}
-		s.base, s.room = unsafe.Pointer(&make([]byte, max(size, minObject))[0]), size
-	default:
-		s.room = (size + 7) &^ 7
-		b = c.pagesFor(site, s.room)
-		if c.pageBytes <= pageBudget {
-			s.room = uintptr(len(b.pages.Bytes)) - b.taken
-		}
-		s.base = unsafe.Pointer(&b.pages.Bytes[b.taken])
-		b.taken += s.room
+func (v visit) leave() {
+	if v.busy != nil {
+		v.busy.Store(false)
 	}
-	b.live++
-	a.held += int64(s.room)
+}
+
+// newTrackedSolo is newSolo for a checked arena.
+func (a *Arena) newTrackedSolo(r *request, size uintptr) (solo, bool) {
+	var s solo
+	size, s.exclusive = a.checker.Plan(size, a.promised, a.held)
+	if s.exclusive {
+		a.addHeld(int64(size))
+	} else if !a.hold(size, check.WatchBudget) {
+		return solo{}, false
+	}
+	what := check.Request{Elem: r.elem, Form: r.form.For(r.elem, r.size), Size: size}
+	if a.opts.Untraced {
+		s.block = check.TakeAnchored(a.checker, what, a.indexedRoot())
+	} else {
+		s.block = a.checker.Take(what)
+	}
+	s.base, s.room, s.scanned = s.block.Start, s.block.Room, r.elem.PtrBytes != 0
+	a.addHeld(int64(s.room) - int64(size))
 	a.chunks++
-	a.chunkSet.add(s.base)
-	return s, b
+	// Untraced values lead to the root. If that led on to all values, a strict
+	// arena would report every one after a Free in which one escaped.
+	a.root.add(&s.span, !a.opts.Untraced || !a.strict())
+	return s, true
 }
 
-// anchoredSolo returns memory for an untraced arena's values that leads back to
-// its root, as its chunks would, so that what Keep holds outlives a Free. In a
-// watched arena the root also leads to all live values. In a checked one that
-// would make them all escape if one did.
-func (a *Arena) anchoredSolo(l *lane, elem *shape.Type, size uintptr) (unsafe.Pointer, uintptr) {
-	root := a.ensureRoot()
-	if a.check.watched() {
-		if l.solo == nil {
-			l.solo = new(solos)
-		}
-		if !slices.Contains(root.solos, l.solo) {
-			root.solos = append(root.solos, l.solo)
-		}
+// releaseTracked gives a solo back to the checker.
+func (a *Arena) releaseTracked(s *solo) {
+	a.addHeld(-int64(s.room))
+	a.chunks--
+	if a.checker.Release(s.block, s.off) {
+		a.root.remove(&s.span)
 	}
-	if elem.PtrBytes == 0 {
-		elem = shape.Of[byte]()
-	}
-	n := size / elem.Size
-	return chunk.AnchoredRun(elem.Reflect(), int(n), root), n * elem.Size
 }
 
-// depth returns how many frames to record for r. A watched arena takes few, as
-// unwinding is most of its cost. So does a value that must share pages: in a
-// recursive program no two would have the same whole stack.
-func (c *checker) depth(r *request) int {
-	switch sharing := r.elem.PtrBytes == 0 && c.pageBytes > pageBudget; {
-	case !c.watched() && !sharing:
-		return len(callstack.Stack{})
-	case r.form == sliceData:
-		return 15 // up to ten of them are this package's own
-	}
-	return 12 // and here up to eight
-}
-
-func (c *checker) site(r *request) *site {
-	o := origin{r.elem, r.form, callstack.CaptureShort(3, c.depth(r))}
-	s := c.sites[o]
-	if s == nil {
-		if c.sites == nil {
-			c.sites = make(map[origin]*site)
-		}
-		s = &site{origin: o}
-		c.sites[o] = s
-	}
-	return s
-}
-
-// pagesFor returns a block of pages with size bytes to spare.
-func (c *checker) pagesFor(s *site, size uintptr) *block {
-	want := int(size)
-	if b := s.open; b != nil && c.pageBytes > pageBudget {
-		if size <= uintptr(len(b.pages.Bytes))-b.taken {
-			return b
-		}
-		want = max(want, min(2*len(b.pages.Bytes), max(maxBlock, os.Getpagesize())))
-	}
-	s.open = &block{site: s, pages: guard.NewPages(want)}
-	c.pageBytes += len(s.open.pages.Bytes)
-	return s.open
-}
-
-// wantsMove reports whether l's last value should move to grow, though it has
-// room. Only a whole solo can be made to fault, so one from before the latest
-// mark should not take bytes that the Rewind must release. For a large value the
-// copies would cost too much, and [Arena.releaseTail] has to do.
-func (c *checker) wantsMove(l *lane, r *request) bool {
-	const large = 4 << 10
-	return c != nil && !c.watched() && r.credit < large && len(l.solo.live) <= l.marked.solos
-}
-
-// releaseTail poisons s from off on, and keeps it from growing there again.
+// releaseTail releases the part of s from off on. A strict arena poisons it, and
+// keeps s from growing there again.
 func (a *Arena) releaseTail(s *solo, off uintptr) {
-	tail := s.values()
-	tail.Start, tail.Len = unsafe.Add(s.base, off), tail.Len-int(off/tail.Elem.Size())
-	guard.Poison(tail)
-	a.held -= int64(s.room - off)
+	if off == s.off || !a.strict() {
+		s.truncate(off)
+		return
+	}
+	s.block.Poison(off, s.off)
+	a.addHeld(-int64(s.room - off))
 	s.off, s.room = off, off
 }
 
-// release makes any later use of s fail, unless the arena is only watched.
-func (a *Arena) release(s *solo) {
-	a.held -= int64(s.room)
-	a.chunks--
-	c, b := a.check, s.block
-	if !c.watched() {
-		guard.Poison(s.values())
-	}
-	if b.live--; b.live > 0 {
-		return
-	}
-	a.chunkSet.remove(s.base)
-	c.haunt(s, a.epoch)
-	if b.pages.Bytes != nil {
-		c.pageBytes -= len(b.pages.Bytes)
-		b.site.open = nil
-		b.pages.Seal()
+// mustMove reports whether l's last value should move to grow, though it has room.
+// Only a whole solo can be made to fault, so in a strict arena one from before the
+// latest mark should not take bytes that the Rewind must release. For a large value
+// the copies would cost too much, and releaseTail has to do.
+func (a *Arena) mustMove(l *lane, r *request) bool {
+	const large = 4 << 10
+	return a.strict() && r.credit < large && len(l.history.solos.live) <= l.history.marked.solos
+}
+
+// mustBeLive panics in a strict arena if an address lies in released memory.
+func (a *Arena) mustBeLive(address uintptr) {
+	if a != nil && a.strict() && check.Released(address) {
+		panic(check.ErrReleased)
 	}
 }
 
-// values returns the contents of a checked arena's solo.
-func (s *solo) values() shape.Run {
-	elem := s.block.site.elem
-	if elem.PtrBytes == 0 {
-		elem = shape.Of[byte]()
-	}
-	return shape.Run{Start: s.base, Elem: elem.Reflect(), Len: int(s.off / elem.Size)}
+func (a *Arena) resetChecked() {
+	defer a.enter().leave()
+	a.mustVerify()
+	a.reset()
+	a.checker.EndCycle()
 }
 
-// eachSolo calls f with every live value of a checked arena.
-func (a *Arena) eachSolo(f func(*solo)) {
-	for l := &a.raw; l != nil; l = l.next {
-		if l.solo != nil {
-			for i := range l.solo.live {
-				f(&l.solo.live[i])
-			}
+func (a *Arena) freeChecked() {
+	defer a.enter().leave()
+	if a.forks == nil || a.forks.live == 0 { // a fork may be busy
+		a.mustVerify()
+	}
+	a.checker.Abandon(a.opts.Untraced)
+	a.free()
+}
+
+// passOnChecking makes f, a new fork of a, watched if a is.
+func (a *Arena) passOnChecking(f *Arena) {
+	if a.checker.Watches() {
+		f.checker = a.checker.Fork()
+	}
+}
+
+// resetFork resets f, a fork of a. Its escapes become a's.
+func (a *Arena) resetFork(f *Arena) {
+	defer f.enter().leave()
+	f.reset()
+	if f.checker != nil {
+		a.checker.Adopt(f.checker)
+	}
+}
+
+func (a *Arena) mustVerify() {
+	if a.strict() {
+		if err := a.verify(); err != nil {
+			panic(err)
 		}
 	}
 }
 
-// abandon is Free for a checked arena. The values stay as they are, as Free
-// promises. Escapes still lists them; a watched arena does not report them,
-// since Free is what a server calls when it expects stragglers.
-func (a *Arena) abandon() {
-	c := a.check
-	if !c.watched() {
-		a.eachSolo(func(s *solo) {
-			if s.block.live--; s.block.live == 0 {
-				c.haunt(s, a.epoch)
-				s.block.site.open = nil
-			}
-		})
-		c.pageBytes = 0
-	} else if a.opts.Untraced {
-		// A straggler keeps even dead values alive, and what they had rewound.
-		c.ghosts = nil
+func (a *Arena) verify() error {
+	if !a.opts.Untraced || a.root == nil {
+		return nil
 	}
-	c.endCycle()
+	return check.Verify(a.appendCheckers(nil), a.root.holds, a.root.keptValues())
+}
+
+// appendCheckers appends the checkers of a and of all its live forks.
+func (a *Arena) appendCheckers(list []*check.Checker) []*check.Checker {
+	if a.checker != nil {
+		list = append(list, a.checker)
+	}
+	if a.forks != nil {
+		for _, f := range a.forks.all[:a.forks.live] {
+			list = f.appendCheckers(list)
+		}
+	}
+	return list
 }

@@ -2,11 +2,8 @@ package arena
 
 import (
 	"math/bits"
-	"reflect"
-	"unsafe"
 
 	"github.com/quarry/quarry/arena/internal/chunk"
-	"github.com/quarry/quarry/internal/shape"
 )
 
 // A lane's shared chunks double from minChunk to midChunk. From there each is
@@ -17,35 +14,41 @@ const (
 	midChunk = 64 << 10
 	maxChunk = 1 << 20
 
-	// In a lane of hugeLane bytes, unscanned chunks grow on, by a sixth, to
-	// hugeChunk: from 32 MiB the runtime zeroes past the cache. Scanned ones do
-	// not, since clearing so many pointers would hold up the GC.
-	hugeLane  = 64 << 20
-	hugeChunk = 64 << 20
-
 	// maxShared is the largest value that starts a shared chunk.
 	maxShared = 16 << 10
+
+	// An arena of many types has few values of most. So after the first mainTypes,
+	// the first chunk of a type has room for only fewValues.
+	mainTypes = 2
+	fewValues = 4
 )
 
 // newShared returns l's next shared chunk, with room for size bytes.
-func (a *Arena) newShared(l *lane, size uintptr) span {
-	want := l.shared + minChunk
-	if want > midChunk {
-		want = min(max(l.shared/16, midChunk), maxChunk)
-	}
-	want = 1 << (bits.Len(uint(want)) - 1)
-	if l.typ != nil {
-		want = max(want, 2*minChunk) // such values are seldom under two words
-	}
-	if l.kind == nil && l.shared >= hugeLane {
-		want = min(l.shared/6, hugeChunk)
+func (a *Arena) newShared(l *lane, size uintptr) (span, *limitError) {
+	format := a.format(l)
+	want := uintptr(2 * minChunk)
+	switch {
+	case l.history != nil && l.base != nil:
+		if want += l.history.added; want > midChunk {
+			want = min(max(l.history.added/16, midChunk), maxChunk)
+		}
+		want = 1 << (bits.Len(uint(want)) - 1)
+	case l.base != nil:
+	case l.typ == nil:
+		want = minChunk
+	case a.table.count > mainTypes:
+		want = min(want, fewValues*min(l.typ.Size, want))
 	}
 	class := chunk.ClassOf(want)
 	if size > want/16 { // fit a whole number of them, or the end would be wasted
-		class = max(class, a.format(l).Fit(max(want-want/16+size-1, size)/size*size))
+		class = max(class, format.Fit(max(want-want/16+size-1, size)/size*size))
 	}
-	l.shared += class.Size()
-	return a.newChunk(l, class)
+	if !a.hold(class.Size(), 0) {
+		if class = format.Fit(size); !a.hold(class.Size(), 0) {
+			return span{}, a.overHeld(size)
+		}
+	}
+	return a.newChunk(l, class), nil
 }
 
 func (a *Arena) format(l *lane) chunk.Format {
@@ -58,31 +61,22 @@ func (a *Arena) format(l *lane) chunk.Format {
 	return chunk.Unscanned
 }
 
-// newChunk takes a zeroed chunk for l from the heap.
+// newChunk takes a zeroed chunk for l from the heap. Its size is already in Held.
 func (a *Arena) newChunk(l *lane, class chunk.Class) span {
-	format := a.format(l)
-	s := span{room: format.Room(class), class: class}
-	switch format {
-	case chunk.Unscanned:
-		s.base = unsafe.Pointer(&make([]byte, s.room)[0])
-	case chunk.Scanned:
-		s.base, s.room = l.kind.make(s.room)
-	case chunk.Anchor:
-		root := a.ensureRoot()
-		s.base = chunk.Anchored(class, root)
-		root.chunks = append(root.chunks, s.base)
+	if a.opts.Untraced {
+		a.indexedRoot()
 	}
-	a.held += int64(class.Size())
+	s := newSpan(a.format(l), class, l.typ, a.root)
 	a.chunks++
-	a.chunkSet.add(s.base)
+	a.root.add(&s, true)
 	return s
 }
 
 // dropChunk leaves an empty chunk to the GC.
 func (a *Arena) dropChunk(s *span) {
-	a.held -= int64(s.class.Size())
+	a.addHeld(-int64(s.class.Size()))
 	a.chunks--
-	a.chunkSet.remove(s.base)
+	a.root.remove(s)
 	*s = span{}
 }
 
@@ -92,54 +86,23 @@ func (a *Arena) eachChunk(f func(span)) {
 		if l.base != nil {
 			f(l.span)
 		}
-		for _, s := range l.others {
-			f(s)
-		}
-		if l.solo == nil {
+		h := l.history
+		if h == nil {
 			continue
 		}
-		for _, s := range l.solo.live {
+		for _, s := range h.others {
+			f(s)
+		}
+		if h.solos == nil {
+			continue
+		}
+		for _, s := range h.solos.live {
 			f(s.span)
 		}
-		for _, spares := range l.solo.spare {
+		for _, spares := range h.solos.spare {
 			for _, s := range spares {
 				f(s)
 			}
 		}
-	}
-}
-
-// A kind makes and clears memory as a []T, so that the GC scans it precisely.
-type kind interface {
-	// make returns as many values as fit in size bytes, and their size.
-	make(size uintptr) (unsafe.Pointer, uintptr)
-	clear(p unsafe.Pointer, size uintptr)
-}
-
-// typed is the kind of a type that is known at compile time.
-type typed[T any] struct{}
-
-func (typed[T]) make(size uintptr) (unsafe.Pointer, uintptr) {
-	n := size / sizeOf[T]()
-	return unsafe.Pointer(&make([]T, n)[0]), n * sizeOf[T]()
-}
-
-func (typed[T]) clear(p unsafe.Pointer, size uintptr) {
-	clear(unsafe.Slice((*T)(p), size/sizeOf[T]()))
-}
-
-// reflected is the kind of a type that came through [NewValue].
-type reflected struct{ elem *shape.Type }
-
-func (k reflected) make(size uintptr) (unsafe.Pointer, uintptr) {
-	r := shape.MakeRun(k.elem.Reflect(), int(size/k.elem.Size))
-	return r.Start, r.Size()
-}
-
-// clear goes value by value, since a reflect.Value of a slice would allocate.
-func (k reflected) clear(p unsafe.Pointer, size uintptr) {
-	t := k.elem.Reflect()
-	for off := uintptr(0); off < size; off += k.elem.Size {
-		reflect.NewAt(t, unsafe.Add(p, off)).Elem().SetZero()
 	}
 }

@@ -28,8 +28,11 @@ func (h *home) settle(a *Arena) {
 	h.arena, h.state = a, usable
 	if a != nil {
 		h.epoch = a.epoch
-		if a.opts.Untraced { // the GC cannot see h.arena
-			a.ensureRoot().owner = a
+		if a.opts.Untraced && !a.keptSelf {
+			// The GC cannot see h.arena. A pointer to a field keeps the Arena alive
+			// too, and gives Verify nothing to search.
+			a.keptSelf = true
+			a.keep(&a.keptSelf)
 		}
 	}
 }

@@ -13,35 +13,37 @@ import (
 // slices have no spare capacity, and copied containers grow on the heap.
 //
 // Outside a, Detach goes through slices, maps and interfaces, and copies those
-// that lead into a. A pointer into such a slice follows it. Detach shares other
-// pointers, funcs and channels, and does not look behind them: copying them
-// would break values such as [time.Time] and [io.EOF].
+// that lead into a. It does the same with v itself if that is a pointer, as the
+// destination of a decoder is. A pointer into such a copy follows it. Detach
+// shares other pointers, funcs and channels, and does not look behind them:
+// copying them would break values such as [time.Time] and [io.EOF].
+//
+// An arena and its forks count as one: Detach copies out of all of them.
 //
 // It panics on an unsafe.Pointer into a, whose extent it cannot know. A *T is
 // taken to point at one T, so a type that uses package unsafe to keep more
 // behind it is copied wrongly; [log/slog.Value] is allowed for.
 //
-// Detach uses reflection, and costs far more per value than allocating it did.
-// v is not changed. With a nil arena it is returned as it is.
+// Detach takes a few times as long as building the same values on the heap. v is
+// not changed. With a nil arena it is returned as it is.
 func Detach[T any](a *Arena, v T) T {
 	if a == nil {
 		return v
 	}
-	if a.checked() {
-		defer a.enter().leave()
-	}
-	v, err := deepcopy.Copy(v, deepcopy.Source{Contains: a.ensureChunkSet().contains, Copied: adopt})
-	if err != nil {
+	defer a.enter().leave()
+	if err := deepcopy.Copy(&v, deepcopy.Source{Holds: a.indexedRoot().holds, Copied: adopt}); err != nil {
 		panic("arena: Detach: " + err.Error())
 	}
 	return v
 }
 
+var homeType = reflect.TypeFor[home]()
+
 // adopt moves a copied container's home to the heap. The package is checked
 // because a user's struct that embeds a container has its methods too.
 func adopt(r shape.Run) {
-	if r.Len == 1 && r.Elem.PkgPath() == reflect.TypeFor[home]().PkgPath() {
-		if c, ok := reflect.NewAt(r.Elem, r.Start).Interface().(container); ok {
+	if t := r.Elem.Reflect(); r.Len == 1 && r.Elem.Size > homeType.Size() && t.PkgPath() == homeType.PkgPath() {
+		if c, ok := reflect.NewAt(t, r.Start).Interface().(container); ok {
 			c.detached()
 		}
 	}

@@ -2,13 +2,15 @@ package arena
 
 import (
 	"fmt"
-	"maps"
+
+	"github.com/quarry/quarry/arena/internal/check"
 )
 
 const (
 	CheckAll   = checkAll
 	IdleCycles = idleCycles
-	PageBudget = pageBudget
+	PageBudget = check.PageBudget
+	ForkCharge = forkCharge
 )
 
 // Lanes returns the number of types that a has a lane for.
@@ -20,26 +22,52 @@ func (a *Arena) Lanes() (n int) {
 }
 
 // Sites returns the number of stacks that a checked arena has on record.
-func (a *Arena) Sites() int { return len(a.check.sites) }
+func (a *Arena) Sites() int { return a.checker.Sites() }
 
-// Audit recomputes a's running totals.
+// Audit recomputes the running totals of a, which is no fork, and of its forks.
 func (a *Arena) Audit() error {
 	if a == nil {
 		return nil
 	}
-	var promised, held int64
-	chunks := 0
+	objects := map[uintptr]bool{}
+	shares, err := a.audit(objects)
+	if err != nil {
+		return err
+	}
+	r := a.root
+	if r != nil {
+		shares += r.unshared.Load()
+	}
+	switch {
+	case shares != a.opts.Limit:
+		return fmt.Errorf("the shares come to %d of limit %d", shares, a.opts.Limit)
+	case r == nil:
+	case r.held.Load() != a.Stats().Held:
+		return fmt.Errorf("the root counts %d bytes held of %d", r.held.Load(), a.Stats().Held)
+	case r.chunks == nil && a.opts.Untraced && len(objects) > 0, r.chunks != nil && len(r.chunks) != len(objects):
+		return fmt.Errorf("the root lists %d of %d chunks", len(r.chunks), len(objects))
+	}
+	for object := range objects {
+		if r != nil && r.chunks != nil && !r.holds(object) {
+			return fmt.Errorf("the root does not list the chunk at %#x", object)
+		}
+	}
+	return nil
+}
+
+func (a *Arena) audit(objects map[uintptr]bool) (shares int64, err error) {
+	promised, held, chunks := a.charged, int64(0), 0
 	for l := &a.raw; l != nil; l = l.next {
 		if l.off > l.end || l.end > l.room {
-			return fmt.Errorf("lane has off %d, end %d, room %d", l.off, l.end, l.room)
+			return 0, fmt.Errorf("lane has off %d, end %d, room %d", l.off, l.end, l.room)
 		}
 		promised += l.used() + int64(l.end-l.off)
 	}
-	objects := chunkSet{}
 	a.eachChunk(func(s span) {
 		chunks++
-		objects.add(s.base)
-		if a.check != nil {
+		address, _ := s.object()
+		objects[address] = true
+		if a.checked() {
 			held += int64(s.room)
 		} else {
 			held += int64(s.class.Size())
@@ -47,14 +75,18 @@ func (a *Arena) Audit() error {
 	})
 	switch {
 	case promised != a.promised, held != a.held, chunks != a.chunks:
-		return fmt.Errorf("promised, held, chunks are %d, %d, %d; recomputed, %d, %d, %d",
+		return 0, fmt.Errorf("promised, held, chunks are %d, %d, %d; recomputed, %d, %d, %d",
 			a.promised, a.held, a.chunks, promised, held, chunks)
-	case a.chunkSet != nil && !maps.Equal(a.chunkSet, objects):
-		return fmt.Errorf("the chunk set has %d objects, and the chunks are %d", len(a.chunkSet), len(objects))
-	case a.opts.Limit > 0 && promised > a.opts.Limit:
-		return fmt.Errorf("%d bytes promised over limit %d", promised, a.opts.Limit)
-	case a.opts.Untraced && a.check == nil && chunks > 0 && len(a.root.chunks) != chunks:
-		return fmt.Errorf("the root lists %d of %d chunks", len(a.root.chunks), chunks)
+	case a.Lanes() != int(a.table.count):
+		return 0, fmt.Errorf("the table counts %d of %d lanes", a.table.count, a.Lanes())
+	case a.opts.Limit > 0 && promised > a.share:
+		return 0, fmt.Errorf("%d bytes promised over share %d", promised, a.share)
 	}
-	return nil
+	shares = a.share
+	for i := 0; a.forks != nil && i < len(a.forks.all) && err == nil; i++ {
+		var n int64
+		n, err = a.forks.all[i].audit(objects)
+		shares += n
+	}
+	return shares, err
 }

@@ -3,8 +3,13 @@ package arena
 import (
 	"unsafe"
 
+	"github.com/quarry/quarry/arena/internal/chunk"
 	"github.com/quarry/quarry/internal/shape"
 )
+
+// The generic functions of this package are thin. They pass on a type's size and
+// alignment, which are constants, and its descriptor. All else is compiled once,
+// and not again for each type of each program.
 
 // inline calls f. It exists to get a body of any useful size inlined.
 //
@@ -14,79 +19,92 @@ import (
 // is inlined, and then so is the closure. TestFastPathInlines guards this.
 func inline[T any](f func() T) T { return f() }
 
-// inlineNested is inline for a body that is used within another such body. The
-// compiler would take a second use of inline itself for recursion, and stop.
-func inlineNested[T any](f func() T) T { return f() }
+// inlineOuter and inlineInner are inline for the two levels of an allocation. The
+// compiler would take a nested use of one function for recursion, and stop.
+func inlineOuter(f func() unsafe.Pointer) unsafe.Pointer { return f() }
+func inlineInner(f func() unsafe.Pointer) unsafe.Pointer { return f() }
 
-// sizeOf and alignOf are constants in each instantiation.
-func sizeOf[T any]() uintptr  { return unsafe.Sizeof(*(*T)(nil)) }
-func alignOf[T any]() uintptr { return alignment(sizeOf[T](), unsafe.Alignof(*(*T)(nil))) }
+const (
+	is32Bit = unsafe.Sizeof(uintptr(0)) == 4
 
-// alignment raises a type's alignment to 8 on 32-bit systems if it may hold an
-// int64, as the heap does: the atomic operations on one need that.
-func alignment(size, align uintptr) uintptr {
-	if is32Bit && align == 4 && size >= 8 {
-		return 8
-	}
-	return align
-}
+	maxSize = chunk.MaxSize
 
-const is32Bit = unsafe.Sizeof(uintptr(0)) == 4
+	slotSize  = uint32(unsafe.Sizeof(slot{}))
+	hashRange = 1 << 24 // what the fast path keeps of a hash, so that its offset is a short constant
+)
 
-// place returns n consecutive zero values of type T, on the heap if a is nil.
-// Their size is at most chunk.MaxSize, and is 0 only if f is oneValue.
+// place returns n consecutive zero values of type t, which has the given size and
+// alignment. a is not nil, and the values take between 1 and maxSize bytes.
 //
-// This is the fast path. Inlined with a known T, only one of its two halves
+// This is the fast path. Inlined with a known type, only one of its two halves
 // remains. It stores one integer, so it has no write barrier, and it forms the
 // pointer only once the values are known to fit, so never one past a chunk.
 // It has no helpers, since each inlined call leaves a no-op behind.
-func place[T any](a *Arena, n uintptr, f form) unsafe.Pointer {
-	return inlineNested(func() unsafe.Pointer {
-		size, align, t := n*sizeOf[T](), alignOf[T](), shape.Of[T]()
-		if a == nil || sizeOf[T]() == 0 {
-			if f == oneValue {
-				return unsafe.Pointer(new(T))
-			}
-		} else if t.PtrBytes == 0 {
+func place(a *Arena, t *shape.Type, size, align, n uintptr, f form) unsafe.Pointer {
+	return inlineInner(func() unsafe.Pointer {
+		total, align := n*size, align
+		if is32Bit && align == 4 && size >= 8 {
+			align = 8 // see alignOf
+		}
+		if t.PtrBytes == 0 {
 			l := &a.raw
 			// Each call waits for the last one's offset. Where the size keeps the
 			// alignment, aligning the end rather than the start saves that a step.
-			next := (l.off + (size + align - 1)) &^ (align - 1)
-			if sizeOf[T]()%align != 0 {
-				next = (l.off+align-1)&^(align-1) + size
+			next := (l.off + (total + align - 1)) &^ (align - 1)
+			if is32Bit && size&(align-1) != 0 {
+				next = (l.off+align-1)&^(align-1) + total
 			}
 			if next <= l.end {
 				l.off = next
-				return unsafe.Add(l.base, next-size)
+				return unsafe.Add(l.base, next-total)
 			}
-		} else if first := a.table.first; first != nil {
+		} else if first := unsafe.SliceData(a.table.slots); first != nil {
 			// slots[t.Hash&(len(slots)-1)], with the scaling done by the compiler.
 			if s := (*slot)(unsafe.Add(unsafe.Pointer(first), a.table.byteMask&uintptr(t.Hash%hashRange*slotSize))); s.typ == t {
 				l := s.lane
 				start := l.off
-				if is32Bit && start%align != 0 {
-					start += sizeOf[T]()
+				if is32Bit && start&(align-1) != 0 {
+					start += size
 				}
-				if start+size <= l.end {
-					l.off = start + size
+				if start+total <= l.end {
+					l.off = start + total
 					return unsafe.Add(l.base, start)
 				}
 			}
 		}
-		return placeSlow[T](a, size, f)
+		return placeSlow(a, t, n, f)
 	})
 }
 
 // placeSlow is kept out of line, so that each call site stays small.
 //
 //go:noinline
-func placeSlow[T any](a *Arena, size uintptr, f form) unsafe.Pointer {
-	if a == nil {
-		p, _ := typed[T]{}.make(size)
-		return p
+func placeSlow(a *Arena, t *shape.Type, n uintptr, f form) unsafe.Pointer {
+	r := request{elem: t, form: f, size: n * t.Size, align: alignOf(t)}
+	return a.alloc(&r).tail(r.size)
+}
+
+// placeOdd returns the memory of a slice that the fast path is not for: one with
+// bad bounds, one that takes no memory, or one of a nil arena.
+//
+//go:noinline
+func placeOdd(a *Arena, t *shape.Type, len, cap int) unsafe.Pointer {
+	if len < 0 || len > cap {
+		panic(badSliceBounds(len, cap))
 	}
-	return a.alloc(&request{
-		elem: shape.Of[T](), kind: typed[T]{}, form: f,
-		size: size, align: alignOf[T](),
-	})
+	size := byteSize(t, cap)
+	if a != nil && size > 0 {
+		return placeSlow(a, t, uintptr(cap), sliceData)
+	}
+	checkSize(size)
+	return t.New(cap)
+}
+
+// alignOf raises a type's alignment to 8 on 32-bit systems if it may hold an
+// int64, as the heap does: the atomic operations on one need that.
+func alignOf(t *shape.Type) uintptr {
+	if is32Bit && t.Align == 4 && t.Size >= 8 {
+		return 8
+	}
+	return uintptr(t.Align)
 }

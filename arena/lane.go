@@ -1,20 +1,6 @@
 package arena
 
-import (
-	"unsafe"
-
-	"github.com/quarry/quarry/arena/internal/chunk"
-	"github.com/quarry/quarry/internal/shape"
-)
-
-// A span is one chunk, and how far it is filled. All beyond off is zero.
-type span struct {
-	base     unsafe.Pointer // the room for values; 8-aligned
-	off      uintptr        // bytes in use
-	room     uintptr        // bytes that can be used
-	lastUsed uint64         // the latest epoch in which it held anything
-	class    chunk.Class
-}
+import "github.com/quarry/quarry/internal/shape"
 
 // A lane holds all pointer-free values, or all values of one other type.
 //
@@ -25,21 +11,33 @@ type span struct {
 //	others[:full]   span   others[full:]
 //	    filled     current     spare
 //
-// A large value that does not fit the current chunk gets one of its own.
+// A large value that does not fit the current chunk goes to a solo.
 type lane struct {
 	span
 	end uintptr // off <= end <= room; the fast path may take the window between off and end
 
-	typ  *shape.Type // nil for the pointer-free lane
-	kind kind        // nil if the GC does not scan the chunks
-	next *lane
+	typ     *shape.Type // nil for the pointer-free lane
+	next    *lane
+	history *history // nil while the lane has only its first chunk, and no mark
+}
 
+// A history is the part of a lane that most lanes of a small arena never need.
+type history struct {
 	others  []span
 	full    int
-	shared  uintptr  // the size of all shared chunks, which sets the size of the next
-	counted int64    // used() less off
-	solo    *solos   // nil while there are none
+	added   uintptr  // the size of the shared chunks after the first, which sets the size of the next
+	counted int64    // the lane's used() less its off
 	marked  position // as of the latest mark
+	solos   *solos   // nil while there are none
+
+	first [2]span // where others starts out
+}
+
+func (l *lane) ensureHistory() *history {
+	if l.history == nil {
+		l.history = new(history)
+	}
+	return l.history
 }
 
 // A position is a point in a lane's history that it can be rewound to.
@@ -47,94 +45,125 @@ type position struct {
 	full, solos  int
 	off, soloOff uintptr // in the current chunk, and in the latest solo
 	counted      int64
+	soloIsLast   bool // the latest solo holds the lane's last allocation
 }
 
 func (p position) used() int64 { return p.counted + int64(p.off) }
 
-// used returns the lane's share of Stats.Used.
-func (l *lane) used() int64 { return l.counted + int64(l.off) }
-
 func (l *lane) position() position {
-	p := position{full: l.full, off: l.off, counted: l.counted}
-	if s := l.solo.top(); s != nil {
-		p.solos, p.soloOff = len(l.solo.live), s.off
+	p := position{off: l.off}
+	if h := l.history; h != nil {
+		p.full, p.counted = h.full, h.counted
+		if s := h.solos.top(); s != nil {
+			p.solos, p.soloOff, p.soloIsLast = len(h.solos.live), s.off, l.last() != &l.span
+		}
 	}
 	return p
 }
 
-// padding returns the bytes to skip so that the next value is aligned. A typed
-// lane can skip only whole values, and has to only on 32-bit systems.
-func (l *lane) padding(align uintptr) uintptr {
-	pad := -(uintptr(l.base) + l.off) & (align - 1)
-	if pad != 0 && l.typ != nil {
-		return l.typ.Size
+// marked returns l's position at the latest mark.
+func (l *lane) marked() position {
+	if l.history == nil {
+		return position{}
 	}
-	return pad
+	return l.history.marked
+}
+
+// used returns the lane's part of Stats.Used.
+func (l *lane) used() int64 {
+	if l.history == nil {
+		return int64(l.off)
+	}
+	return l.history.counted + int64(l.off)
+}
+
+func (l *lane) setUsed(n int64) {
+	if n != l.used() {
+		l.ensureHistory().counted = n - int64(l.off)
+	}
+}
+
+// fit returns the padding that r needs in s, one of l's chunks, and whether there
+// is room for both. A typed lane can skip only whole values, and has to only on
+// 32-bit systems.
+func (l *lane) fit(s *span, r *request) (pad uintptr, ok bool) {
+	if pad = s.padding(r.align); pad != 0 && l.typ != nil {
+		pad = l.typ.Size
+	}
+	left := s.room - s.off
+	return pad, pad <= left && r.size <= left-pad
 }
 
 // last returns the chunk that holds the lane's last allocation.
 func (l *lane) last() *span {
-	if s := l.solo.top(); s != nil && s.laneFull == l.full && s.laneOff == l.off {
-		return &s.span
+	if h := l.history; h != nil {
+		if s := h.solos.top(); s != nil && s.laneFull == h.full && s.laneOff == l.off {
+			return &s.span
+		}
 	}
 	return &l.span
 }
 
-// endsWith reports whether the size bytes at p end the last allocation. They
-// must also start in its chunk: a heap object can end where a chunk begins.
-func (l *lane) endsWith(p unsafe.Pointer, size uintptr) bool {
-	s := l.last()
-	return size != 0 && size <= s.off && uintptr(p) == uintptr(s.base)+s.off-size
+// advance makes current the next shared chunk with room for size bytes, adding one
+// if none is spare. The window of l is closed. If advance fails, l is where it was.
+func (a *Arena) advance(l *lane, size uintptr) *limitError {
+	if !l.hasSpare(size) {
+		s, err := a.newShared(l, size)
+		if err != nil {
+			return err
+		}
+		if l.base == nil {
+			l.span = s
+			return nil
+		}
+		h := l.ensureHistory()
+		if h.others == nil {
+			h.others = h.first[:0]
+		}
+		h.others, h.added = append(h.others, s), h.added+s.class.Size()
+		if len(h.others) > len(h.first) {
+			clear(h.first[:]) // or it would keep chunks alive after they are dropped
+		}
+	}
+	for h := l.history; ; {
+		l.span, h.others[h.full] = h.others[h.full], l.span
+		h.full++
+		if l.end = 0; l.room >= size {
+			return nil
+		}
+	}
 }
 
-// truncate zeroes s from off on. Scanned memory is cleared as its type, or the
-// GC would lose what it pointed at; the rest as bytes, or the write barrier
-// would follow whatever old bytes look like a pointer.
-func (l *lane) truncate(s *span, off uintptr) {
-	if off == s.off {
-		return
+func (l *lane) hasSpare(size uintptr) bool {
+	if h := l.history; h != nil {
+		for i := h.full; i < len(h.others); i++ {
+			if h.others[i].room >= size {
+				return true
+			}
+		}
 	}
-	p, size := unsafe.Add(s.base, off), s.off-off
-	if l.kind != nil {
-		l.kind.clear(p, size)
-	} else {
-		clear(unsafe.Slice((*byte)(p), size))
-	}
-	s.off = off
-}
-
-// advance makes the next shared chunk current, adding one with room for size
-// bytes if none is spare.
-func (a *Arena) advance(l *lane, size uintptr) {
-	if l.base == nil {
-		l.span = a.newShared(l, size)
-		return
-	}
-	if l.full == len(l.others) {
-		l.others = append(l.others, a.newShared(l, size))
-	}
-	l.counted += int64(l.off)
-	l.span, l.others[l.full] = l.others[l.full], l.span
-	l.full++
-	l.end = 0
+	return false
 }
 
 // rewind releases all that was allocated in l after it was at p. It leaves the
 // window to the caller.
 func (a *Arena) rewind(l *lane, p position) {
-	if l.solo != nil {
-		a.rewindSolos(l, p)
-	}
-	for l.full > p.full {
-		l.truncate(&l.span, 0)
-		l.lastUsed = a.epoch
-		l.full--
-		l.span, l.others[l.full] = l.others[l.full], l.span
-		l.lastUsed = a.epoch
+	now := uint32(a.epoch)
+	if h := l.history; h != nil {
+		if h.solos != nil {
+			a.rewindSolos(h.solos, p)
+		}
+		for h.full > p.full {
+			l.truncate(0)
+			l.lastUsed = now
+			h.full--
+			l.span, h.others[h.full] = h.others[h.full], l.span
+			l.lastUsed = now
+		}
+		h.counted = p.counted
 	}
 	if l.off != p.off {
-		l.truncate(&l.span, p.off)
-		l.lastUsed = a.epoch
+		l.truncate(p.off)
+		l.lastUsed = now
 	}
-	l.counted = p.counted
 }

@@ -4,6 +4,9 @@ import (
 	"hash/maphash"
 	"iter"
 	"math/bits"
+	"slices"
+
+	"github.com/quarry/quarry/internal/shape"
 )
 
 // A Map is a hash table that lies wholly in an arena. It treats keys as the
@@ -27,6 +30,8 @@ type Map[K comparable, V any] struct {
 	// those that select a word, hold 1 + the number of an entry, and the rest
 	// are that entry's hash, so that a probe seldom compares a wrong key.
 	index []uint32
+
+	deleted holes // of entries, so that All can skip them
 }
 
 type entry[K comparable, V any] struct {
@@ -87,6 +92,7 @@ func (m *Map[K, V]) Set(key K, value V) {
 	n := m.free
 	if n != 0 {
 		m.free = m.entries[n-1].hash
+		m.deleted.remove(m.size(), int(n-1))
 	} else {
 		if len(m.entries) == cap(m.entries) {
 			m.grow()
@@ -112,6 +118,7 @@ func (m *Map[K, V]) Delete(key K) {
 	mask := uint32(len(m.index) - 1)
 	*e = entry[K, V]{hash: m.free}
 	m.free = m.index[gap] & mask
+	m.deleted.add(m.size(), int(m.free-1))
 	m.count--
 
 	// Move back each later word of the run that the gap would cut off.
@@ -137,9 +144,11 @@ func (m *Map[K, V]) All() iter.Seq2[K, V] {
 	m.use()
 	return func(yield func(K, V) bool) {
 		m.use()
-		for i := range len(m.entries) {
+		for i, end := 0, len(m.entries); i < end; i++ {
 			m.use()
-			if e := &m.entries[i]; e.live && !yield(e.key, e.value) {
+			if e := &m.entries[i]; !e.live {
+				i = m.deleted.skip(m.size(), i+1) - 1
+			} else if !yield(e.key, e.value) {
 				return
 			}
 		}
@@ -152,25 +161,27 @@ const (
 	wordsPerEntry = 4                            // a sparse index makes nearly every probe the last
 )
 
-// grow doubles the room for entries.
+// size returns the number of entries that the index is made for.
+func (m *Map[K, V]) size() int { return len(m.index) / wordsPerEntry }
+
+// grow doubles the room for entries, none of which is deleted.
 func (m *Map[K, V]) grow() {
 	size := max(1<<bits.Len(uint(len(m.entries))), minEntries)
 	if size > maxEntries {
 		panic("arena: Map has too many entries")
 	}
-	a := m.growIn()
+	a, indexLen := m.growIn(), size*wordsPerEntry
+	wordCount := indexLen + holeWords(size)
 	if a != nil { // both or neither, whatever padding they need
-		padding := int64(2 * 8)
+		entryType, padding := shape.Of[entry[K, V]](), int64(2*8)
 		if is32Bit {
-			padding += int64(sizeOf[entry[K, V]]()) // see lane.padding
+			padding += int64(entryType.Size) // see lane.fit
 		}
-		if err := a.admit(int64(byteSize[entry[K, V]](size)) + int64(size)*wordsPerEntry*4 + padding); err != nil {
-			panic(err)
-		}
+		a.mustAdmit(int64(byteSize(entryType, size)) + int64(wordCount)*4 + padding)
 	}
-	entries := MakeSlice[entry[K, V]](a, len(m.entries), size)
-	copy(entries, m.entries)
-	m.entries, m.index = entries, MakeSlice[uint32](a, size*wordsPerEntry, size*wordsPerEntry)
+	entries, words := MakeSlice[entry[K, V]](a, 0, size), MakeSlice[uint32](a, wordCount, wordCount)
+	m.entries = Append(nil, entries, m.entries...) // there is room, so it only copies
+	m.index, m.deleted = words[:indexLen], words[indexLen:]
 	m.reindex()
 }
 
@@ -199,8 +210,9 @@ func (m *Map[K, V]) detached() {
 			e.hash = uint32(maphash.Comparable(m.seed, e.key))
 		}
 	}
-	clear(m.index)
+	// A Map on the heap would otherwise share these with its copy.
+	m.index, m.deleted = make([]uint32, len(m.index)), slices.Clone(m.deleted)
 	m.reindex()
 }
 
-func (m *Map[K, V]) invalidate() { m.state, m.entries, m.index = rewound, nil, nil }
+func (m *Map[K, V]) invalidate() { m.state, m.entries, m.index, m.deleted = rewound, nil, nil, nil }

@@ -45,7 +45,7 @@ func (m *marks) valid(mark Mark) bool {
 }
 
 type move struct {
-	lane *lane
+	lane *history
 	from position
 }
 
@@ -61,17 +61,15 @@ func (a *Arena) Mark() Mark {
 	if a == nil {
 		return Mark{}
 	}
-	if a.checked() {
-		defer a.enter().leave()
-	}
+	defer a.enter().leave()
 	if a.marks == nil {
 		a.marks = &marks{arena: lastArenaID.Add(1)}
 	}
 	m := a.marks
 	for l := &a.raw; l != nil; l = l.next {
-		if p := l.position(); p != l.marked {
-			m.moves.push(move{l, l.marked})
-			l.marked = p
+		if p := l.position(); p != l.marked() {
+			m.moves.push(move{l.ensureHistory(), l.marked()})
+			l.history.marked = p
 		}
 	}
 	moves, grown, depth := len(m.moves.items), len(m.grown.items), len(m.levels.items)-1
@@ -89,7 +87,8 @@ func (a *Arena) Mark() Mark {
 // Rewind releases all that was allocated after m, and keeps the memory for
 // reuse. Those values become invalid, as after [Arena.Reset]; so does what
 // [Append] returned after m, and a container that was added to after m panics
-// on its next use. m stays valid, and later marks do not.
+// on its next use. m stays valid, and later marks do not. Rewind leaves alone
+// a's forks, its stable strings and what was charged to it.
 //
 // Rewind panics if m is another arena's, or is stale: from before a Reset or
 // Free, or later than a mark that was rewound to. On a nil arena it releases
@@ -98,11 +97,13 @@ func (a *Arena) Rewind(m Mark) {
 	if a == nil && m == (Mark{}) {
 		return
 	}
-	if a != nil && a.checked() {
-		defer a.enter().leave()
+	const foreign = "arena: Rewind to a mark that is zero or another arena's"
+	if a == nil {
+		panic(foreign)
 	}
-	if a == nil || a.marks == nil || a.marks.arena != m.arena {
-		panic("arena: Rewind to a mark that is zero or another arena's")
+	defer a.enter().leave()
+	if a.marks == nil || a.marks.arena != m.arena {
+		panic(foreign)
 	}
 	log := a.marks
 	if !log.valid(m) {
@@ -124,8 +125,11 @@ func (a *Arena) Rewind(m Mark) {
 
 	a.promised = a.charged
 	for l := &a.raw; l != nil; l = l.next {
-		a.rewind(l, l.marked)
+		a.rewind(l, l.marked())
 		a.promised += l.used()
+	}
+	if a.sharesLimit() {
+		a.makeWayForOthers()
 	}
 	for l := &a.raw; l != nil; l = l.next {
 		a.openWindow(l)

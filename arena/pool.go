@@ -1,7 +1,6 @@
 package arena
 
 import (
-	"log"
 	"sync"
 	"sync/atomic"
 )
@@ -19,6 +18,7 @@ type Pool struct {
 	// finds references that outlive its Put, Reset or Rewind. It is slow, but
 	// fit for production: it never faults, poisons or panics where another
 	// arena would not. That holds even if it would otherwise have been checked.
+	// It takes at most three times the memory that it uses, plus 256 KiB.
 	CheckOneIn int
 
 	// OnEscape is given what a watched arena released and is still reachable a
@@ -33,7 +33,7 @@ type Pool struct {
 // Get returns an empty arena. It panics if p.Options.Limit is negative.
 func (p *Pool) Get() *Arena {
 	if p.CheckOneIn > 0 && p.gets.Add(1)%uint64(p.CheckOneIn) == 0 {
-		return p.watched()
+		return newWatched(p.Options, p.OnEscape)
 	}
 	if a, _ := p.idle.Get().(*Arena); a != nil {
 		a.returned = false
@@ -42,34 +42,29 @@ func (p *Pool) Get() *Arena {
 	return NewArenaWith(p.Options)
 }
 
-func (p *Pool) watched() *Arena {
-	a := NewArenaWith(p.Options)
-	a.check = &checker{report: p.OnEscape}
-	if p.OnEscape == nil {
-		a.check.report = func(e Escape) { log.Print(e) }
-	}
-	return a
-}
-
-// Put resets a and takes it back. Neither a nor its values may be used again.
+// Put resets a and takes it back. Neither a, its forks nor their values may be
+// used again, and [FromContext] no longer returns them.
+//
 // If something may still be using the values, such as a goroutine of a cancelled
 // request, call [Arena.Free] first. If it may also allocate, or add to a
 // container, just drop the arena.
 //
-// A second Put panics, unless the arena was lent out again in between. Put of
-// nil does nothing, and an arena with other options is reset but not kept.
+// Put of a fork panics. So does a second Put, unless the arena was lent out again
+// in between. Put of nil does nothing, and an arena with other options is reset
+// but not kept.
 func (p *Pool) Put(a *Arena) {
 	if a == nil {
 		return
 	}
+	a.mustNotBeFork("Put")
 	if a.returned {
 		panic("arena: second Put of the same arena")
 	}
 	a.Reset()
 	a.endLoan()
-	// A checked arena has no memory to reuse, and unlent it goes on catching
-	// any use of the handle.
-	if a.check == nil && a.opts == p.Options {
+	// A freed or checked arena has no memory to reuse. Whoever still holds its
+	// handle is safer if it is never lent out again.
+	if !a.freed && !a.checked() && a.opts == p.Options {
 		p.idle.Put(a)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"math"
 	"unsafe"
 
+	"github.com/quarry/quarry/internal/bulk"
 	"github.com/quarry/quarry/internal/shape"
 )
 
@@ -33,7 +34,7 @@ func (a *Arena) Alloc(size, align uintptr) unsafe.Pointer {
 		return unsafe.Add(l.base, start)
 	}
 	r := rawRequest(size, align)
-	return a.alloc(&r)
+	return a.alloc(&r).tail(size)
 }
 
 // Realloc resizes the oldSize pointer-free bytes at p, which may come from
@@ -42,9 +43,8 @@ func (a *Arena) Alloc(size, align uintptr) unsafe.Pointer {
 // grow by being copied. A nil p with an oldSize of 0 allocates. Realloc panics
 // as [Arena.Alloc] does.
 //
-// Shrinking the last allocation takes the rest off Used. Other values then take
-// its place, unless it was above 16 KiB and had a chunk of its own. A newSize of
-// 0 gives nothing back.
+// Shrinking the last allocation takes the rest off Used, and other values may take
+// its place. A newSize of 0 gives nothing back.
 func (a *Arena) Realloc(p unsafe.Pointer, oldSize, newSize, align uintptr) unsafe.Pointer {
 	checkRaw(max(oldSize, newSize), align)
 	if p == nil && oldSize != 0 {
@@ -56,55 +56,18 @@ func (a *Arena) Realloc(p unsafe.Pointer, oldSize, newSize, align uintptr) unsaf
 	var q unsafe.Pointer
 	switch aligned := uintptr(p)&(align-1) == 0; {
 	case aligned && newSize <= oldSize:
-		a.shrink(p, oldSize, newSize)
+		a.shrink(shape.Of[byte](), uintptr(p), oldSize, newSize)
 		return p
 	case aligned && a != nil:
-		q = a.growRaw(p, oldSize, newSize, align)
+		r := rawRequest(newSize, align)
+		q = a.realloc(uintptr(p), oldSize, &r).tail(newSize)
 	default:
 		q = a.Alloc(newSize, align)
 	}
 	if q != p {
-		copy(unsafe.Slice((*byte)(q), newSize), unsafe.Slice((*byte)(p), oldSize))
+		bulk.Copy(unsafe.Slice((*byte)(q), newSize), unsafe.Slice((*byte)(p), oldSize))
 	}
 	return q
-}
-
-func (a *Arena) growRaw(p unsafe.Pointer, oldSize, newSize, align uintptr) unsafe.Pointer {
-	if a.checked() {
-		defer a.enter().leave()
-	}
-	r := rawRequest(newSize, align)
-	if a.raw.endsWith(p, oldSize) {
-		r.credit = oldSize
-	}
-	p, err := a.resize(&a.raw, p, &r)
-	if err != nil {
-		panic(err)
-	}
-	return p
-}
-
-// shrink gives back the end of the last pointer-free allocation, unless a mark
-// lies beyond it. newSize is not 0, so the allocation stays the last.
-func (a *Arena) shrink(p unsafe.Pointer, oldSize, newSize uintptr) {
-	if a == nil {
-		return
-	}
-	if a.checked() {
-		defer a.enter().leave()
-	}
-	l, n := &a.raw, oldSize-newSize
-	if n == 0 || !l.endsWith(p, oldSize) || l.used()-int64(n) < l.marked.used() {
-		return
-	}
-	a.closeWindow(l)
-	last := l.last()
-	l.truncate(last, last.off-n)
-	if last != &l.span {
-		l.counted -= int64(n)
-	}
-	l.end = l.off
-	a.promised -= int64(n)
 }
 
 func rawRequest(size, align uintptr) request {

@@ -1,52 +1,75 @@
 package arena
 
-import (
-	"math"
-	"slices"
-)
-
 // Reset empties a and keeps its memory for reuse, as far as [Options.Retain]
 // allows. It zeroes what was used, so its cost is in proportion to that.
 //
-// All values from a become invalid, and so do its marks and containers. A
+// All values from a become invalid, and so do its marks, containers and forks. A
 // reference that is used afterwards sees zero or a later value. If one may
-// remain, call [Arena.Free] instead.
+// remain, or a fork may be busy, call [Arena.Free] instead.
 //
 // In a checked, untraced arena, Reset first calls [Arena.Verify], and panics
-// with its error.
+// with its error. Reset of a fork panics.
 func (a *Arena) Reset() {
 	if a == nil {
 		return
 	}
+	a.mustNotBeFork("Reset")
 	if a.checked() {
-		defer a.enter().leave()
-		a.mustVerify()
-		defer a.check.endCycle()
+		a.resetChecked()
+	} else {
+		a.reset()
+	}
+}
+
+func (a *Arena) reset() {
+	if a.root != nil {
+		a.resetFamily()
 	}
 	if a.marks != nil {
 		a.marks.clear()
 	}
 	a.promised, a.charged = 0, 0
 	for l := &a.raw; l != nil; l = l.next {
-		if l.full == 0 && l.solo == nil { // the usual case, kept short
-			if l.off != 0 {
-				l.truncate(&l.span, 0)
-				l.lastUsed = a.epoch
-			}
-			l.counted = 0
-		} else {
+		if h := l.history; h != nil {
 			a.rewind(l, position{})
+			h.marked = position{}
+		} else if l.off != 0 { // the usual case, kept short
+			l.truncate(0)
+			l.lastUsed = uint32(a.epoch)
 		}
-		l.marked = position{}
 		a.openWindow(l)
-	}
-	if a.root != nil {
-		a.root.kept.cut(0)
-		a.root.owner, a.root.solos = nil, nil
 	}
 	a.epoch++
 	if retain := a.opts.Retain; a.epoch%idleCycles == 0 || retain != 0 && a.held > max(retain, 0) {
 		a.trim()
+	}
+	if a.forks != nil {
+		a.trimForks()
+	}
+	if a.table.displaced {
+		a.spreadTable()
+	}
+}
+
+// resetFamily is the part of a reset that concerns the root and the forks.
+func (a *Arena) resetFamily() {
+	if a.forks != nil {
+		a.releaseForks()
+	}
+	if a.opts.Untraced {
+		a.text, a.keptSelf = text{}, false // the root is about to stop keeping them
+	}
+	if a.isFork {
+		a.share = 0
+		return
+	}
+	if a.share != a.opts.Limit {
+		a.share = a.opts.Limit
+		a.root.unshared.Store(0)
+	}
+	a.root.kept.cut(0)
+	if (a.epoch+1)%idleCycles == 0 || a.opts.Retain < 0 {
+		a.root.kept.shrink()
 	}
 }
 
@@ -54,116 +77,31 @@ func (a *Arena) Reset() {
 // same options. Dropping an arena does the same.
 //
 // A reference that is used afterwards is harmless: it sees its own old value.
-// Containers can still be read, but no longer grow. The price is that nothing
-// is reused, which is where most of an arena's speed lies.
+// Containers can still be read, but no longer grow. Forks, even busy ones, go on
+// without a. The price is that nothing is reused, which is where most of an
+// arena's speed lies.
 //
-// In a checked, untraced arena, Free first calls [Arena.Verify], and panics
-// with its error.
+// In a checked, untraced arena with no forks, Free first calls [Arena.Verify], and
+// panics with its error. Free of a fork panics.
 func (a *Arena) Free() {
 	if a == nil {
 		return
 	}
+	a.mustNotBeFork("Free")
 	if a.checked() {
-		defer a.enter().leave()
-		a.mustVerify()
-		a.abandon()
+		a.freeChecked()
+	} else {
+		a.free()
 	}
+}
+
+func (a *Arena) free() {
 	if a.marks != nil {
 		a.marks = &marks{arena: a.marks.arena, serial: a.marks.serial}
 	}
 	// The old root keeps an untraced arena's chunks together, for stale references.
-	a.raw, a.table, a.root, a.chunkSet = lane{}, table{}, nil, nil
-	a.promised, a.charged, a.held, a.chunks = 0, 0, 0, 0
+	a.raw, a.table, a.text, a.root, a.forks = lane{}, table{}, text{}, nil, nil
+	a.share, a.promised, a.charged, a.held, a.chunks = a.opts.Limit, 0, 0, 0, 0
+	a.freed, a.keptSelf = true, false
 	a.epoch++
-}
-
-// idleCycles is how long an unused chunk is kept by default, and how often
-// Reset looks for such chunks; so none outlasts twice as many cycles.
-const idleCycles = 16
-
-// trim drops chunks from an empty arena, as Options.Retain asks.
-func (a *Arena) trim() {
-	a.closeWindows()
-	before := a.chunks
-	switch retain := a.opts.Retain; {
-	case retain == 0:
-		a.dropChunks(0, a.epoch-min(a.epoch, idleCycles))
-	case a.held > retain:
-		// What the last cycle did not use goes first.
-		a.dropChunks(retain, a.epoch-1)
-		a.dropChunks(retain, math.MaxUint64)
-	}
-	a.dropEmptyLanes()
-	if a.marks != nil {
-		a.marks.shrink()
-	}
-	if a.root != nil {
-		a.root.kept.shrink()
-		if a.opts.Untraced && a.chunks != before {
-			a.root.relist(a)
-		}
-	}
-}
-
-// dropChunks drops chunks last used before the given epoch, until no more than
-// keep bytes are held. Solos go first, being the least likely to fit again.
-func (a *Arena) dropChunks(keep int64, before uint64) {
-	drop := func(s *span) bool {
-		if a.held <= keep || s.base == nil || s.lastUsed >= before {
-			return false
-		}
-		a.dropChunk(s)
-		return true
-	}
-	for l := &a.raw; l != nil; l = l.next {
-		if l.solo == nil {
-			continue
-		}
-		left := 0
-		for class, spares := range slices.Backward(l.solo.spare) {
-			n := 0
-			for n < len(spares) && drop(&spares[n]) {
-				n++
-			}
-			if n > 0 {
-				l.solo.spare[class] = append([]span(nil), spares[n:]...)
-			}
-			left += len(spares) - n
-		}
-		if left == 0 {
-			l.solo = nil
-		} else if cap(l.solo.live) > 4*left {
-			l.solo.live = nil
-		}
-	}
-	for l := &a.raw; l != nil; l = l.next {
-		for n := len(l.others); n > 0; n-- {
-			size := l.others[n-1].class.Size()
-			if !drop(&l.others[n-1]) {
-				break
-			}
-			l.others, l.shared = l.others[:n-1], l.shared-size
-		}
-		if len(l.others) == 0 {
-			l.others = nil
-			if drop(&l.span) {
-				l.shared = 0
-			}
-		}
-	}
-}
-
-// dropEmptyLanes forgets the types that have no chunk left.
-func (a *Arena) dropEmptyLanes() {
-	dropped := false
-	for l := &a.raw; l.next != nil; {
-		if gone := l.next; gone.base == nil && gone.solo == nil {
-			l.next, gone.next, dropped = gone.next, nil, true
-		} else {
-			l = l.next
-		}
-	}
-	if dropped && a.check == nil {
-		a.rebuildTable()
-	}
 }

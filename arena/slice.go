@@ -18,7 +18,7 @@ func NewSlice[T any](a *Arena) *Slice[T] {
 func (s *Slice[T]) Append(v ...T) {
 	s.use()
 	if len(v) > cap(s.values)-len(s.values) {
-		s.values = grow(s.growIn(), s.values, len(v))
+		s.values = Grow(s.growIn(), s.values, len(v))
 	}
 	if len(v) > 0 {
 		s.grew(s)
@@ -26,7 +26,7 @@ func (s *Slice[T]) Append(v ...T) {
 	if len(v) == 1 { // saves a call of memmove
 		s.values = append(s.values, v[0])
 	} else {
-		s.values = append(s.values, v...)
+		s.values = Append(nil, s.values, v...) // there is room, so it only copies
 	}
 }
 

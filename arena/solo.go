@@ -1,18 +1,22 @@
 package arena
 
-import "github.com/quarry/quarry/arena/internal/chunk"
+import (
+	"slices"
 
-// A solo is a chunk with one allocation in it: a large one, or any in a
-// checked arena.
+	"github.com/quarry/quarry/arena/internal/chunk"
+)
+
+// A solo is a chunk that was taken for one large value. If that leaves room, as it
+// does when the value shrinks, the lane's next large values go there too.
 type solo struct {
 	span
 
-	// Where the lane's shared chunks stood when it was taken. While they still
-	// do, it is the last allocation.
+	// Where the lane's shared chunks stood when it was last given a value. While
+	// they still do, that value is the last allocation.
 	laneFull int
 	laneOff  uintptr
 
-	block *block // in a checked arena
+	tracking
 }
 
 // solos are a lane's solo chunks.
@@ -29,43 +33,114 @@ func (s *solos) top() *solo {
 	return &s.live[len(s.live)-1]
 }
 
-// pushSolo makes s the lane's last allocation.
-func (l *lane) pushSolo(s span, b *block) *span {
-	if l.solo == nil {
-		l.solo = new(solos)
+// soloFor returns a solo that r fits in, as l's last allocation. An empty one needs
+// room bytes for that. If soloFor fails, l is where it was.
+func (a *Arena) soloFor(l *lane, r *request, room uintptr) (*span, *limitError) {
+	h := l.ensureHistory()
+	top := h.solos.top()
+	fits := false
+	if top != nil && !top.exclusive {
+		_, fits = l.fit(&top.span, r)
 	}
-	l.solo.live = append(l.solo.live, solo{s, l.full, l.off, b})
-	return &l.solo.top().span
+	if !fits {
+		want := room + a.growthRoom(r)
+		if top != nil && !top.exclusive && top.off < top.room/3 {
+			// Values that shrink would otherwise leave one nearly empty chunk each.
+			want = max(want, room+min(room, maxSize-r.size))
+		}
+		s, ok := a.newSolo(l, r, want)
+		if !ok && want > room {
+			s, ok = a.newSolo(l, r, room)
+		}
+		if !ok {
+			return nil, a.overHeld(room)
+		}
+		if h.solos == nil {
+			h.solos = new(solos)
+		}
+		h.solos.live = append(h.solos.live, s)
+		top = h.solos.top()
+	}
+	top.laneFull, top.laneOff = h.full, l.off
+	return &top.span, nil
 }
 
-// soloChunk returns an empty chunk with room for size bytes. It takes a spare
-// of at most twice that, so that small requests do not keep a huge one in use.
-func (a *Arena) soloChunk(l *lane, size uintptr) span {
-	class := a.format(l).Fit(size)
-	if l.solo != nil {
-		spare := l.solo.spare
-		for c := class; int(c) < len(spare) && c.Size()/2 <= class.Size(); c++ {
-			if n := len(spare[c]) - 1; n >= 0 {
-				s := spare[c][n]
-				spare[c][n] = span{}
-				spare[c] = spare[c][:n]
-				return s
+// growthRoom returns the room to leave after a value that moves as it grows.
+// Doubling keeps the cost of growth in small steps linear.
+func (a *Arena) growthRoom(r *request) uintptr {
+	room := min(r.credit, maxSize-r.size)
+	if limit := a.opts.Limit; limit > 0 {
+		room = uintptr(min(int64(room), max(limit-int64(r.size), 0)))
+	}
+	return room
+}
+
+// newSolo returns an empty solo with room for size bytes, unless the arena would
+// then hold too much.
+//
+// It takes a spare of at most twice that size, so that small requests do not keep
+// a huge one in use. But a spare that cannot be dropped is worth using at any size.
+// And if all such are too small, the new chunk is twice the largest, so that
+// requests of rising sizes do not leave one behind each.
+func (a *Arena) newSolo(l *lane, r *request, size uintptr) (solo, bool) {
+	if a.checked() {
+		return a.newTrackedSolo(r, size)
+	}
+	least := a.format(l).Fit(size)
+	class := least
+	if all := l.history.solos; all != nil {
+		for c := least; int(c) < len(all.spare); c++ {
+			near := c.Size()/2 <= least.Size()
+			if n := len(all.spare[c]) - 1; n >= 0 && (near || a.pinned(&all.spare[c][n])) {
+				s := all.spare[c][n]
+				all.spare[c] = slices.Delete(all.spare[c], n, n+1)
+				return solo{span: s}, true
+			}
+			if !near && !a.opts.Untraced {
+				break
 			}
 		}
+		if doubled := a.doublePinned(all); doubled > size {
+			class = a.format(l).Fit(doubled)
+		}
 	}
-	return a.newChunk(l, class)
+	if !a.hold(class.Size(), 0) {
+		if class = least; !a.hold(class.Size(), 0) {
+			return solo{}, false
+		}
+	}
+	return solo{span: a.newChunk(l, class)}, true
 }
 
-// rewindSolos releases the solos taken after p, and what the one before grew by.
-func (a *Arena) rewindSolos(l *lane, p position) {
-	all := l.solo
+// pinned reports whether a spare chunk must be kept until the next Reset. An
+// untraced value may still point at a rewound one, and overwriting that pointer
+// would crash the GC if the chunk were gone.
+func (a *Arena) pinned(s *span) bool { return a.opts.Untraced && s.lastUsed == uint32(a.epoch) }
+
+// doublePinned returns twice the room of the largest pinned spare, within the
+// limit, or 0 if there is none.
+func (a *Arena) doublePinned(all *solos) uintptr {
+	for c := len(all.spare) - 1; a.opts.Untraced && c >= 0; c-- {
+		if n := len(all.spare[c]) - 1; n >= 0 && a.pinned(&all.spare[c][n]) {
+			size := min(2*int64(all.spare[c][n].room), maxSize)
+			if a.opts.Limit > 0 {
+				size = min(size, a.opts.Limit)
+			}
+			return uintptr(size)
+		}
+	}
+	return 0
+}
+
+// rewindSolos releases the solos taken after p, and what the one before gained.
+func (a *Arena) rewindSolos(all *solos, p position) {
 	for len(all.live) > p.solos {
 		s := all.top()
-		if s.block != nil {
-			a.release(s)
+		if s.tracked() {
+			a.releaseTracked(s)
 		} else {
-			l.truncate(&s.span, 0)
-			s.lastUsed = a.epoch
+			s.truncate(0)
+			s.lastUsed = uint32(a.epoch)
 			for chunk.Class(len(all.spare)) <= s.class {
 				all.spare = append(all.spare, nil)
 			}
@@ -74,11 +149,10 @@ func (a *Arena) rewindSolos(l *lane, p position) {
 		*s = solo{}
 		all.live = all.live[:len(all.live)-1]
 	}
-	switch s := all.top(); {
-	case s == nil || s.off == p.soloOff:
-	case a.check != nil && !a.check.watched():
+	if s := all.top(); s != nil {
 		a.releaseTail(s, p.soloOff)
-	default:
-		l.truncate(&s.span, p.soloOff)
+		if s.laneFull, s.laneOff = p.full, p.off; !p.soloIsLast {
+			s.laneFull = -1
+		}
 	}
 }

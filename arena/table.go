@@ -2,23 +2,26 @@ package arena
 
 import (
 	"math/bits"
-	"unsafe"
+	"slices"
 
 	"github.com/quarry/quarry/internal/shape"
 )
 
 // A table finds the lane of a type. It is open-addressed by the type's hash,
 // which the compiler knows, so the fast path computes next to nothing.
+//
+// The fast path looks only at the slot that a hash points to. Giving every type
+// that slot takes a sparse table, which would cost a short-lived arena more than
+// it saves. So a table starts dense, and is spread once displaced types have taken
+// the slow path often enough to pay for it, or at a Reset.
 type table struct {
-	first    *slot   // of a power of two of them, some empty; nil in a checked arena
+	slots    []slot  // a power of two of them, some empty; nil in a checked arena
 	byteMask uintptr // their number less one, times slotSize
-	count    int
-}
+	unused   *lane   // lanes that were allocated ahead, linked by next
 
-func (tab *table) slots() []slot { return unsafe.Slice(tab.first, tab.byteMask/uintptr(slotSize)+1) }
-
-func (tab *table) setSlots(s []slot) {
-	tab.first, tab.byteMask = &s[0], uintptr(len(s)-1)*uintptr(slotSize)
+	count     int32 // the lanes of types
+	misses    int32 // lookups of displaced types since the table was last spread
+	displaced bool  // a type was displaced since then
 }
 
 type slot struct {
@@ -26,100 +29,120 @@ type slot struct {
 	lane *lane
 }
 
-// find returns the slot that holds t, or the empty one where it belongs.
-func (tab *table) find(t *shape.Type) *slot {
-	slots := tab.slots()
-	for i := uint(t.Hash); ; i++ {
-		if s := &slots[i&uint(len(slots)-1)]; s.typ == t || s.typ == nil {
-			return s
-		}
-	}
-}
-
-// The fast path looks only where a type's hash points. So a table grows until
-// that is where each type is, as far as maxSparseness slots per type allow.
 const (
 	minSlots      = 4
-	maxSparseness = 64
-
-	slotSize  = uint32(unsafe.Sizeof(slot{}))
-	hashRange = 1 << 24 // what the fast path keeps of a hash, so that its offset is a short constant
+	maxSparseness = 64 // slots for each type
+	missesPerType = 8
+	laneBatch     = 4
 )
 
-func (tab *table) add(l *lane) {
-	tab.count++
-	old := tab.slots()
-	size := len(old)
-	if other := old[uint(l.typ.Hash)&uint(size-1)].typ; other != nil {
-		apart := uint64(2) << bits.TrailingZeros32(other.Hash^l.typ.Hash)
-		if apart <= uint64(tab.count)*maxSparseness {
-			size = max(size, int(apart))
-		}
+// laneFor returns the lane for values of type t, adding it if need be.
+func (a *Arena) laneFor(t *shape.Type) *lane {
+	if l := a.findLane(t); l != nil {
+		return l
 	}
-	if tab.count > size/2 {
-		size *= 2
-	}
-	if size > len(old) {
-		tab.setSlots(make([]slot, size))
-		for _, s := range old {
-			if s.typ != nil {
-				*tab.find(s.typ) = s
-			}
-		}
-	}
-	*tab.find(l.typ) = slot{l.typ, l}
-}
-
-// laneFor returns the lane that serves r, adding it if need be.
-func (a *Arena) laneFor(r *request) *lane {
-	t := r.elem
-	if t.PtrBytes == 0 {
-		return &a.raw
-	}
-	if a.check != nil {
-		// With no table, the fast path reads nothing that a second goroutine
+	tab := &a.table
+	switch {
+	case a.checked():
+		// With no slots, the fast path reads nothing that a second goroutine
 		// could be changing, and that goroutine gets as far as being reported.
-		for l := a.raw.next; l != nil; l = l.next {
-			if l.typ == t {
-				return l
-			}
-		}
-		return a.addLane(new(lane), r)
-	}
-	if a.table.first == nil {
+		return a.addLane(new(lane), t)
+	case tab.slots == nil:
 		// One object for both: it shows in an arena of a few values.
 		first := new(struct {
 			slots [minSlots]slot
 			lane  lane
 		})
-		a.table.setSlots(first.slots[:])
-		a.table.add(a.addLane(&first.lane, r))
-		return &first.lane
+		tab.setSlots(first.slots[:])
+		tab.unused = &first.lane
+	case tab.unused == nil:
+		batch := new([laneBatch]lane)
+		for i := range batch {
+			batch[i].next, tab.unused = tab.unused, &batch[i]
+		}
 	}
-	if s := a.table.find(t); s.typ == t {
-		return s.lane
+	l := tab.unused
+	tab.unused = l.next
+	a.addLane(l, t)
+	if int(tab.count) > len(tab.slots)/2 {
+		a.resizeTable(4 * len(tab.slots))
+	} else {
+		tab.insert(l)
 	}
-	l := a.addLane(new(lane), r)
-	a.table.add(l)
 	return l
 }
 
-func (a *Arena) addLane(l *lane, r *request) *lane {
-	l.typ = r.elem
-	if !a.opts.Untraced || a.check != nil {
-		l.kind = r.kind
-	}
-	l.next, a.raw.next = a.raw.next, l
+func (a *Arena) addLane(l *lane, t *shape.Type) *lane {
+	l.typ, l.next, a.raw.next = t, a.raw.next, l
+	a.table.count++
 	return l
 }
 
-// rebuildTable makes a table that suits the list of lanes.
-func (a *Arena) rebuildTable() {
-	a.table = table{}
-	if a.raw.next != nil {
-		a.table.setSlots(make([]slot, minSlots))
+// findLane returns the lane for values of type t, or nil.
+func (a *Arena) findLane(t *shape.Type) *lane {
+	if t.PtrBytes == 0 {
+		return &a.raw
 	}
+	tab := &a.table
+	if tab.slots == nil {
+		l := a.raw.next
+		for l != nil && l.typ != t {
+			l = l.next
+		}
+		return l
+	}
+	s, displaced := tab.find(t)
+	l := s.lane
+	if displaced && tab.displaced && l != nil {
+		if tab.misses++; tab.misses > missesPerType*tab.count {
+			a.spreadTable()
+		}
+	}
+	return l
+}
+
+// find returns the slot that holds t, or the empty one where it belongs.
+func (tab *table) find(t *shape.Type) (s *slot, displaced bool) {
+	for i := uint(t.Hash); ; i++ {
+		if s := &tab.slots[i&uint(len(tab.slots)-1)]; s.typ == t || s.typ == nil {
+			return s, i != uint(t.Hash)
+		}
+	}
+}
+
+func (tab *table) insert(l *lane) {
+	s, displaced := tab.find(l.typ)
+	*s = slot{l.typ, l}
+	tab.displaced = tab.displaced || displaced
+}
+
+func (tab *table) setSlots(s []slot) {
+	tab.slots, tab.byteMask = s, uintptr(len(s)-1)*uintptr(slotSize)
+}
+
+// resizeTable makes new slots for the list of lanes.
+func (a *Arena) resizeTable(size int) {
+	a.table.setSlots(make([]slot, size))
 	for l := a.raw.next; l != nil; l = l.next {
-		a.table.add(l)
+		a.table.insert(l)
 	}
+}
+
+// spreadTable gives the table the least size at which no two types want the same
+// slot, leaving out the pairs that would take more than maxSparseness allows.
+func (a *Arena) spreadTable() {
+	// Sorted by their low bits, the hashes that are hardest to part are neighbours.
+	hashes := make([]uint32, 0, 32)
+	for l := a.raw.next; l != nil; l = l.next {
+		hashes = append(hashes, bits.Reverse32(l.typ.Hash))
+	}
+	slices.Sort(hashes)
+	size := max(minSlots, 2<<bits.Len(uint(max(len(hashes), 1)-1)))
+	for i := 1; i < len(hashes); i++ {
+		if apart := uint64(2) << bits.LeadingZeros32(hashes[i-1]^hashes[i]); apart <= uint64(len(hashes))*maxSparseness {
+			size = max(size, int(apart))
+		}
+	}
+	a.resizeTable(size)
+	a.table.misses, a.table.displaced = 0, false
 }

@@ -1,44 +1,140 @@
 package arena
 
 import (
+	"fmt"
 	"reflect"
 	"unsafe"
 
+	"github.com/quarry/quarry/internal/bulk"
 	"github.com/quarry/quarry/internal/shape"
 )
 
-// A Type is a type that is known only at run time, prepared for allocation.
+// A Type is a type that is known only at run time, prepared for allocation. It is
+// safe to share among goroutines and arenas. Get one from [TypeOf].
 type Type struct {
-	t    reflect.Type
-	elem *shape.Type
-	kind kind
+	elem        *shape.Type
+	size, align uintptr
+	maxCount    uintptr // the most values that the fast path takes; 0 if they have no size
 }
 
-// TypeOf returns the Type for t.
-func TypeOf(t reflect.Type) *Type { return &Type{t, shape.From(t), reflected{shape.From(t)}} }
+var types shape.Cache[Type]
 
-// AllocType returns n consecutive zero values of type t.
-func (a *Arena) AllocType(t *Type, n int) unsafe.Pointer {
-	if a == nil || n == 0 || t.elem.Size == 0 {
-		return shape.MakeRun(t.t, n).Start
-	}
-	return a.alloc(&request{
-		elem: t.elem, kind: t.kind, form: sliceData,
-		size: t.elem.Size * uintptr(n), align: alignment(t.elem.Size, uintptr(t.t.Align())),
+// TypeOf returns the Type for t. It panics if t is nil, or is a program's own
+// implementation of the interface.
+func TypeOf(t reflect.Type) *Type { return typeOf("TypeOf", t) }
+
+func typeOf(caller string, t reflect.Type) *Type {
+	checkType(caller, t)
+	return types.Get(shape.From(t), func(t reflect.Type) Type {
+		typ := Type{elem: shape.From(t), size: t.Size(), align: uintptr(t.Align())}
+		if typ.size != 0 {
+			typ.maxCount = maxSize / typ.size
+		}
+		return typ
 	})
 }
 
-// ReallocType resizes the oldN values of type t at p.
-func (a *Arena) ReallocType(t *Type, p unsafe.Pointer, oldN, newN int) unsafe.Pointer {
-	if newN <= oldN && p != nil {
-		return p
+func checkType(caller string, t reflect.Type) {
+	if t == nil {
+		panic("arena: " + caller + " of a nil type")
 	}
-	q := a.AllocType(t, newN)
-	reflect.Copy(reflect.SliceAt(t.t, q, newN), reflect.SliceAt(t.t, p, oldN))
-	return q
+	if !shape.IsDescriptor(t) {
+		panic(fmt.Sprintf("arena: %s of a %T, which is not one of package reflect's types", caller, t))
+	}
 }
 
-// MakeSliceValue is [MakeSlice] for the slice type t.
+// descriptor returns t.elem, or panics if there is none.
+func (t *Type) descriptor() *shape.Type {
+	if t == nil || t.elem == nil {
+		panic("arena: use of a Type that TypeOf did not return")
+	}
+	return t.elem
+}
+
+// NewValue returns a pointer to a new zero value of type t in a, as
+// [reflect.New] does on the heap. It panics as [TypeOf] does.
+func NewValue(a *Arena, t reflect.Type) reflect.Value {
+	return reflect.NewAt(t, a.AllocType(typeOf("NewValue", t), 1))
+}
+
+// MakeSliceValue is [MakeSlice] for the slice type t, as [reflect.MakeSlice] is
+// for the heap. It panics if t is not a slice type.
+//
+// A reflect.Value keeps a slice's header behind a pointer. That header is in a
+// too, so the Value itself is invalid after a Reset.
 func MakeSliceValue(a *Arena, t reflect.Type, len, cap int) reflect.Value {
-	return reflect.SliceAt(t.Elem(), a.AllocType(TypeOf(t.Elem()), cap), cap).Slice(0, len).Convert(t)
+	checkType("MakeSliceValue", t)
+	if t.Kind() != reflect.Slice {
+		panic(fmt.Sprintf("arena: MakeSliceValue of %v, which is not a slice type", t))
+	}
+	// All slices have this layout, so they can share a lane.
+	type header struct {
+		data     unsafe.Pointer
+		len, cap int
+	}
+	elem := shape.From(t.Elem())
+	if a != nil && 0 <= len && len <= cap { // both or neither, whatever padding they need
+		a.mustAdmit(int64(byteSize(elem, cap)) + int64(unsafe.Sizeof(header{})+alignOf(elem)-1))
+	}
+	p := placeOdd(a, elem, len, cap)
+	return reflect.ValueOf(shape.From(t).Box(unsafe.Pointer(NewFrom(a, header{p, len, cap}))))
+}
+
+// AllocType returns n consecutive zero values of type t. The GC sees their
+// pointers, as it does those of [New]. The result is not nil, even if n is 0.
+// AllocType panics if n is negative or the size overflows.
+func (a *Arena) AllocType(t *Type, n int) unsafe.Pointer {
+	return inlineOuter(func() unsafe.Pointer {
+		if a != nil && t != nil && uintptr(n-1) < t.maxCount {
+			return place(a, t.elem, t.size, t.align, uintptr(n), byCount)
+		}
+		return allocOdd(a, t, n)
+	})
+}
+
+//go:noinline
+func allocOdd(a *Arena, t *Type, n int) unsafe.Pointer {
+	if n < 0 {
+		panic(fmt.Sprintf("arena: AllocType with negative count %d", n))
+	}
+	return placeOdd(a, t.descriptor(), n, n)
+}
+
+// ReallocType resizes the oldN values of type t at p, which may come from
+// anywhere, to newN, and zeroes those that it adds. If they end where a's last
+// allocation of that kind does, they grow in place while the chunk has room.
+// Otherwise they grow by being copied, and the old values stay valid. A nil p with
+// an oldN of 0 allocates.
+//
+// Shrinking returns p. For the last allocation it also takes the rest off Used,
+// unless newN is 0, and the rest is then invalid.
+//
+// ReallocType panics as [Arena.AllocType] does. In a checked arena it also panics,
+// with an error, if p points at values that a checked arena has released.
+func (a *Arena) ReallocType(t *Type, p unsafe.Pointer, oldN, newN int) unsafe.Pointer {
+	elem := t.descriptor()
+	switch {
+	case oldN < 0 || newN < 0:
+		panic(fmt.Sprintf("arena: ReallocType with negative count %d", min(oldN, newN)))
+	case p == nil && oldN != 0:
+		panic(fmt.Sprintf("arena: ReallocType of a nil pointer with old count %d", oldN))
+	case p == nil || oldN == 0 && newN > 0:
+		return a.AllocType(t, newN)
+	}
+	a.mustBeLive(uintptr(p))
+	old, size := byteSize(elem, oldN), byteSize(elem, newN)
+	var q unsafe.Pointer
+	switch {
+	case size <= old:
+		a.shrink(elem, uintptr(p), old, size)
+		return p
+	case a == nil:
+		q = a.AllocType(t, newN)
+	default:
+		q = a.realloc(uintptr(p), old, &request{elem: elem, form: sliceData, size: size, align: alignOf(elem)}).tail(size)
+	}
+	if q != p {
+		bulk.CopyValues(elem, q, p, oldN)
+	}
+	return q
 }

@@ -21,7 +21,17 @@ type Type struct {
 	// only for types of other packages.
 	PtrBytes uint
 
-	Hash uint32 // well mixed, but not unique
+	Hash  uint32 // well mixed, but not unique
+	_     uint8
+	Align uint8
+}
+
+// A pointerType is the descriptor of a pointer type (internal/abi.PtrType).
+type pointerType struct {
+	Type
+	_    [2]unsafe.Pointer
+	_    [2]int32
+	elem *Type
 }
 
 // An iface is the layout of every interface value.
@@ -32,6 +42,12 @@ type iface struct {
 
 // Of returns the descriptor of T.
 func Of[T any]() *Type { return From(reflect.TypeFor[T]()) }
+
+// Pointee returns the descriptor of T, given a (*T)(nil). Unlike [Of] it is not
+// generic, so the compiler does not compile it again for each T.
+func Pointee(p any) *Type {
+	return (*pointerType)(unsafe.Pointer((*iface)(unsafe.Pointer(&p)).tab)).elem
+}
 
 // From returns the descriptor of t, which is what a reflect.Type points at.
 func From(t reflect.Type) *Type { return (*Type)((*iface)(unsafe.Pointer(&t)).data) }
@@ -64,3 +80,14 @@ func (t *Type) Box(p unsafe.Pointer) (v any) {
 	*(*iface)(unsafe.Pointer(&v)) = iface{t, p}
 	return v
 }
+
+// New returns n consecutive zero values of the type on the heap, as make does.
+// The result is never nil.
+func (t *Type) New(n int) unsafe.Pointer { return newarray(t, n) }
+
+// reflect.MakeSlice reaches the same function, but needs a slice type and
+// allocates a header. The runtime keeps this name and signature for outside
+// callers (go.dev/issue/67401).
+//
+//go:linkname newarray runtime.newarray
+func newarray(t *Type, n int) unsafe.Pointer

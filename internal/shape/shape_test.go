@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync/atomic"
 	"testing"
+	"time"
 	"unsafe"
 )
 
@@ -14,6 +15,9 @@ func checkDescriptor[T any](t *testing.T, pointers, direct bool) {
 	d, want := Of[T](), reflect.TypeFor[T]()
 	if d.Reflect() != want || d != From(want) || d.Size != want.Size() || HasPointers[T]() != pointers || d.Direct() != direct {
 		t.Errorf("%v: %+v", want, *d)
+	}
+	if Pointee((*T)(nil)) != d || int(d.Align) != want.Align() {
+		t.Errorf("%v: Pointee is %v, and Align is %d", want, Pointee((*T)(nil)).Reflect(), d.Align)
 	}
 	// A direct value is stored as it is, so a zero one has a nil data word.
 	var v T
@@ -63,16 +67,23 @@ func TestRefsFindEveryReference(t *testing.T) {
 		absent *int
 		atom   atomic.Pointer[bool]
 		table  map[int]int
+		named  fmt.Stringer
 	}
-	v := &value{n: 1, list: make([]int16, 2, 9), boxed: 1.5, direct: [1]*uint{new(uint)}, table: map[int]int{}}
+	v := &value{n: 1, list: make([]int16, 2, 9), boxed: 1.5, direct: [1]*uint{new(uint)}, table: map[int]int{}, named: time.Hour}
 	v.pairs[1].text = "abc"
 	v.atom.Store(new(bool))
 	var got []string
-	for ref := range (Run{unsafe.Pointer(v), reflect.TypeFor[value](), 1}).Refs(nil) {
-		got = append(got, fmt.Sprint(PathTo(reflect.TypeFor[value](), ref.Offset), " ", ref.To.Elem, ref.To.Len))
+	for ref := range (Run{unsafe.Pointer(v), Of[value](), 1}).Refs(nil) {
+		var elem reflect.Type
+		if ref.To.Elem != nil {
+			elem = ref.To.Elem.Reflect()
+		}
+		path := PathTo(reflect.TypeFor[value](), uintptr(ref.At)-uintptr(unsafe.Pointer(v)))
+		got = append(got, fmt.Sprint(path, " ", elem, ref.To.Len+ref.Spare()))
 	}
 	want := []string{
-		".pairs[1].text uint8 3", ".list int16 2", ".boxed float64 1", ".direct uint 1", ".atom.v bool 1", ".table <nil> 0",
+		".pairs[1].text uint8 3", ".list int16 9", ".boxed float64 1", ".direct uint 1", ".atom.v bool 1", ".table <nil> 1",
+		".named time.Duration 1",
 	}
 	if !slices.Equal(got, want) || v.absent != nil {
 		t.Errorf("got %q, want %q", got, want)

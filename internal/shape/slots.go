@@ -3,7 +3,6 @@ package shape
 import (
 	"fmt"
 	"reflect"
-	"sync"
 	"unsafe"
 )
 
@@ -12,30 +11,46 @@ import (
 type Slot struct {
 	Offset uintptr
 	Type   reflect.Type
+	Kind   reflect.Kind
+
+	// Word is the offset of the pointer. An interface's is its second word: the
+	// first leads to a type, and types are never collected.
+	Word uintptr
+
+	elem       *Type // what a pointer, string or slice refers to
+	hasMethods bool  // an interface's first word leads to a method table
+	slogData   bool
 }
 
-// Word returns the offset of the pointer in s. An interface's is its second
-// word; the first leads to a type, and types are never collected.
-func (s Slot) Word() uintptr {
-	if s.Type.Kind() == reflect.Interface {
-		return s.Offset + unsafe.Offsetof(iface{}.data)
+func newSlot(t reflect.Type, off uintptr) Slot {
+	s := Slot{Offset: off, Type: t, Kind: t.Kind(), Word: off}
+	switch s.Kind {
+	case reflect.Pointer, reflect.Slice:
+		s.elem, s.slogData = From(t.Elem()), isSlogData(t)
+	case reflect.String:
+		s.elem = Of[byte]()
+	case reflect.Interface:
+		s.Word += unsafe.Offsetof(iface{}.data)
+		s.hasMethods = t.NumMethod() > 0
 	}
-	return s.Offset
+	return s
 }
 
-var slotCache sync.Map // reflect.Type to []Slot
+// isSlogData recognises the string or group in a slog.Value: a pointer to the
+// first element, in an interface that follows a uint64 with their number.
+// Programs store these without a thought of unsafe, so they must work.
+func isSlogData(t reflect.Type) bool {
+	return t.PkgPath() == "log/slog" && (t.Name() == "stringptr" || t.Name() == "groupptr")
+}
+
+var slotCache Cache[[]Slot]
 
 // Slots returns the slots of t in address order. The result is shared.
-func Slots(t reflect.Type) []Slot {
-	if From(t).PtrBytes == 0 {
+func Slots(t *Type) []Slot {
+	if t.PtrBytes == 0 {
 		return nil
 	}
-	if s, ok := slotCache.Load(t); ok {
-		return s.([]Slot)
-	}
-	s := appendSlots(nil, t, 0)
-	slotCache.Store(t, s)
-	return s
+	return *slotCache.Get(t, func(t reflect.Type) []Slot { return appendSlots(nil, t, 0) })
 }
 
 func appendSlots(slots []Slot, t reflect.Type, off uintptr) []Slot {
@@ -46,9 +61,9 @@ func appendSlots(slots []Slot, t reflect.Type, off uintptr) []Slot {
 			slots = appendSlots(slots, t.Elem(), off+i*t.Elem().Size())
 		}
 	case t.Kind() != reflect.Struct:
-		slots = append(slots, Slot{off, t})
+		slots = append(slots, newSlot(t, off))
 	case isAtomicPointer(t):
-		slots = append(slots, Slot{off, t.Field(0).Type.Elem()})
+		slots = append(slots, newSlot(t.Field(0).Type.Elem(), off))
 	default:
 		for f := range t.Fields() {
 			slots = appendSlots(slots, f.Type, off+f.Offset)

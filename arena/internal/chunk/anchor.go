@@ -4,15 +4,18 @@ import (
 	"math/bits"
 	"reflect"
 	"sync"
+	"sync/atomic"
 	"unsafe"
+
+	"github.com/quarry/quarry/internal/shape"
 )
 
 // anchorSize is a pointer, padded so that what follows is 8-aligned.
 const anchorSize = 8
 
-// anchoredTypes maps a Class to its reflect.Type. Package reflect keeps such
-// types for ever, and so this may too.
-var anchoredTypes sync.Map
+// anchoredTypes has the type of each Class that has been used. Package reflect
+// keeps such types for ever, and so this may too.
+var anchoredTypes [classes]atomic.Pointer[shape.Type]
 
 // Anchored returns Anchor.Room(c) zeroed bytes that the GC does not scan, and
 // any pointer into which keeps root alive.
@@ -22,20 +25,20 @@ var anchoredTypes sync.Map
 // last pointer, and repeats the type over any slack, so otherwise it would
 // scan the whole chunk. It is returned untyped, as the caller carves it up.
 func Anchored[T any](c Class, root *T) unsafe.Pointer {
-	p := reflect.New(anchoredType(c)).UnsafePointer()
+	p := anchoredType(c).New(1)
 	*(**T)(p) = root
 	return unsafe.Add(p, anchorSize)
 }
 
-func anchoredType(c Class) reflect.Type {
-	if t, ok := anchoredTypes.Load(c); ok {
-		return t.(reflect.Type)
+func anchoredType(c Class) *shape.Type {
+	if t := anchoredTypes[c].Load(); t != nil {
+		return t
 	}
-	t := reflect.StructOf([]reflect.StructField{
+	t := shape.From(reflect.StructOf([]reflect.StructField{
 		{Name: "Root", Type: reflect.TypeFor[unsafe.Pointer]()},
 		{Name: "Data", Type: reflect.ArrayOf(int(Anchor.Room(c)+anchorSize-ptrSize), reflect.TypeFor[byte]())},
-	})
-	anchoredTypes.Store(c, t)
+	}))
+	anchoredTypes[c].Store(t)
 	return t
 }
 
@@ -49,7 +52,7 @@ var runTypes sync.Map
 
 // AnchoredRun returns n zero values of type elem that the GC does scan, and any
 // pointer into which keeps root alive. They are 8-aligned.
-func AnchoredRun[T any](elem reflect.Type, n int, root *T) unsafe.Pointer {
+func AnchoredRun(elem reflect.Type, n int, root unsafe.Pointer) unsafe.Pointer {
 	// Eight lengths per doubling bound the types that reflect keeps.
 	step := 1 << max(bits.Len(uint(n))-4, 0)
 	key := runKey{elem, (n + step - 1) &^ (step - 1)}
@@ -63,6 +66,6 @@ func AnchoredRun[T any](elem reflect.Type, n int, root *T) unsafe.Pointer {
 		runTypes.Store(key, t)
 	}
 	p := reflect.New(t.(reflect.Type)).UnsafePointer()
-	*(**T)(p) = root
+	*(*unsafe.Pointer)(p) = root
 	return unsafe.Add(p, anchorSize)
 }

@@ -9,6 +9,9 @@ import (
 )
 
 func TestClassesAreTightAndOrdered(t *testing.T) {
+	if last := Anchor.Fit(MaxSize); int(last) >= classes {
+		t.Errorf("the last class is %d, of %d", last, classes)
+	}
 	for c := Class(1); c <= ClassOf(MaxSize); c++ {
 		below, size := (c - 1).Size(), c.Size()
 		if below >= size || ClassOf(size) != c || ClassOf(below+1) != c {
@@ -53,7 +56,7 @@ func TestChunksFillTheRuntimesSizeClasses(t *testing.T) {
 			}
 		}
 		// One word more must not fit, or there is slack for the GC to scan.
-		larger := reflect.ArrayOf(int(anchoredType(c).Size()/ptrSize)+1, reflect.TypeFor[*int]())
+		larger := reflect.ArrayOf(int(anchoredType(c).Size/ptrSize)+1, reflect.TypeFor[*int]())
 		if got := heapCost(func() unsafe.Pointer { return reflect.New(larger).UnsafePointer() }); got <= c.Size() {
 			t.Errorf("an anchored chunk of %d bytes has slack", c.Size())
 		}

@@ -27,16 +27,23 @@ const (
 
 // smallSizes is a subset of the runtime's size classes.
 var smallSizes = [...]uintptr{
-	256, 512, 768, 1024, 1536, 2048, 3072, 4096, 6144, 8192, 10240, 12288, 14336,
+	16, 32, 48, 64, 80, 96, 112, 128, 144, 160, 176, 192, 208, 224, 240, 256,
+	320, 384, 448, 512, 768, 1024, 1536, 2048, 3072, 4096, 6144, 8192, 10240, 12288, 14336,
 	16384, 18432, 20480, 21760, 24576, 27264, 28672, maxSmall,
 }
 
 // A Class is a chunk size. Larger classes are larger sizes, and there are only
 // some hundreds, which matters because [Anchored] needs a type for each.
-type Class int
+type Class int16
+
+// classes is more than the Class of MaxSize, rounded up.
+const classes = len(smallSizes) + 32<<stepBits
 
 // ClassOf returns the smallest class of at least size bytes.
 func ClassOf(size uintptr) Class {
+	if size <= 256 {
+		return Class((max(size, 1) - 1) / 16)
+	}
 	if size <= maxSmall {
 		i, _ := slices.BinarySearch(smallSizes[:], size)
 		return Class(i)

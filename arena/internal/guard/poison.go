@@ -19,12 +19,15 @@ const trapSize = 1 << 20
 // would be fatal to the GC.
 var Trap = sync.OnceValue(mapTrap)
 
+// InTrap reports whether an address is that of a poisoned pointer, or near it.
+func InTrap(address uintptr) bool { return Trap() != nil && address-uintptr(Trap()) < trapSize }
+
 // Poison overwrites r so that following any reference in it faults, and all
 // else reads as PoisonByte.
 func Poison(r shape.Run) {
 	bytes := unsafe.Slice((*byte)(r.Start), r.Size())
 	slots, done := shape.Slots(r.Elem), uintptr(0)
-	for start := uintptr(0); len(slots) > 0 && start < r.Size(); start += r.Elem.Size() {
+	for start := uintptr(0); len(slots) > 0 && start < r.Size(); start += r.Elem.Size {
 		for _, s := range slots {
 			fill(bytes[done : start+s.Offset])
 			poisonSlot(unsafe.Add(r.Start, start+s.Offset), s.Type)

@@ -1,0 +1,178 @@
+// Package check gives an arena memory in which misuse can be found.
+//
+// Each value gets a heap object of its own, so the GC can tell which values are
+// still reachable after their release. The objects are never reused, and are
+// scanned even if the arena is untraced. A strict Checker also poisons what is
+// released, and makes it fault where it can. A watcher does neither, and bounds the
+// memory that tracking takes.
+package check
+
+import (
+	"unsafe"
+
+	"github.com/quarry/quarry/arena/internal/chunk"
+	"github.com/quarry/quarry/arena/internal/guard"
+	"github.com/quarry/quarry/internal/shape"
+)
+
+// A Checker tracks the memory of one arena. The zero value is a strict one.
+type Checker struct {
+	report func(Escape) // set in a watcher, which must never fail
+	budget int64        // what a watcher may spend on tracking before anything is used
+
+	live      []*Block         // in no order
+	sites     map[origin]*site // of this cycle
+	pageBytes int              // in page sets that are not yet released
+
+	ghosts  []ghost // what was released, and may still be reachable
+	pruneAt int     // the length of ghosts at which to drop the dead
+	cycle   uint64  // counts calls of EndCycle
+}
+
+// A watcher tracks values one by one for as long as its arena and the tracking
+// together take at most WatchBudget bytes plus one and a half times what is used.
+// The costs are estimates, and include the records that a release adds.
+const (
+	WatchBudget = 256 << 10
+
+	forkBudget = 2 << 10
+	blockCost  = 256
+	siteCost   = 768
+
+	minGroup = 256
+	maxGroup = 16 << 10
+)
+
+// NewWatcher returns a Checker that passes report what is still reachable a few GC
+// cycles after each EndCycle.
+func NewWatcher(report func(Escape)) *Checker { return &Checker{report: report, budget: WatchBudget} }
+
+// Fork returns a watcher for a fork of the arena that c watches.
+func (c *Checker) Fork() *Checker { return &Checker{report: c.report, budget: forkBudget} }
+
+// Watches reports whether c, which may be nil, is a watcher.
+func (c *Checker) Watches() bool { return c != nil && c.report != nil }
+
+// A Block is memory that a Checker has handed out.
+type Block struct {
+	Start unsafe.Pointer // 8-aligned
+	Room  uintptr
+
+	site  *site
+	pages *pageSet // what it is a part of, if its values can be made to fault
+	index int      // in Checker.live
+}
+
+// A Request describes a Block to take.
+type Request struct {
+	Elem *shape.Type
+	Form Form
+	Size uintptr
+}
+
+// Plan returns how large the block for a value of size bytes should be, and
+// whether the value should have it to itself. Otherwise later values may fill the
+// rest. used and held are the arena's totals.
+func (c *Checker) Plan(size uintptr, used, held int64) (_ uintptr, exclusive bool) {
+	tracking := int64(len(c.live))*blockCost + int64(len(c.sites))*siteCost
+	if !c.Watches() || held+tracking <= c.budget+used+used/2 {
+		return size, true
+	}
+	return max(size, uintptr(min(max(used/8, minGroup), maxGroup))), false
+}
+
+// minObject keeps values from the runtime's tiny allocator, where one would
+// keep another alive and raise a false alarm.
+const minObject = 16
+
+// Take returns zeroed memory for as many whole values as fit in r.Size bytes.
+func (c *Checker) Take(r Request) *Block {
+	b := c.newBlock(r)
+	switch {
+	case r.Elem.PtrBytes != 0:
+		b.Start = r.Elem.New(int(b.Room / r.Elem.Size))
+	case c.Watches():
+		b.Start = unsafe.Pointer(&make([]byte, max(b.Room, minObject))[0])
+	default:
+		c.takePages(b)
+	}
+	return b
+}
+
+// TakeAnchored is Take for an untraced arena. The memory leads back to the arena's
+// root, as its chunks would, so that what Keep holds outlives a Free. Pages that can
+// be made to fault cannot do that.
+func TakeAnchored[T any](c *Checker, r Request, root *T) *Block {
+	if r.Elem.PtrBytes == 0 && !c.Watches() {
+		return c.Take(r)
+	}
+	b := c.newBlock(r)
+	values := b.values(0, b.Room)
+	b.Start = chunk.AnchoredRun(values.Elem.Reflect(), values.Len, unsafe.Pointer(root))
+	return b
+}
+
+// newBlock returns a live block that has no memory yet.
+func (c *Checker) newBlock(r Request) *Block {
+	b := &Block{Room: r.Size, site: c.site(r), index: len(c.live)}
+	if r.Elem.PtrBytes != 0 {
+		b.Room -= r.Size % r.Elem.Size
+	}
+	c.live = append(c.live, b)
+	return b
+}
+
+// values returns the contents of b between two offsets.
+func (b *Block) values(from, to uintptr) shape.Run {
+	elem := b.site.elem
+	if elem.PtrBytes == 0 {
+		elem = shape.Of[byte]()
+	}
+	return shape.Run{Start: unsafe.Add(b.Start, from), Elem: elem, Len: int((to - from) / elem.Size)}
+}
+
+// Poison makes any use of the values between two offsets of b fail.
+func (b *Block) Poison(from, to uintptr) { guard.Poison(b.values(from, to)) }
+
+// Release takes back b, of which the first used bytes hold values. It reports
+// whether b was the last live block in its heap object.
+func (c *Checker) Release(b *Block, used uintptr) bool {
+	n := len(c.live) - 1
+	c.live[b.index], c.live[n].index = c.live[n], b.index
+	c.live[n], c.live = nil, c.live[:n]
+
+	if !c.Watches() {
+		b.Poison(0, used)
+	}
+	if b.pages != nil && !c.releasePages(b) {
+		return false
+	}
+	g := c.haunt(b)
+	if !c.Watches() {
+		recordReleased(guard.Object(b.Start), g.object)
+	}
+	if b.pages != nil {
+		b.pages.Seal()
+	}
+	return true
+}
+
+// Abandon ends a cycle as Free does: the values stay as they are. Escapes still
+// lists them. A watcher does not report them, since Free is what a server calls
+// when it expects them to be kept.
+func (c *Checker) Abandon(untraced bool) {
+	switch {
+	case !c.Watches():
+		for _, b := range c.live {
+			if b.pages == nil || c.releasePages(b) {
+				c.haunt(b)
+			}
+		}
+	case untraced:
+		// One value that is kept now keeps all the others alive. They may still
+		// point at values that were rewound, and those would be false alarms.
+		c.ghosts = nil
+	}
+	c.live = nil
+	c.EndCycle()
+}

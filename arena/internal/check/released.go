@@ -1,0 +1,47 @@
+package check
+
+import (
+	"errors"
+	"maps"
+	"sync"
+	"weak"
+
+	"github.com/quarry/quarry/arena/internal/guard"
+)
+
+// ErrReleased is the error for a pointer into released memory.
+var ErrReleased = errors.New("arena: use of a value after its arena's Reset, Rewind or Put")
+
+// released has the heap objects that strict checkers have released, by address. It
+// serves the whole process, since a Pool gives each request a new checked arena.
+var released struct {
+	sync.Mutex
+	objects map[uintptr]weak.Pointer[byte]
+	pruneAt int // the size of objects at which to drop the dead
+}
+
+func recordReleased(address uintptr, object weak.Pointer[byte]) {
+	released.Lock()
+	defer released.Unlock()
+	if released.objects == nil {
+		released.objects = make(map[uintptr]weak.Pointer[byte])
+	}
+	if len(released.objects) >= released.pruneAt {
+		maps.DeleteFunc(released.objects, func(_ uintptr, w weak.Pointer[byte]) bool { return w.Value() == nil })
+		released.objects = maps.Collect(maps.All(released.objects)) // a map never shrinks
+		released.pruneAt = 2*len(released.objects) + 1024
+	}
+	released.objects[address] = object
+}
+
+// Released reports whether an address lies in memory that a strict checker has
+// released, or came from a poisoned pointer. The caller keeps that memory alive.
+func Released(address uintptr) bool {
+	if guard.InTrap(address) {
+		return true
+	}
+	released.Lock()
+	defer released.Unlock()
+	// A dead object's address may since have gone to another.
+	return released.objects[guard.ObjectAt(address)].Value() != nil
+}

@@ -1,0 +1,71 @@
+package arena
+
+import (
+	"fmt"
+	"unsafe"
+
+	"github.com/quarry/quarry/internal/bulk"
+	"github.com/quarry/quarry/internal/shape"
+)
+
+// NewString returns a copy of s in a. The string dies with the arena: after a
+// Reset its bytes change. Go code assumes that strings never do, so give one that
+// may be kept, such as a header or a map key, a [StableString] instead.
+func NewString[S ~string | ~[]byte](a *Arena, s S) string {
+	if len(s) == 0 {
+		return ""
+	}
+	if a == nil || len(s) > bulk.Piece {
+		return newLongString(a, view(s))
+	}
+	b := unsafe.Slice((*byte)(place(a, shape.Pointee((*byte)(nil)), 1, 1, uintptr(len(s)), stringData)), len(s))
+	copy(b, s)
+	return view(b)
+}
+
+func newLongString(a *Arena, s string) string {
+	var b []byte
+	if a == nil {
+		b = make([]byte, len(s))
+	} else {
+		b = unsafe.Slice((*byte)(placeSlow(a, shape.Of[byte](), uintptr(len(s)), stringData)), len(s))
+	}
+	bulk.CopyString(b, s)
+	return view(b)
+}
+
+// StableString returns a copy of s that is an ordinary Go string: it never
+// changes, whatever becomes of a.
+//
+// Stable strings are packed into small heap blocks that are never reused, so one
+// that is kept holds on to at most 4 KiB more. Their length counts toward Used and
+// Limit until Reset, as if passed to [Arena.Charge]. The values of an untraced
+// arena may point at the stable strings that it has made since its last Reset.
+func StableString[S ~string | ~[]byte](a *Arena, s S) string { return a.stableString(view(s)) }
+
+// Concat returns the parts joined, as a stable string: see [StableString].
+func Concat(a *Arena, parts ...string) string {
+	var size uint64
+	for _, p := range parts {
+		size = min(size+uint64(len(p)), maxSize+1)
+	}
+	checkSize(uintptr(size))
+	if size == 0 {
+		return ""
+	}
+	b, n := a.stableBytes(int(size)), 0
+	for _, p := range parts {
+		n += bulk.CopyString(b[n:], p)
+	}
+	return view(b)
+}
+
+// Sprintf is [fmt.Sprintf] with a stable string as its result: see [StableString].
+func Sprintf(a *Arena, format string, args ...any) string {
+	var buf [256]byte
+	return StableString(a, fmt.Appendf(buf[:0], format, args...))
+}
+
+// view returns the bytes of s as a string, with no copy. It relies on a slice
+// starting as a string does. The bytes must not change while the string is in use.
+func view[S ~string | ~[]byte](s S) string { return *(*string)(unsafe.Pointer(&s)) }
