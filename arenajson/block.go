@@ -35,9 +35,7 @@ func (d *decoder) keep(s string) string {
 	default:
 		return arena.StableString(d.arena, s)
 	}
-	kept := b.bytes[b.used : b.used+len(s)]
-	b.used += copy(kept, s)
-	return view(kept)
+	return b.cut(copy(b.bytes[b.used:], s))
 }
 
 // newBlock makes room for a string of n bytes, and for those that follow it.

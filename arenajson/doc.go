@@ -26,12 +26,14 @@
 // # How it works
 //
 // A plan, compiled once for each type, says which function decodes each part of
-// the type, and at which offset. Those functions take only input without errors.
+// the type, and at which offset. Short strings are copied into blocks of 4 KiB
+// while they are scanned.
 //
-// At anything else the decoder stops, and replays: encoding/json decodes the
-// whole document, on the heap, so that the error and the partial result are
-// those of the running release of Go. A rare feature that is not an error, such
-// as a map with float keys, is delegated: encoding/json decodes that value alone.
-// Before either, the arena is charged an estimate of what encoding/json will
-// allocate, so that the Limit holds there too.
+// Those functions take only input without errors. At an error the decoder stops,
+// and replays: encoding/json decodes the whole document, on the heap, so that the
+// error and the partial result are those of the running release of Go. A rare
+// feature that is not an error, such as a map with float keys, is delegated:
+// encoding/json decodes that value alone. Before either, the arena is charged an
+// estimate of what encoding/json will allocate, so that the Limit holds there
+// too.
 package arenajson

@@ -64,10 +64,13 @@ func decodeSlice(d *decoder, pl *plan, p addr, i int) int {
 		}
 		i = elem.decode(d, elem, data.plus(uintptr(n)*elem.size), i)
 		n++
-		if i, c = scan.Next(d.text, i); c != ',' {
+		if scan.TightComma(d.text, i) {
+			i++
+		} else if i, c = scan.Next(d.text, i); c == ',' {
+			i, _ = scan.SkipSpace(d.text, i+1)
+		} else {
 			break
 		}
-		i, _ = scan.Next(d.text, i+1)
 	}
 	if c != ']' {
 		return scan.Bad
@@ -113,9 +116,12 @@ func decodeArray(d *decoder, pl *plan, p addr, i int) int {
 		} else {
 			i = scan.Skip(d.text, i, d.depth)
 		}
-		i, c = scan.Next(d.text, i)
-		if more = c == ','; more {
-			i, _ = scan.Next(d.text, i+1)
+		if scan.TightComma(d.text, i) {
+			i++
+		} else if i, c = scan.Next(d.text, i); c == ',' {
+			i, _ = scan.SkipSpace(d.text, i+1)
+		} else {
+			more = false
 		}
 	}
 	if c != ']' {

@@ -35,6 +35,7 @@ const prefixLen = 16
 type field struct {
 	prefix, mask [2]uint64 // the start of label
 	label        string    // the name as it is usually written: "name":
+	span         int       // how many bytes of text a comparison, and a look at the value, need
 	next         guess
 	plan         *plan // decodes at offset in the struct
 	offset       uintptr
@@ -47,7 +48,7 @@ type field struct {
 }
 
 // noField is the guess for a struct without fields. It matches no text.
-var noField = &field{prefix: [2]uint64{1}}
+var noField = &field{prefix: [2]uint64{1}, span: prefixLen}
 
 func newMembers(all []field, complete bool) *members {
 	m := &members{all: all, complete: complete, table: make([]*field, 4<<bits.Len(uint(len(all))))}
@@ -56,6 +57,7 @@ func newMembers(all []field, complete bool) *members {
 	for i := range all {
 		f := &all[i]
 		f.label = `"` + f.name + `":`
+		f.span = max(prefixLen, len(f.label)+2)
 		for j, c := range []byte(f.label[:min(len(f.label), prefixLen)]) {
 			f.prefix[j/8] |= uint64(c) << (j % 8 * 8)
 			f.mask[j/8] |= 0xFF << (j % 8 * 8)
@@ -74,23 +76,17 @@ func newMembers(all []field, complete bool) *members {
 	return m
 }
 
-// startsAt compares the start of f's label with s[i:i+prefixLen], which must exist.
-func (f *field) startsAt(s string, i int) bool {
-	return scan.Load(s, i)&f.mask[0] == f.prefix[0] && scan.Load(s, i+8)&f.mask[1] == f.prefix[1]
+// prefixDiff is zero if the start of f's label is at s[i], which f.span bytes must follow.
+func (f *field) prefixDiff(s string, i int) uint64 {
+	return (scan.Load(s, i)&f.mask[0] ^ f.prefix[0]) | (scan.Load(s, i+8)&f.mask[1] ^ f.prefix[1])
 }
 
-// endsAt compares the rest of a label that is longer than prefixLen.
-func (f *field) endsAt(s string, i int) bool {
-	last := len(f.label) - 8
-	if len(s)-i < len(f.label) {
-		return false
+// restDiff is the same for the rest of the label.
+func (f *field) restDiff(s string, i int) (diff uint64) {
+	for j := len(f.label) - 8; j > prefixLen-8; j -= 8 {
+		diff |= scan.Load(s, i+j) ^ scan.Load(f.label, j)
 	}
-	for j := prefixLen; j < last; j += 8 {
-		if scan.Load(s, i+j) != scan.Load(f.label, j) {
-			return false
-		}
-	}
-	return scan.Load(s, i+last) == scan.Load(f.label, last)
+	return diff
 }
 
 // slot returns where the search for key starts in the table.

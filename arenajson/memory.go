@@ -7,9 +7,9 @@ import (
 	"github.com/quarry/quarry/arena"
 )
 
-// This file holds all of the package's unsafe code. The decoder writes through
-// raw addresses because reflect.Value costs several times as much for each
-// field. These rules keep that sound:
+// This file holds the package's unsafe code, but for the loads and stores of
+// package scan. The decoder writes through raw addresses because reflect.Value
+// costs several times as much for each field. These rules keep that sound:
 //
 //  1. An addr always points at a value of its plan's type, never past one.
 //  2. Every store goes through a Go pointer of a type with the same layout, so
@@ -83,6 +83,21 @@ func (d *decoder) alloc(pl *plan, n int) addr { return addr{d.arena.AllocType(pl
 // resize returns the oldN values at p, with room for newN.
 func resize(a *arena.Arena, t *arena.Type, p addr, oldN, newN int) addr {
 	return addr{a.ReallocType(t, p.p, oldN, newN)}
+}
+
+// cut returns the next n bytes of b as a string. The block must not be full, and
+// must have that many. The checks of slicing and of unsafe.String would add a
+// fifth to the cost of a short string.
+func (b *block) cut(n int) string {
+	s := stringHeader{addrTo(unsafe.SliceData(b.bytes)).plus(uintptr(b.used)), n}
+	b.used += n
+	return *as[string](addrTo(&s))
+}
+
+// A stringHeader has the layout of a string.
+type stringHeader struct {
+	data addr
+	len  int
 }
 
 // view returns b as a string, which is valid only until b changes.

@@ -11,29 +11,24 @@ import (
 // decodeString copies a string into the block while it looks for its end.
 func decodeString(d *decoder, _ *plan, p addr, i int) int {
 	s, b := d.text, &d.strings
-	if scan.At(s, i) != '"' {
+	if uint(i) >= uint(len(s)) || s[i] != '"' {
 		return scan.Null(s, i)
 	}
-	i++
-	n, free := 0, b.bytes[b.used:]
-	for last := min(len(free), len(s)-i) - 8; n <= last; n += 8 {
-		w := scan.Load(s, i+n)
-		scan.Store(free, n, w)
+	start := i + 1
+	shift := b.used - start // from a byte's index in s to its index in the block
+	last := min(len(s), len(b.bytes)-shift) - 8
+	for i = start; i <= last; i += 8 {
+		w := scan.Load(s, i)
+		scan.Store(b.bytes, i+shift, w)
 		if m := scan.Special(w); m != 0 {
-			n += scan.FirstSet(m)
-			if s[i+n] != '"' {
+			if i += scan.FirstSet(m); s[i] != '"' {
 				break
 			}
-			if n == 0 {
-				*as[string](p) = ""
-			} else {
-				*as[string](p) = view(free[:n])
-				b.used += n
-			}
-			return i + n + 1
+			*as[string](p) = b.cut(i - start)
+			return i + 1
 		}
 	}
-	return d.storeString(p, i, i+n)
+	return d.storeString(p, start, i)
 }
 
 // storeString stores the string whose contents begin at start, and are plain

@@ -73,26 +73,34 @@ func decodeStruct(d *decoder, pl *plan, p addr, i int) int {
 		d.depth--
 		return i + 1
 	}
-	for {
+	for s = d.text; ; {
 		f := guess.Load()
-		if s = d.text; len(s)-i >= prefixLen && f.startsAt(s, i) && (len(f.label) <= prefixLen || f.endsAt(s, i)) {
-			if i += len(f.label); scan.At(s, i) <= ' ' {
-				if scan.At(s, i) == ' ' {
+		if len(s)-i >= f.span && f.prefixDiff(s, i) == 0 && (len(f.label) <= prefixLen || f.restDiff(s, i) == 0) {
+			if i += len(f.label); s[i] <= ' ' {
+				if s[i] == ' ' && s[i+1] > ' ' {
 					i++
+				} else {
+					i, _ = scan.SkipSpace(s, i)
 				}
-				i, _ = scan.Next(s, i)
 			}
+		} else if f, i = d.findField(pl, p, guess, i); f == nil {
+			goto separator
+		}
+		guess = &f.next
+		i = f.plan.decode(d, f.plan, p.plus(f.offset), i)
+
+	separator:
+		if s = d.text; uint(i) < uint(len(s)-1) && s[i] == ',' {
+			if i++; s[i] > ' ' {
+				continue
+			}
+		} else if i, c = scan.Next(s, i); c == ',' {
+			i++
 		} else {
-			f, i = d.findField(pl, p, guess, i)
-		}
-		if f != nil {
-			guess = &f.next
-			i = f.plan.decode(d, f.plan, p.plus(f.offset), i)
-		}
-		if i, c = scan.Next(d.text, i); c != ',' {
 			break
 		}
-		i, _ = scan.Next(d.text, i+1)
+		i, _ = scan.SkipSpace(d.text, i)
+		s = d.text
 	}
 	if c != '}' {
 		return scan.Bad

@@ -127,27 +127,26 @@ func skipDigits(s string, start int) int {
 
 // Float reads a number that a float64 can hold, and rounds it to nearest.
 func Float(s string, start int) (f float64, next int) {
-	// The digits are read here and not by a call of digits, which would cost a third more.
 	i, high := start, uint64(0) // high is added to the result's sign and exponent
 	if At(s, i) == '-' {
 		i, high = i+1, 1<<63
 	}
-	var mantissa uint64
+	// The whole part is mostly so short that a plain loop is the fastest.
+	var mantissa, w uint64
 	first, exp := i, 0
-	w := Word(s, i) ^ '0'*ones
-	if byte(w) > 9 || byte(w) == 0 && byte(w>>8) <= 9 {
-		return 0, Bad
-	}
-	for ; ; w = Word(s, i) ^ '0'*ones {
-		if m := nonDigits(w); m != 0 {
-			n := FirstSet(m)
-			mantissa, i = mantissa*tens[n&7]+leading(w, n), i+n
+	for uint(i) < uint(len(s)) && s[i]-'0' <= 9 {
+		mantissa = mantissa*10 + uint64(s[i]-'0')
+		if i++; i-first == 4 {
+			mantissa, i = digits(s, i, mantissa)
 			break
 		}
-		mantissa, i = mantissa*1e8+eight(w), i+8
+	}
+	if i-first != 1 && (i == first || s[first] == '0') {
+		return 0, Bad
 	}
 	if At(s, i) == '.' {
 		i++
+		// This is digits, without the cost of a call.
 		for exp = i; ; mantissa, i = mantissa*1e8+eight(w), i+8 {
 			w = Word(s, i) ^ '0'*ones
 			if m := nonDigits(w); m != 0 {

@@ -4,9 +4,9 @@ package scan
 const MaxDepth = 10000
 
 // Next skips white space, and returns the index and value of the byte after it.
-func Next(s string, i int) (int, byte) { return next(s, i, skipSpace) }
+func Next(s string, i int) (int, byte) { return next(s, i, SkipSpace) }
 
-// next takes skipSpace as a parameter because the inliner counts such a call as
+// next takes SkipSpace as a parameter because the inliner counts such a call as
 // cheap. So the check for no white space is inlined wherever Next is called.
 func next(s string, i int, skip func(string, int) (int, byte)) (_ int, c byte) {
 	if c = At(s, i); c <= ' ' {
@@ -15,7 +15,8 @@ func next(s string, i int, skip func(string, int) (int, byte)) (_ int, c byte) {
 	return i, c
 }
 
-func skipSpace(s string, i int) (int, byte) {
+// SkipSpace is [Next] for a caller that expects white space.
+func SkipSpace(s string, i int) (int, byte) {
 	// Mostly it is one space, or a line break and an indent.
 	if i >= 0 && len(s)-i >= 34 && (s[i] == '\n' || s[i] == ' ') {
 		const spaces = ' ' * ones
@@ -31,7 +32,7 @@ func skipSpace(s string, i int) (int, byte) {
 				}
 			}
 		}
-		if i += FirstSet(w); At(s, i) > ' ' {
+		if i += FirstSet(w); s[i] > ' ' {
 			return i, s[i]
 		}
 	}
@@ -48,6 +49,9 @@ func skipSpace(s string, i int) (int, byte) {
 		}
 	}
 }
+
+// TightComma reports whether s[i] is a comma, and a token follows it at once.
+func TightComma(s string, i int) bool { return uint(i) < uint(len(s)-1) && s[i] == ',' && s[i+1] > ' ' }
 
 // Null reads null.
 func Null(s string, i int) int {

@@ -119,27 +119,14 @@ func SkipString(s string, i int) int {
 // U+FFFD.
 func Unquote(buf []byte, s string, i int) (n, next int) {
 	for len(buf)-n >= 8 {
-		// Text that is not Latin is often one \uXXXX after another.
-		for ; uint(i) < uint(len(s)-6) && len(buf)-n >= 16; i += 6 {
-			e := s[i : i+6]
-			if e[:2] != `\u` {
-				break
-			}
-			r := uint32(hexPair(e[2], e[3])<<8 | hexPair(e[4], e[5]))
-			if r-0x800 < 0xD800-0x800 || r-0xE000 < 0x2000 {
-				Store(buf, n, uint64(0x8080E0|r>>12|r<<2&0x3F00|r&0x3F<<16))
-				n += 3
-			} else if r-0x80 < 0x800-0x80 {
-				Store(buf, n, uint64(0x80C0|r>>6|r&0x3F<<8))
-				n += 2
-			} else {
-				break
-			}
-		}
 		out := (*[8]byte)(buf[n:])
 		w := Word(s, i)
 		switch c := byte(w); {
 		case uint16(w) == '\\'|'u'<<8:
+			if length, end := unquoteRun(buf[n:], s, i); length > 0 {
+				n, i = n+length, end
+				continue
+			}
 			r := codeUnit(w)
 			if r < 0 {
 				return 0, Bad
@@ -179,28 +166,59 @@ func Unquote(buf []byte, s string, i int) (n, next int) {
 	return 0, Full
 }
 
-// codeUnit returns the value of the \uXXXX at the start of w, or a negative number.
-func codeUnit(w uint64) rune {
-	if uint16(w) != '\\'|'u'<<8 {
-		return -1
+// unquoteRun is the part of Unquote for text that is not Latin, which some
+// encoders write as one \uXXXX after another. It stops before any other text or
+// a surrogate, and near the end of buf or of s.
+func unquoteRun(buf []byte, s string, i int) (n, next int) {
+	for last, lastOut := len(s)-8, len(buf)-8; i <= last && n <= lastOut; i += 6 {
+		in, out := window(s, i), writable(buf, n)
+		u := spread(in[2], in[3], in[4], in[5])
+		if binary.LittleEndian.Uint16(in[:]) != '\\'|'u'<<8 || u < 0 || u&0x200F == 0x200D {
+			break
+		}
+		switch {
+		case u&0x200F != 0:
+			binary.LittleEndian.PutUint32(out[:], uint32(u|0x8080E0))
+			n += 3
+		case u&0x1E00 != 0:
+			binary.LittleEndian.PutUint16(out[:], uint16(u>>8|0x80C0))
+			n += 2
+		default:
+			out[0] = byte(u>>2 | u>>16)
+			n++
+		}
 	}
-	return hexPair(byte(w>>16), byte(w>>24))<<8 | hexPair(byte(w>>32), byte(w>>40))
+	return n, i
 }
 
-// hexPair returns the value of two hexadecimal digits, or a negative number.
-func hexPair(high, low byte) rune { return rune(hex[high])<<4 | rune(hex[low]) }
+// spread returns the sixteen bits of four hexadecimal digits, each where a
+// sequence of three bytes of UTF-8 has it, or a negative number for a bad digit.
+func spread(a, b, c, d byte) int32 { return hex[0][a] | hex[1][b] | hex[2][c] | hex[3][d] }
+
+// codeUnit returns the value of the \uXXXX at the start of w, or a negative number.
+func codeUnit(w uint64) rune {
+	u := spread(byte(w>>16), byte(w>>24), byte(w>>32), byte(w>>40))
+	if uint16(w) != '\\'|'u'<<8 || u < 0 {
+		return -1
+	}
+	return u&0xF<<12 | u&0x3F00>>2 | u>>16
+}
 
 // escapes maps the letter after a backslash to the byte that the two stand for.
 var escapes = [256]byte{'"': '"', '\\': '\\', '/': '/', 'b': '\b', 'f': '\f', 'n': '\n', 'r': '\r', 't': '\t'}
 
-// hex maps a hexadecimal digit to its value, and other bytes to -1.
-var hex = func() (table [256]int8) {
-	for c := range table {
-		table[c] = -1
-	}
-	for v := range int8(16) {
-		table["0123456789abcdef"[v]] = v
-		table["0123456789ABCDEF"[v]] = v
+// hex holds what each of the four digits of a \uXXXX adds to the result of spread.
+var hex = func() (table [4][256]int32) {
+	for place := range table {
+		for c := range table[place] {
+			table[place][c] = -1
+		}
+		for v := range int32(16) {
+			r := v << (12 - 4*place)
+			u := r>>12 | r<<2&0x3F00 | r&0x3F<<16
+			table[place]["0123456789abcdef"[v]] = u
+			table[place]["0123456789ABCDEF"[v]] = u
+		}
 	}
 	return table
 }()

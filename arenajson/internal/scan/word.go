@@ -40,16 +40,23 @@ func Word(s string, i int) uint64 {
 	return Load(s, last) >> (uint64(uint(i-last)) * 8)
 }
 
-// Load is [Word] for a caller that has checked that s[i:i+8] exists. It is
-// unsafe because the compiler would repeat that check, which doubles the cost
-// of the scanning loops.
+// Load is [Word] for a caller that has checked that s[i:i+8] exists.
 func Load(s string, i int) uint64 {
-	return binary.LittleEndian.Uint64((*[8]byte)(unsafe.Add(unsafe.Pointer(unsafe.StringData(s)), i))[:])
+	return binary.LittleEndian.Uint64(window(s, i)[:])
 }
 
 // Store is the converse of [Load], for a caller that has checked that b[i:i+8] exists.
-func Store(b []byte, i int, w uint64) {
-	binary.LittleEndian.PutUint64((*[8]byte)(unsafe.Add(unsafe.Pointer(unsafe.SliceData(b)), i))[:], w)
+func Store(b []byte, i int, w uint64) { binary.LittleEndian.PutUint64(writable(b, i)[:], w) }
+
+// window returns s[i:i+8], for reading only. It is unsafe because the compiler
+// would repeat the caller's check, which doubles the cost of the scanning loops.
+func window(s string, i int) *[8]byte {
+	return (*[8]byte)(unsafe.Add(unsafe.Pointer(unsafe.StringData(s)), i))
+}
+
+// writable returns b[i:i+8], and is unsafe for the same reason.
+func writable(b []byte, i int) *[8]byte {
+	return (*[8]byte)(unsafe.Add(unsafe.Pointer(unsafe.SliceData(b)), i))
 }
 
 // FirstSet returns the index of the first byte of w that is not zero.
