@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/quarry/quarry/arena"
+	"github.com/quarry/quarry/arenajson"
 	"github.com/quarry/quarry/internal/dev/jsontree"
 	"github.com/quarry/quarry/internal/plural"
 )
@@ -31,9 +32,28 @@ func onHeap(data []byte) func() error {
 	}
 }
 
-// withEncodingJSON unmarshals into any. The documents are split beforehand,
-// which spares it the copying of a json.Decoder.
+// withArenaJSON unmarshals into any, in a reused arena.
+func withArenaJSON(data []byte) func() error {
+	a := arena.NewArena()
+	return eachDocument(data, func(doc []byte) error {
+		var v any
+		err := arenajson.Unmarshal(a, doc, &v)
+		a.Reset() // releases all of v but its maps and strings
+		return err
+	})
+}
+
+// withEncodingJSON unmarshals into any, on the heap.
 func withEncodingJSON(data []byte) func() error {
+	return eachDocument(data, func(doc []byte) error {
+		var v any
+		return json.Unmarshal(doc, &v)
+	})
+}
+
+// eachDocument returns a function that decodes each document in data. They are
+// split beforehand, which spares decode the copying of a json.Decoder.
+func eachDocument(data []byte, decode func(doc []byte) error) func() error {
 	var docs []json.RawMessage
 	for stream := json.NewDecoder(bytes.NewReader(bytes.TrimPrefix(data, []byte(jsontree.BOM)))); stream.More(); {
 		var doc json.RawMessage
@@ -44,8 +64,7 @@ func withEncodingJSON(data []byte) func() error {
 	}
 	return func() error {
 		for _, doc := range docs {
-			var v any
-			if err := json.Unmarshal(doc, &v); err != nil {
+			if err := decode(doc); err != nil {
 				return err
 			}
 		}
@@ -71,6 +90,7 @@ func compare(w io.Writer, name string, data []byte, d time.Duration) error {
 		{"reused arena", inArena},
 		{"same parser, heap", onHeap},
 		{"encoding/json into any", withEncodingJSON},
+		{"arenajson into any", withArenaJSON},
 	} {
 		c, err := measure(parser.prepare(data), d)
 		if err != nil {
@@ -84,6 +104,7 @@ func compare(w io.Writer, name string, data []byte, d time.Duration) error {
 	}
 	fmt.Fprintf(w, "\nThe arena runs at %.1fx the speed of the heap and %.1fx that of encoding/json.\n",
 		speeds[0]/speeds[1], speeds[0]/speeds[2])
+	fmt.Fprintf(w, "arenajson gives the values of encoding/json at %.1fx its speed.\n", speeds[3]/speeds[2])
 	return nil
 }
 

@@ -1,6 +1,8 @@
 // Jsontree shows what an arena does for a parser. It parses JSON into a tree of
 // ordinary Go structs, in a reused arena and, with the same code, on the heap,
 // and prints speed, allocations and GC cycles beside those of encoding/json.
+// The last row is package arenajson, which needs no parser of your own: it gives
+// the same values as encoding/json, in an arena.
 //
 // Usage:
 //
@@ -31,9 +33,10 @@ import (
 
 const usage = `usage: jsontree [-time DURATION] [FILE...]
 
-Parses JSON in an arena, on the heap and with encoding/json, and compares them.
-A FILE of - is standard input. With no FILE, parses what "go list -json std"
-prints. A file may hold several documents, nested at most %d deep.
+Parses JSON in an arena, on the heap, with encoding/json and with arenajson, and
+compares them. A FILE of - is standard input. With no FILE, parses what
+"go list -json std" prints. A file may hold several documents, nested at most
+%d deep.
 
 `
 

@@ -28,8 +28,10 @@ var table = regexp.MustCompile(`MB/s +allocs/parse +heap kB/parse +GC cycles/GB
 reused arena( +[\d.]+){4}
 same parser, heap( +[\d.]+){4}
 encoding/json into any( +[\d.]+){4}
+arenajson into any( +[\d.]+){4}
 
 The arena runs at [\d.]+x the speed of the heap and [\d.]+x that of encoding/json.
+arenajson gives the values of encoding/json at [\d.]+x its speed.
 `)
 
 func TestFilesAndStandardInputEachGetATable(t *testing.T) {
