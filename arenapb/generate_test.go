@@ -108,7 +108,11 @@ func (g *generator) unknown(b []byte, n protowire.Number) []byte {
 
 func (g *generator) field(b []byte, fd protoreflect.FieldDescriptor) []byte {
 	g.fuel--
-	if g.omit != nil && fd.Message() != nil && g.omit(fd.Message()) {
+	md := fd.Message()
+	if fd.IsMap() {
+		md = fd.MapValue().Message()
+	}
+	if g.omit != nil && md != nil && g.omit(md) {
 		return b
 	}
 	n := fd.Number()
