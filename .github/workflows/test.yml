@@ -25,3 +25,20 @@ jobs:
       - run: go test ./...
       - run: go test -short -race ./...
       - run: go run ./examples/jsontree
+      - run: go -C arenapb test ./...
+      - run: go -C arenapb test -short -race ./...
+      - run: go -C arenagrpc test ./...
+      - run: go -C arenagrpc test -short -race ./...
+
+  modules:
+    runs-on: ubuntu-latest
+    timeout-minutes: 20
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0 # arenapb and arenagrpc require earlier commits
+      - uses: actions/setup-go@v5
+        with:
+          go-version: "1.26"
+      - run: .ci/installation
+      - run: .ci/conformance
