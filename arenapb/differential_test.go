@@ -19,6 +19,7 @@ import (
 	"testing"
 	"time"
 
+	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/reflect/protoregistry"
@@ -262,6 +263,38 @@ func FuzzUnmarshal(f *testing.F) {
 			t.Fatalf("%s: %v", mt.Descriptor().FullName(), err)
 		}
 	})
+}
+
+// The decoder enters a message's last submessage without a call, so it must
+// remember that a group around them cannot be closed from there.
+func TestSubmessageCannotCloseAGroup(t *testing.T) {
+	c := newComparer()
+	for _, mt := range slices.Compact(slices.Clone(messageTypes())) {
+		for _, group := range fieldsOfKind(mt.Descriptor(), protoreflect.GroupKind) {
+			for _, inner := range fieldsOfKind(group.Message(), protoreflect.MessageKind) {
+				// The first submessages make a slab for the last one to come from.
+				input := protowire.AppendTag(nil, group.Number(), protowire.StartGroupType)
+				end := protowire.AppendTag(nil, group.Number(), protowire.EndGroupType)
+				whole := slices.Concat(input, delimited(inner.Number(), nil), end)
+				for n := range 8 {
+					in := slices.Concat(bytes.Repeat(whole, n), input, delimited(inner.Number(), end))
+					must(t, c.compare(mt, nil, in, allowPartial))
+				}
+			}
+		}
+	}
+	if c.refused == 0 {
+		t.Skip("no linked type has a group with a submessage; .ci/conformance links some")
+	}
+}
+
+func fieldsOfKind(md protoreflect.MessageDescriptor, kind protoreflect.Kind) (fields []protoreflect.FieldDescriptor) {
+	for i := range md.Fields().Len() {
+		if fd := md.Fields().Get(i); fd.Kind() == kind {
+			fields = append(fields, fd)
+		}
+	}
+	return fields
 }
 
 // irregular reports whether md is a MessageSet, or a test type that was written by hand.

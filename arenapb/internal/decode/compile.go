@@ -76,7 +76,8 @@ func (c *compiler) table(ptr reflect.Type) *table {
 
 // fill compiles fields, and indexes them in t.
 func (c *compiler) fill(t *table, fields []layout.Field) {
-	for tag := range 128 {
+	for tag := range t.ops {
+		t.steps[tag] = &noStep
 		if protowire.Type(tag&7) == protowire.EndGroupType {
 			t.ops[tag] = opEndGroup
 		}
@@ -89,7 +90,7 @@ func (c *compiler) fill(t *table, fields []layout.Field) {
 		if l.Desc.Cardinality() == protoreflect.Required {
 			// No step sets bit 63, so with more fields than bits a message never
 			// looks complete, and protobuf-go checks it.
-			first = &step{op: opRequired, bit: uint8(min(required, 62)), next: first}
+			first = &step{op: opRequired, bit: uint8(min(required, 62)), nextOp: first.op, next: first}
 			required++
 		}
 		first.offset = uint32(l.Offset)
@@ -101,9 +102,10 @@ func (c *compiler) fill(t *table, fields []layout.Field) {
 		f.ops[wire], f.ops[protowire.EndGroupType] = first.op, opEndGroup
 
 		n := int(l.Desc.Number())
-		if n < len(t.low) {
-			t.low[n] = *first
-			copy(t.ops[n<<3:], f.ops[:])
+		if n < len(t.ops)>>3 {
+			for wire, op := range f.ops {
+				t.ops[n<<3|wire], t.steps[n<<3|wire] = op, first
+			}
 		}
 		if n < 128+4*len(fields) {
 			t.dense = append(t.dense, make([]*field, max(0, n+1-len(t.dense)))...)
@@ -148,18 +150,14 @@ func (c *compiler) steps(t *table, f *field, l layout.Field) *step {
 			return &step{op: opFallback}
 		}
 		last.class, last.fresh = c.class(typ.Elem()), l.Desc.IsList()
-		switch {
-		case l.Desc.Kind() == protoreflect.GroupKind || last.table.required != 0:
+		last.op = opMessage
+		if l.Desc.Kind() == protoreflect.GroupKind || last.table.required != 0 {
 			last.op = opCheckedMessage
-		case last.fresh:
-			last.op = opNewMessage
-		default:
-			last.op = opMessage
 		}
 	}
 	chain = append(chain, last)
 	for i, s := range chain[1:] {
-		chain[i].next = s
+		chain[i].nextOp, chain[i].next = s.op, s
 	}
 	return chain[0]
 }

@@ -49,6 +49,7 @@ type decoder struct {
 	inUse int        // the number of slots
 	slots [256]uint8 // those of the slabs that are in use
 	slabs [256]slab
+	since [256]int // for each slab, the index of the field that it was made for
 }
 
 var decoders = sync.Pool{New: func() any { return new(decoder) }}

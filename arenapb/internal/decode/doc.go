@@ -10,7 +10,7 @@
 //
 //	int64 n = 1;                 opVarint64
 //	optional string s = 2;       opPointer → opString
-//	repeated Span spans = 3;     opAppend → opNewMessage
+//	repeated Span spans = 3;     opAppend → opMessage
 //	oneof v { bool b = 4; }      opOneof → opBool
 //
 // A class is a Go type that the decoder allocates. A slab is a run of zero
@@ -31,7 +31,7 @@
 //  3. A slab's cursor is an offset, and becomes a pointer only once the value is
 //     known to fit. No pointer is ever one past an allocation.
 //  4. The input is viewed as a string, which is only read and is never kept.
-//     Every read of it is bounds-checked, or goes through [decoder.window].
+//     Every read of it is bounds-checked, by Go or just before [bytesAt].
 //  5. A string's bytes are written before the string is made, and never again.
 //
 // Errors unwind by a panic, which [Unmarshal] recovers. That keeps tests for

@@ -88,7 +88,7 @@ func (d *decoder) mapEntry(f *step, p unsafe.Pointer, s string, i int) {
 	entries := f.field.entries
 	e := entries.scratch.Get().(*entry)
 	d.decodeEntry(f, e.p, s, i)
-	if value := &f.table.low[2]; value.table != nil && e.value.IsNil() {
+	if value := f.table.lookup(2).first; value.table != nil && e.value.IsNil() {
 		*(*unsafe.Pointer)(unsafe.Add(e.p, value.offset)) = d.alloc(&value.class, 1)
 		d.incomplete = d.incomplete || value.table.required != 0
 	}

@@ -18,6 +18,12 @@ type list struct {
 // at returns the address of element i, which is below l.cap.
 func (l *list) at(i int, size uintptr) unsafe.Pointer { return unsafe.Add(l.data, uintptr(i)*size) }
 
+// A text is the representation of a string.
+type text struct {
+	data unsafe.Pointer
+	len  int
+}
+
 // An iface is the representation of an interface with methods that holds a pointer.
 type iface struct{ itab, data unsafe.Pointer }
 
@@ -31,15 +37,21 @@ func itabOf(oneof, wrapper reflect.Type) unsafe.Pointer {
 // view returns b as a string, which takes one register less.
 func view(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
 
+// bytesAt returns the bytes of the input from index i, which the caller has
+// checked that it has. They may reach past s, the part that is being decoded.
+func bytesAt[T [4]byte | [8]byte | window](s string, i int) *T {
+	return (*T)(unsafe.Add(unsafe.Pointer(unsafe.StringData(s)), i))
+}
+
 // messageAt returns the struct at p as a message.
 func (t *table) messageAt(p unsafe.Pointer) proto.Message {
 	return reflect.NewAt(t.typ, p).Interface().(proto.Message)
 }
 
-// A class's slabs double in size from minSlab bytes to maxSlab. So what a call
-// leaves unused is at most about what it used, and under maxSlab for each class.
+// A class's slabs grow from about minSlab bytes to maxSlab. So a call leaves
+// less than maxSlab unused at the end of each class.
 const (
-	minSlab = 32
+	minSlab = 128
 	maxSlab = 4096
 )
 
@@ -84,22 +96,32 @@ func (d *decoder) alloc(c *class, n int) unsafe.Pointer {
 	if size > maxSlab/4 || d.Checked {
 		return d.arena.AllocType(c.typ, n)
 	}
-	want := uint32(minSlab)
-	switch b.typ {
-	case c.typ:
-		want = uint32(min(2*b.end, maxSlab))
-	case nil:
-		d.slots[uint8(d.inUse)] = c.slot
-	}
-	if want >= uint32(size)+c.size {
+	if want := d.slabSize(c); want >= uint32(size)+c.size {
 		n = int(want / c.size)
 	}
 	p := d.arena.AllocType(c.typ, n)
 	if b.typ == nil {
+		d.slots[uint8(d.inUse)] = c.slot
 		d.inUse++
 	}
+	d.since[c.slot] = d.start
 	b.typ, b.base, b.off, b.end = c.typ, p, uintptr(size), uintptr(n)*uintptr(c.size)
 	return p
+}
+
+// slabSize returns the bytes for a new slab of class c: as many as the rest of
+// the input would fill, at the rate at which the last slab was filled.
+func (d *decoder) slabSize(c *class) uint32 {
+	b, rest := &d.slabs[c.slot], uint64(len(d.in)-d.start)
+	switch b.typ {
+	case nil:
+		return uint32(min(2*rest, minSlab))
+	case c.typ:
+		expected := uint64(b.end) * rest / uint64(d.start-d.since[c.slot]+1)
+		return uint32(min(expected+minSlab, 8*uint64(b.end), maxSlab))
+	default:
+		return 0 // another class has the slot, and may soon take it back
+	}
 }
 
 // grow makes room in l for n more elements of class c, and returns the address

@@ -13,17 +13,21 @@ import (
 // It returns 0 at the end of s. At the end tag of a group it stops, and returns
 // the index after that tag, which starts at d.start.
 //
-// Nearly all the time goes here. A call makes Go save and reload every
-// register, so the common cases are written out, and call nothing.
+// Nearly all the time goes here, so the common cases are written out and call
+// nothing. Go saves a variable to the stack, on every path, if any path needs it
+// after a call. So a call either finishes its field, or prepares what a step
+// lacks and has the field decoded again from its tag.
 func (d *decoder) message(t *table, p unsafe.Pointer, s string, i int) int {
+	depth := d.depth
+enter:
 	if d.depth--; d.depth < 0 {
 		panic(errDepth)
 	}
 	for uint(i) < uint(len(s)) {
 		d.start = i
-		tag := s[i]
+		tag := uint(s[i])
 		i++
-		op, f := t.ops[tag], &t.low[tag>>3&15]
+		op, f := t.ops[tag&0x7f], t.steps[tag&0x7f]
 
 		// After a one-byte tag of wire type 0 or 2 comes a varint: the value or its length.
 		var v uint64
@@ -38,6 +42,7 @@ func (d *decoder) message(t *table, p unsafe.Pointer, s string, i int) int {
 				i += 2
 			} else {
 				v, i = d.varint(s, i)
+				op, f = t.ops[s[d.start]&0x7f], t.steps[s[d.start]&0x7f] // again, so that the call need not save them
 			}
 		} else if tag >= 0x80 {
 			op, f, v, i = d.longTag(t, s)
@@ -49,121 +54,132 @@ func (d *decoder) message(t *table, p unsafe.Pointer, s string, i int) int {
 		case opUnknown:
 			i = d.unknown(t, p, s)
 		case opEndGroup:
-			d.depth++
+			if d.depth++; d.depth != depth { // the tag is in a submessage of the group
+				panic(errWire)
+			}
 			return i
 		case opFallback:
 			i = d.fallBackField(t, p, s)
 
 		case opRequired:
 			d.seen |= 1 << (f.bit & 63)
-			op, f = f.next.op, f.next
+			op, f = f.nextOp, f.next
 			goto dispatch
 		case opLazy:
 			if *(*uint32)(unsafe.Add(p, f.word))>>(f.bit&31)&1 != 0 && *(*unsafe.Pointer)(q) == nil {
-				t.messageAt(p).ProtoReflect().Get(f.field.desc)
+				i = d.prepareLazy(t, p, f)
+				continue
 			}
 			fallthrough
 		case opPresence:
 			*(*uint32)(unsafe.Add(p, f.word)) |= 1 << (f.bit & 31)
-			op, f = f.next.op, f.next
+			op, f = f.nextOp, f.next
 			goto dispatch
-		case opPointer:
-			to := *(*unsafe.Pointer)(q)
-			if to == nil {
-				if b := &d.slabs[f.slot]; b.has(&f.class) {
-					to = b.take(uintptr(f.size))
-				} else {
-					to = d.alloc(&f.class, 1)
-				}
-				*(*unsafe.Pointer)(q) = to
-			}
-			op, f, q = f.next.op, f.next, to
-			goto dispatch
-		case opOneof:
-			o := (*iface)(q)
-			if q = o.data; q == nil || o.itab != f.itab {
-				if b := &d.slabs[f.slot]; b.has(&f.class) {
-					q = b.take(uintptr(f.size))
-				} else {
-					q = d.alloc(&f.class, 1)
-				}
-				o.itab, o.data = f.itab, q
-			}
-			op, f = f.next.op, f.next
-			goto dispatch
+
 		case opAppend:
 			l, size := (*list)(q), uintptr(f.size)
 			if l.len < l.cap {
 				q = l.at(l.len, size)
-			} else if b := &d.slabs[f.slot]; !b.has(&f.class) {
-				q = d.grow(l, &f.class, 1)
-			} else if l.cap == 0 {
-				q = b.take(size)
-				l.data, l.cap = q, 1
-			} else if b.follows(l, size) {
-				q = b.take(size)
+			} else if b := &d.slabs[f.slot]; b.has(&f.class) && (l.cap == 0 || b.follows(l, size)) {
+				if q = b.take(size); l.cap == 0 {
+					l.data = q
+				}
 				l.cap++
 			} else {
-				q = d.grow(l, &f.class, 1)
+				i = d.prepare(f, q)
+				continue
 			}
 			l.len++
-			if op, f = f.next.op, f.next; op != opNewMessage {
+			if op, f = f.nextOp, f.next; op != opMessage {
 				goto dispatch
 			}
 			fallthrough
-
-		case opNewMessage, opMessage:
-			m := *(*unsafe.Pointer)(q)
-			if op == opNewMessage || m == nil {
-				if b := &d.slabs[f.slot]; b.has(&f.class) {
-					m = b.take(uintptr(f.size))
-				} else {
-					m = d.alloc(&f.class, 1)
-				}
-				*(*unsafe.Pointer)(q) = m
+		case opMessage:
+			b := &d.slabs[f.slot]
+			if *(*unsafe.Pointer)(q) != nil || !b.has(&f.class) {
+				i = d.nested(f, (*unsafe.Pointer)(q), s, i, v)
+				continue
 			}
-			start := i
+			m, start := b.take(uintptr(f.size)), i
+			*(*unsafe.Pointer)(q) = m
+			if v == uint64(len(s)-i) { // the last field, so there is nothing to return to
+				t, p = f.table, m
+				goto enter
+			}
 			if i = skip(s, i, v); d.message(f.table, m, s[:i], start) != 0 {
 				panic(errWire)
 			}
 		case opCheckedMessage:
 			i = d.nested(f, (*unsafe.Pointer)(q), s, i, v)
 
-		case opBool:
-			*(*bool)(q) = v != 0
+		case opPointer:
+			if *(*unsafe.Pointer)(q) == nil {
+				b := &d.slabs[f.slot]
+				if !b.has(&f.class) {
+					i = d.prepare(f, q)
+					continue
+				}
+				*(*unsafe.Pointer)(q) = b.take(uintptr(f.size))
+			}
+			if op, f, q = f.nextOp, f.next, *(*unsafe.Pointer)(q); op != opVarint32 {
+				goto dispatch
+			}
+			fallthrough
 		case opVarint32:
 			*(*uint32)(q) = uint32(v)
 		case opVarint64:
 			*(*uint64)(q) = v
+		case opBool:
+			*(*bool)(q) = v != 0
 		case opZigzag32:
 			*(*int32)(q) = zigzag32(v)
 		case opZigzag64:
 			*(*int64)(q) = protowire.DecodeZigZag(v)
 		case opFixed32:
 			i = skip(s, i, 4)
-			*(*uint32)(q) = binary.LittleEndian.Uint32(d.in[i-4 : i])
+			*(*uint32)(q) = binary.LittleEndian.Uint32(bytesAt[[4]byte](s, i-4)[:])
 		case opFixed64:
 			i = skip(s, i, 8)
-			*(*uint64)(q) = binary.LittleEndian.Uint64(d.in[i-8 : i])
+			*(*uint64)(q) = binary.LittleEndian.Uint64(bytesAt[[8]byte](s, i-8)[:])
 
+		case opOneof:
+			o := (*iface)(q)
+			if o.data == nil || o.itab != f.itab {
+				b := &d.slabs[f.slot]
+				if !b.has(&f.class) {
+					i = d.prepare(f, q)
+					continue
+				}
+				o.itab, o.data = f.itab, b.take(uintptr(f.size))
+			}
+			if op, f, q = f.nextOp, f.next, o.data; op != opUTF8 {
+				goto dispatch
+			}
+			fallthrough
 		case opString, opUTF8:
 			start := i
 			i = skip(s, i, v)
 			if v <= windowSize && start <= d.lastWindow && d.text.hasWindow() {
-				if w := d.window(start); op == opString || w.isASCII(uintptr(v)) {
-					*(*string)(q) = unsafe.String(d.text.put(w, uintptr(v)), v)
+				if from := bytesAt[window](s, start); from.isASCII(uintptr(v)) {
+					to := d.text.window()
+					to.copy(from)
+					d.text.off += uintptr(v)
+					*(*text)(q) = text{unsafe.Pointer(to), int(v)}
 					continue
 				}
 			}
-			*(*string)(q) = d.string(f, start, i)
+			d.string(f, (*string)(q), start, i)
 		case opBytes, opBytesOrNil:
 			start := i
 			i = skip(s, i, v)
 			if v-1 < windowSize && start <= d.lastWindow && d.bytes.hasWindow() {
-				*(*list)(q) = list{unsafe.Pointer(d.bytes.put(d.window(start), uintptr(v))), int(v), int(v)}
+				to := d.bytes.window()
+				to.copy(bytesAt[window](s, start))
+				d.bytes.off += uintptr(v)
+				*(*list)(q) = list{unsafe.Pointer(to), int(v), int(v)}
 				continue
 			}
-			*(*[]byte)(q) = d.byteSlice(f, start, i)
+			d.byteSlice(f, (*[]byte)(q), start, i)
 
 		case opPacked:
 			start := i
@@ -179,8 +195,32 @@ func (d *decoder) message(t *table, p unsafe.Pointer, s string, i int) int {
 			d.mapEntry(f, q, s[:i], start)
 		}
 	}
-	d.depth++
+	d.depth = depth
 	return 0
+}
+
+// prepare allocates the place that step f found missing at q, and returns the
+// index of the current field. Only opRequired, opPresence, opLazy and opPointer
+// can come before f, and doing those twice changes nothing.
+func (d *decoder) prepare(f *step, q unsafe.Pointer) int {
+	switch f.op {
+	case opPointer:
+		*(*unsafe.Pointer)(q) = d.alloc(&f.class, 1)
+	case opOneof:
+		*(*iface)(q) = iface{f.itab, d.alloc(&f.class, 1)}
+	case opAppend:
+		d.grow((*list)(q), &f.class, 1)
+	}
+	return d.start
+}
+
+// prepareLazy has protobuf-go decode a field that it had put off, and returns
+// the index of the current field. It clears the presence bit, which opLazy then
+// sets again, so that it is called only once.
+func (d *decoder) prepareLazy(t *table, p unsafe.Pointer, f *step) int {
+	t.messageAt(p).ProtoReflect().Get(f.field.desc)
+	*(*uint32)(unsafe.Add(p, f.word)) &^= 1 << (f.bit & 31)
+	return d.start
 }
 
 // checkedMessage is message for a type that may have required fields.
@@ -195,8 +235,9 @@ func (d *decoder) checkedMessage(t *table, p unsafe.Pointer, s string, i int) in
 	return i
 }
 
-// nested does opCheckedMessage, and returns the index after the value. The
-// value starts at i and, unless it is a group, has that length.
+// nested does opCheckedMessage and the rarer cases of opMessage, and returns the
+// index after the value. The value starts at i and, unless it is a group, has
+// that length.
 func (d *decoder) nested(f *step, to *unsafe.Pointer, s string, i int, length uint64) int {
 	if f.fresh || *to == nil {
 		*to = d.alloc(&f.class, 1)

@@ -28,9 +28,8 @@ const (
 	opAppend   // adds an element to a list
 
 	// These end a chain.
-	opNewMessage     // decodes into a new message
-	opMessage        // merges into a message, which it makes if nil
-	opCheckedMessage // the general form of both: for a group, or a message with required fields
+	opMessage        // merges into a message, which it makes if nil or a list's element
+	opCheckedMessage // likewise for a group, or a message with required fields
 	opBool
 	opVarint32
 	opVarint64
@@ -50,8 +49,9 @@ const (
 // A step fills one cache line on 64-bit systems.
 type step struct {
 	op     op
+	nextOp op     // that of next, which is then known one load sooner
 	bit    uint8  // opRequired, opPresence, opLazy: the index of the bit to set
-	fresh  bool   // opCheckedMessage: never merge, since this is a list's element
+	fresh  bool   // opMessage, opCheckedMessage: never merge, since this is a list's element
 	offset uint32 // in a field's first step: that of the field in its struct
 	class         // what the step allocates
 	next   *step
@@ -60,6 +60,9 @@ type step struct {
 	word   uintptr        // opPresence, opLazy: the offset of the bit's uint32
 	field  *field
 }
+
+// noStep goes with opUnknown and opEndGroup, which belong to no field.
+var noStep step
 
 // A field is what the slower paths need to know of a message's field.
 type field struct {
@@ -79,8 +82,8 @@ type class struct {
 // A table describes a message type, or a map's entries.
 type table struct {
 	// A tag of one byte leads straight to its op and its step.
-	ops [256]op
-	low [16]step
+	ops   [128]op
+	steps [128]*step
 
 	dense  []*field // by number, as far as that wastes little
 	sparse map[protowire.Number]*field

@@ -14,11 +14,6 @@ type window [windowSize]byte
 
 const windowSize = 32
 
-// window returns the input from index i, which is from 0 to d.lastWindow.
-func (d *decoder) window(i int) *window {
-	return (*window)(unsafe.Add(unsafe.Pointer(unsafe.SliceData(d.in)), i))
-}
-
 // asciiMasks[n] has the top bit set in each of the first n bytes of a window.
 var asciiMasks = func() (masks [windowSize + 1][windowSize / 8]uint64) {
 	for n := range masks {
@@ -29,6 +24,13 @@ var asciiMasks = func() (masks [windowSize + 1][windowSize / 8]uint64) {
 	return masks
 }()
 
+// copy copies from to w. The compiler would copy a whole window by a call.
+func (w *window) copy(from *window) {
+	to, halves := (*[2][16]byte)(unsafe.Pointer(w)), (*[2][16]byte)(unsafe.Pointer(from))
+	to[0] = halves[0]
+	to[1] = halves[1]
+}
+
 // isASCII reports whether the first n bytes of w are.
 func (w *window) isASCII(n uintptr) bool {
 	m := &asciiMasks[n]
@@ -38,29 +40,26 @@ func (w *window) isASCII(n uintptr) bool {
 
 func (b *slab) hasWindow() bool { return b.off+windowSize <= b.end }
 
-// put copies w into b, which has room for it, and hands out the first n bytes.
-// The rest stay free. The compiler would copy a whole window by a call.
-func (b *slab) put(w *window, n uintptr) *byte {
-	to, from := (*[2][16]byte)(b.take(n)), (*[2][16]byte)(unsafe.Pointer(w))
-	to[0] = from[0]
-	to[1] = from[1]
-	return &to[0][0]
-}
+// window returns the first free bytes of b, which has a window. They stay free.
+func (b *slab) window() *window { return (*window)(unsafe.Add(b.base, b.off)) }
 
-// string returns a copy of d.in[start:end] as a value of f.
-func (d *decoder) string(f *step, start, end int) string {
+// string sets *to to a copy of d.in[start:end], as a value of f.
+func (d *decoder) string(f *step, to *string, start, end int) {
 	b := d.in[start:end]
 	if f.op == opUTF8 && !utf8.Valid(b) {
 		panic(&failure{inputError("field " + f.field.desc.FullName() + " contains invalid UTF-8")})
 	}
 	switch {
 	case len(b) == 0:
-		return ""
+		*to = ""
+		return
 	case len(b) > maxSlab/4 || d.Checked:
 		if d.ArenaStrings {
-			return arena.NewString(d.arena, b)
+			*to = arena.NewString(d.arena, b)
+		} else {
+			*to = arena.StableString(d.arena, b)
 		}
-		return arena.StableString(d.arena, b)
+		return
 	case d.text.end-d.text.off >= uintptr(max(len(b), windowSize)):
 	case d.ArenaStrings:
 		d.refill(&d.text, start, len(b))
@@ -68,24 +67,25 @@ func (d *decoder) string(f *step, start, end int) string {
 		d.oweText()
 		d.text, d.charged = slab{base: unsafe.Pointer(new([maxSlab]byte)), end: maxSlab}, 0
 	}
-	return view(d.text.copy(b))
+	*to = view(d.text.copy(b))
 }
 
-// byteSlice returns a copy of d.in[start:end] as a value of f. It has no spare capacity.
-func (d *decoder) byteSlice(f *step, start, end int) []byte {
-	b := d.in[start:end]
-	switch {
+// byteSlice sets *to to a copy of d.in[start:end], as a value of f. It has no spare capacity.
+func (d *decoder) byteSlice(f *step, to *[]byte, start, end int) {
+	switch b := d.in[start:end]; {
 	case len(b) == 0 && f.op == opBytesOrNil:
-		return nil
+		*to = nil
 	case len(b) == 0:
-		return []byte{}
+		*to = []byte{}
 	case len(b) > maxSlab/4 || d.Checked:
 		own := slab{base: d.arena.AllocType(byteClass.typ, len(b))}
-		return own.copy(b)
-	case d.bytes.end-d.bytes.off < uintptr(max(len(b), windowSize)):
-		d.refill(&d.bytes, start, len(b))
+		*to = own.copy(b)
+	default:
+		if d.bytes.end-d.bytes.off < uintptr(max(len(b), windowSize)) {
+			d.refill(&d.bytes, start, len(b))
+		}
+		*to = d.bytes.copy(b)
 	}
-	return d.bytes.copy(b)
 }
 
 // copy returns a copy in s of b, which is not empty and is known to fit.
@@ -102,7 +102,7 @@ func (d *decoder) refill(b *slab, start, n int) {
 	if b.end-b.off >= uintptr(rest) {
 		return
 	}
-	n = max(n, min(max(2*int(b.end), 8*minSlab), maxSlab, rest))
+	n = max(n, min(max(2*int(b.end), 2*minSlab), maxSlab, rest))
 	*b = slab{base: d.arena.AllocType(byteClass.typ, n), end: uintptr(n)}
 }
 

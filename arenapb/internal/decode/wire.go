@@ -23,7 +23,7 @@ func zigzag32(v uint64) int32 { return int32(uint32(v)>>1) ^ -int32(v&1) }
 // varint returns the varint at s[i:], and the index after it.
 func (d *decoder) varint(s string, i int) (uint64, int) {
 	if i <= d.lastWindow {
-		w := binary.LittleEndian.Uint64(d.window(i)[:])
+		w := binary.LittleEndian.Uint64(bytesAt[[8]byte](s, i)[:])
 		if ends := ^w & highBits; ends != 0 {
 			if i += bits.TrailingZeros64(ends)>>3 + 1; i > len(s) {
 				panic(errWire)
@@ -70,9 +70,9 @@ func (d *decoder) longTag(t *table, s string) (op, *step, uint64, int) {
 	}
 	switch {
 	case wire == protowire.EndGroupType:
-		return opEndGroup, &t.low[0], 0, i
+		return opEndGroup, &noStep, 0, i
 	case f == nil:
-		return opUnknown, &t.low[0], 0, i
+		return opUnknown, &noStep, 0, i
 	case wire != protowire.VarintType && wire != protowire.BytesType:
 		return f.ops[wire&7], f.first, 0, i
 	case i < len(s) && s[i] < 0x80:
