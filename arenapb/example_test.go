@@ -54,6 +54,20 @@ func Example_keep() {
 	// Output: Library List
 }
 
+// Strings in the arena die with it, so proto.Clone, which shares strings, is not
+// enough to keep a message.
+func ExampleOptions_arenaStrings() {
+	a := arena.NewArena()
+	api := arena.New[apipb.Api](a)
+	if err := (arenapb.Options{ArenaStrings: true}).Unmarshal(a, queue()[1], api); err != nil {
+		log.Fatal(err)
+	}
+	kept := arena.Detach(a, api)
+	a.Reset()
+	fmt.Println(kept.Name, kept.Methods[1].Name)
+	// Output: Shop Get
+}
+
 func ExampleOptions() {
 	a := arena.NewArenaWith(arena.Options{Limit: 1 << 20})
 	o := arenapb.Options{Proto: proto.UnmarshalOptions{DiscardUnknown: true}}
