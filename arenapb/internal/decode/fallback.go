@@ -2,7 +2,6 @@ package decode
 
 import (
 	"encoding/binary"
-	"errors"
 	"reflect"
 	"unsafe"
 
@@ -54,8 +53,7 @@ func (t *table) mayBeExtension(p unsafe.Pointer, number protowire.Number, o *pro
 		resolver = o.Resolver
 	}
 	_, err := resolver.FindExtensionByNumber(t.layout.Desc.FullName(), number)
-	// Only NotFound itself means none. An error that wraps it fails the call.
-	return !errors.Is(err, protoregistry.NotFound) || !errors.Is(protoregistry.NotFound, err)
+	return err != protoregistry.NotFound //nolint:errorlint // protobuf-go fails the call at an error that only wraps it
 }
 
 // fallBackField has protobuf-go merge the current field into the message at p,
