@@ -95,16 +95,14 @@ func (h *Heap) alloc(size, align int, growing bool) (pageheap.Grant, error) {
 }
 
 func (h *Heap) tryAlloc(size, align int, growing bool) (pageheap.Grant, error) {
-	slot, class := currentSlot(), sizeclass.Of(size, align)
-	q := pageheap.Request{Size: usableSize(size, align), Align: alignOrDefault(align), Shelf: h.shardFor(slot).id, Growing: growing}
-	switch {
-	case class != 0 && h.pages.Admits(spanRequest(class, q.Shelf)):
+	slot := currentSlot()
+	// A tiny limit can leave no room for a span, and yet enough for whole pages.
+	if class := sizeclass.Of(size, align); class != 0 && h.pages.Admits(spanRequest(class, 0)) {
 		return h.allocSmall(slot, class)
-	case class == 0 && h.pages.Admits(q):
-		return h.pages.AllocRun(q)
 	}
-	// A tiny limit can rule out a segment's header, and yet admit the block.
-	return h.pages.AllocMapping(q)
+	return h.pages.Alloc(pageheap.Request{
+		Size: usableSize(size, align), Align: alignOrDefault(align), Shelf: h.shardFor(slot).id, Growing: growing,
+	})
 }
 
 // allocSmall takes one block from the slot's shard, and more for its cache.

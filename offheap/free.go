@@ -42,6 +42,10 @@ func (h *Heap) Free(b []byte) {
 					h.cacheAndUnpin(slot, c, uint16(key), blk)
 					return
 				}
+			} else if key == pageheap.Whole {
+				pin.Unpin(slot)
+				h.freePages(a, slot)
+				return
 			}
 		}
 		pin.Unpin(slot)
@@ -52,18 +56,26 @@ func (h *Heap) Free(b []byte) {
 // freeSlow frees any block, or panics.
 func (h *Heap) freeSlow(a mem.Addr) {
 	blk, small := h.smallAt(a)
+	if !small {
+		h.freePages(a, currentSlot())
+		return
+	}
+	*blk.state() = stateFree
 	slot := pin.Pin()
-	if c := h.cache(slot); small && c != nil {
-		*blk.state() = stateFree
+	if c := h.cache(slot); c != nil {
 		h.cacheAndUnpin(slot, c, keyAt(a), blk)
 		return
 	}
 	pin.Unpin(slot)
-	if small {
-		*blk.state() = stateFree
-		h.giveBack([]block{blk})
-		h.earnCache(slot)
-	} else if !h.pages.Free(a, h.shardFor(slot).id) {
+	h.giveBack([]block{blk})
+	h.earnCache(slot)
+	h.scheduleTick()
+	runtime.KeepAlive(h)
+}
+
+// freePages frees a block that is a run or has a mapping, or panics.
+func (h *Heap) freePages(a mem.Addr, slot int) {
+	if !h.pages.Free(a, h.shardFor(slot).id) {
 		panic(h.misuse("Free", a))
 	}
 	h.scheduleTick()

@@ -25,7 +25,7 @@ func TestCachedPathsCallOnlyThePin(t *testing.T) {
 	}
 	allowed := []string{
 		"procPin", "procUnpin", "memclrNoHeapPointers", "morestack_noctxt", "panicBounds",
-		"allocSlow", "freeSlow", "cacheAndUnpin",
+		"allocSlow", "freeSlow", "freePages", "cacheAndUnpin",
 	}
 	call := regexp.MustCompile(`CALL\t\S*\.(\w+)\S*\(SB\)`)
 	costly := regexp.MustCompile(`\t(LOCK|I?DIV\w|XCHG\w\t.*\()`)

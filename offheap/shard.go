@@ -238,23 +238,29 @@ func (h *Heap) put(sh *shard, blocks []block) (n int, ok bool) {
 	}
 	class := classOf(uint16(key))
 	st, emptied := &sh.stocks[class], 0
-	for ok = true; n < len(blocks); n++ {
-		b := blocks[n]
-		e := pageheap.EntryOf(b.start)
+	for ok = true; ok && n < len(blocks); {
+		a := blocks[n].start
+		e := pageheap.EntryOf(a)
 		if e.Key() != key {
 			break
 		}
-		index := uint32(b.stateAt%pageheap.SegmentSize) - e.States
-		r := pageheap.RunAt(b.start - mem.Addr(uint32(b.start)-e.Start))
-		word, bit := bitsAt(r)+mem.Addr(index/64*8), uint64(1)<<(index%64)
-		if ok = index < blocksIn(key) && *mem.At[uint64](word)&bit == 0; !ok {
-			break
+		// Blocks of one span tend to come together, so the span is looked up once.
+		r, states, first := pageheap.RunAt(a-mem.Addr(uint32(a)-e.Start)), blockAt(e, a, 0).stateAt, n
+		for ; n < len(blocks); n++ {
+			index := blocks[n].stateAt - states
+			if index >= mem.Addr(blocksIn(key)) {
+				break
+			}
+			word, bit := mem.At[uint64](bitsAt(r)+index/64*8), uint64(1)<<(index%64)
+			if *word&bit != 0 {
+				break
+			}
+			*word |= bit
 		}
-		*mem.At[uint64](word) |= bit
-		if r.Free++; r.Free == 1 {
-			st.spans.Push(r) // first, since filling the fullest spans lets the others empty
+		if ok = n > first; ok && r.Free == 0 {
+			st.spans.Push(r) // at the front, since filling the fullest spans lets the others empty
 		}
-		if uint32(r.Free) == blocksIn(key) {
+		if r.Free += uint16(n - first); uint32(r.Free) == blocksIn(key) {
 			emptied++
 			h.freeSpan(sh, st, r)
 		}

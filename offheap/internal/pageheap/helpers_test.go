@@ -39,10 +39,8 @@ func open(t testing.TB, limit int64) (*Heap, *fakemem.System) {
 }
 
 func try(p *Heap, q Request) (Grant, error) {
-	if q.Align = max(q.Align, 1); p.Admits(q) {
-		return p.AllocRun(q)
-	}
-	return p.AllocMapping(q)
+	q.Align = max(q.Align, 1)
+	return p.Alloc(q)
 }
 
 func allocMany(t testing.TB, p *Heap, n, size int) (starts []mem.Addr) {

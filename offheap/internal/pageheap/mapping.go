@@ -26,8 +26,8 @@ func (m *mapping) capacity() int { return len(m.reserved) - int(m.start-mem.Addr
 
 func (p *Heap) idleIn(m *mapping) int { return m.held - mem.RoundUp(m.size, p.grainBytes()) }
 
-// AllocMapping allocates a block of any size that has a mapping to itself.
-func (p *Heap) AllocMapping(q Request) (Grant, error) {
+// allocMapping allocates a block of any size that has a mapping to itself.
+func (p *Heap) allocMapping(q Request) (Grant, error) {
 	rounded := mem.RoundUp(q.Size, p.grainBytes())
 	if limit := p.limit.Load(); int64(rounded) > limit {
 		return Grant{}, fmt.Errorf("%w: it takes %d bytes of pages, and the limit is %d", quarry.ErrSize, rounded, limit)

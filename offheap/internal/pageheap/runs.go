@@ -18,18 +18,23 @@ type Request struct {
 
 func (q Request) inPages() (n, align int) { return q.Size >> PageShift, max(1, q.Align>>PageShift) }
 
-// Admits reports whether a run could serve q, were the heap empty. If not, only
-// a mapping can. It takes no lock.
+// Alloc allocates a run if one could serve q, and otherwise a mapping.
+func (p *Heap) Alloc(q Request) (Grant, error) {
+	if q.Size%PageSize == 0 && p.Admits(q) {
+		return p.AllocRun(q)
+	}
+	return p.allocMapping(q)
+}
+
+// Admits reports whether a run could serve q if the heap were empty. It takes no lock.
 func (p *Heap) Admits(q Request) bool {
 	if q.Size > MaxRun || q.Align > MaxRun {
 		return false
 	}
-	limit := p.limit.Load()
-	if limit >= SegmentSize {
-		return true
-	}
 	n, align := q.inPages()
-	return p.metadataBytes(p.topAfter(p.firstPage, n, align))+int64(mem.RoundUp(n, p.grain)<<PageShift) <= limit
+	limit := p.limit.Load()
+	return limit >= SegmentSize ||
+		p.metadataBytes(p.topAfter(p.firstPage, n, align))+int64(mem.RoundUp(n, p.grain)<<PageShift) <= limit
 }
 
 // AllocRun allocates a run for a request that [Heap.Admits].
