@@ -23,9 +23,9 @@ import (
 // Zeroing aside, its cost does not depend on the number of blocks. Up to 32 KiB
 // it usually takes no lock.
 func (h *Heap) Alloc(size, align int) ([]byte, error) {
-	// This path is written out here and in AllocUninit, as a shared function
-	// would not be inlined. Only nested ifs compile to a line with no jump taken.
-	_ = &h.active // a nil h must panic now: once pinned, that is fatal
+	// This path is repeated in AllocUninit, as a shared function would not be
+	// inlined. The ifs are nested because early returns compile to more jumps.
+	_ = &h.active // a nil h must panic here, since a panic while pinned is fatal
 	slot := pin.Pin()
 	if last := sizeclass.LastByte(size, align); last < sizeclass.MaxSize && uint(slot) < maxCachingPs {
 		if c := h.active[slot].Load(); c != nil {
@@ -81,8 +81,8 @@ func (h *Heap) allocSlow(size, align, zeroFrom int) ([]byte, error) {
 	return zeroed(g, size, zeroFrom), nil
 }
 
-// alloc finds a block for a valid request. It returns ErrLimit only from an
-// attempt during which the heap had no cache, where free blocks could be hiding.
+// alloc finds a block for a valid request. A cache may hold free blocks that would
+// make room, so alloc returns ErrLimit only if no cache existed during the attempt.
 func (h *Heap) alloc(size, align int, growing bool) (pageheap.Grant, error) {
 	for {
 		dropped := h.dropped.Load()

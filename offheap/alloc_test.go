@@ -167,7 +167,7 @@ func TestBinsFitInACache(t *testing.T) {
 		slots += int(binCapacity(class))
 		bytes += int64(binCapacity(class)) * int64(sizeOf(class))
 	}
-	if slots > cacheSlots || cacheSlots*slotBytes > math.MaxUint16 {
+	if slots > cacheBlocks || cacheBlocks*blockBytes > math.MaxUint16 {
 		t.Errorf("the bins need %d slots", slots)
 	}
 	if bytes > 5*mib { // docs/offheap.md gives this bound

@@ -15,32 +15,32 @@ const (
 	minBin   = 8
 	maxBin   = 128
 
-	// outbox is the bin, in the place of class 0, for blocks of other shards.
-	// They are not reused here, or two Ps would keep writing one cache line.
+	// The outbox has the place of class 0 among the bins. Its blocks are not handed
+	// out again, or two Ps would keep writing one CPU cache line of state bytes.
 	outbox       = 0
 	outboxBlocks = 64
 	outboxBytes  = 256 << 10
 
-	cacheSlots = 4000
-	slotBytes  = uint32(unsafe.Sizeof(block{}))
+	cacheBlocks = 4000
+	blockBytes  = uint32(unsafe.Sizeof(block{}))
 
 	// The caches of all heaps share baseCredit bytes, and creditPerP more for each
-	// P. A cache takes cacheCredit when it is made, and more for each bin it opens.
+	// P. A new cache claims cacheCredit. Each bin claims its capacity when it opens.
 	baseCredit  = 64 << 20
 	creditPerP  = 4 << 20
 	cacheCredit = int64(unsafe.Sizeof(cache{})) + outboxBytes
 )
 
-var creditTaken, creditBound atomic.Int64
+var creditClaimed, creditBound atomic.Int64
 
-// takeCredit reports whether the shared bound has so many bytes left, and takes
-// them. A caller that is not pinned may ask to refresh the bound first.
-func takeCredit(bytes int64, refresh bool) bool {
+// claimCredit claims so many bytes of credit, and reports whether it could. With
+// refresh it first reads GOMAXPROCS, which takes a lock and so rules out a pin.
+func claimCredit(bytes int64, refresh bool) bool {
 	if refresh {
 		creditBound.Store(baseCredit + creditPerP*int64(runtime.GOMAXPROCS(0)))
 	}
-	taken := creditTaken.Load()
-	return taken+bytes <= creditBound.Load() && creditTaken.CompareAndSwap(taken, taken+bytes)
+	claimed := creditClaimed.Load()
+	return claimed+bytes <= creditBound.Load() && creditClaimed.CompareAndSwap(claimed, claimed+bytes)
 }
 
 // A cache holds the free blocks of one P. Only the goroutine pinned to that P may
@@ -58,11 +58,11 @@ type cache struct {
 	spillsBegun uint32
 	spillsEnded atomic.Uint32
 
-	slots [cacheSlots]block
+	blocks [cacheBlocks]block
 }
 
-// A bin is a stack of blocks in slots, from lo up to top, with room up to hi. All
-// three are offsets in bytes. Until the bin is opened, hi is lo.
+// A bin is a stack in its cache's blocks, from lo up to top, with room up to hi.
+// All three are offsets in bytes. A bin is closed, with hi == lo, until it has credit.
 type bin struct {
 	top    pin.Counter
 	lo, hi uint16
@@ -75,7 +75,7 @@ func binCapacity(class uint8) uint32 {
 	return uint32(min(max(binBytes/sizeOf(class), minBin), maxBin))
 }
 
-// newCache returns a cache for which the caller has taken cacheCredit.
+// newCache returns a cache for which the caller has claimed cacheCredit.
 func newCache(slot, shard int) *cache {
 	c := &cache{key: uint32(spanKey(shard, 0)), slot: slot, credit: cacheCredit}
 	next := uint32(0)
@@ -83,9 +83,9 @@ func newCache(slot, shard int) *cache {
 		b := &c.bins[class]
 		b.lo, b.hi = uint16(next), uint16(next)
 		b.top.Set(next)
-		next += binCapacity(class) * slotBytes
+		next += binCapacity(class) * blockBytes
 	}
-	c.bins[outbox].hi = uint16(outboxBlocks * slotBytes)
+	c.bins[outbox].hi = uint16(outboxBlocks * blockBytes)
 	return c
 }
 
@@ -93,47 +93,47 @@ func newCache(slot, shard int) *cache {
 func (c *cache) open(class uint8) bool {
 	b := &c.bins[class]
 	if b.hi == b.lo {
-		if bytes := int64(binCapacity(class)) * int64(sizeOf(class)); takeCredit(bytes, false) {
+		if bytes := int64(binCapacity(class)) * int64(sizeOf(class)); claimCredit(bytes, false) {
 			c.credit += bytes
-			b.hi += uint16(binCapacity(class) * slotBytes)
+			b.hi += uint16(binCapacity(class) * blockBytes)
 		}
 	}
 	return b.hi != b.lo
 }
 
-func (c *cache) refund() { creditTaken.Add(-c.credit) }
+func (c *cache) refund() { creditClaimed.Add(-c.credit) }
 
-// at returns the slot at an offset between a bin's lo and hi. Such offsets come
-// only from newCache and open, so the bounds check of an index is spared.
+// at returns the element of blocks at an offset between a bin's lo and hi. Only
+// newCache and open set those, within the array, so it skips the bounds check.
 func (c *cache) at(offset uint32) *block {
-	return (*block)(unsafe.Add(unsafe.Pointer(&c.slots), offset))
+	return (*block)(unsafe.Add(unsafe.Pointer(&c.blocks), offset))
 }
 
-// The four methods below are inlined in the fast paths, where each saved
-// instruction shows. Taking the address of the bin would cost two.
+// The four methods below are inlined in Alloc and Free. They repeat c.bins[class]
+// because a pointer to the bin would cost two more instructions.
 
 func (c *cache) empty(class uint32) bool { return c.bins[class].top.Get() == uint32(c.bins[class].lo) }
 func (c *cache) full(class uint32) bool  { return c.bins[class].top.Get() == uint32(c.bins[class].hi) }
 
 // pop takes the block that was freed last. The bin must not be empty.
 func (c *cache) pop(class uint32) block {
-	return *c.at(c.bins[class].top.Set(c.bins[class].top.Get() - slotBytes))
+	return *c.at(c.bins[class].top.Set(c.bins[class].top.Get() - blockBytes))
 }
 
 // push adds a block to a bin that is not full.
 func (c *cache) push(class uint32, blk block) {
-	*c.at(c.bins[class].top.Set(c.bins[class].top.Get()+slotBytes) - slotBytes) = blk
+	*c.at(c.bins[class].top.Set(c.bins[class].top.Get()+blockBytes) - blockBytes) = blk
 }
 
 func (c *cache) contents(b *bin) []block {
-	return c.slots[uint32(b.lo)/slotBytes : b.top.Get()/slotBytes]
+	return c.blocks[uint32(b.lo)/blockBytes : b.top.Get()/blockBytes]
 }
 
 // refill fills the bin of class up to half from sh, which is locked.
 func (c *cache) refill(sh *shard, class uint8) {
 	if b := &c.bins[class]; c.open(class) {
-		if top, half := b.top.Get()/slotBytes, (uint32(b.lo)+uint32(b.hi))/2/slotBytes; top < half {
-			b.top.Set((top + uint32(sh.take(class, c.slots[top:half]))) * slotBytes)
+		if top, half := b.top.Get()/blockBytes, (uint32(b.lo)+uint32(b.hi))/2/blockBytes; top < half {
+			b.top.Set((top + uint32(sh.take(class, c.blocks[top:half]))) * blockBytes)
 		}
 	}
 }
@@ -174,7 +174,7 @@ func (c *cache) spill(key uint16, blk block, out *batch) []block {
 		return append(append(out[:0], held...), blk)
 	}
 	n := copy(out[:], held[:len(held)/2])
-	b.top.Set(uint32(b.lo) + uint32(copy(held, held[n:]))*slotBytes)
+	b.top.Set(uint32(b.lo) + uint32(copy(held, held[n:]))*blockBytes)
 	c.push(class, blk)
 	return out[:n]
 }
@@ -184,6 +184,6 @@ func (c *cache) count(t *tally) {
 	t.bytes += int64(c.outgoing.Peek())
 	for class := range uint8(sizeclass.Count) {
 		b := &c.bins[class]
-		t.add(int((b.top.Peek()-uint32(b.lo))/slotBytes), sizeOf(class)) // the size is 0 for the outbox
+		t.add(int((b.top.Peek()-uint32(b.lo))/blockBytes), sizeOf(class)) // the size is 0 for the outbox
 	}
 }

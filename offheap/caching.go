@@ -7,14 +7,14 @@ import (
 	"github.com/quarry/quarry/offheap/internal/pin"
 )
 
-// A P uses its cache with no lock, so another goroutine can reach it only by
-// pausing it and then stopping the world for a moment. A heap must do that before
-// it refuses a request, and one under a limit may refuse all day.
+// A P uses its cache with no lock, so another goroutine can empty it only by
+// pausing it and then stopping the world for a moment. A heap must empty every
+// cache before it refuses a request, and a heap at its limit may refuse very often.
 //
 // So a P has to earn its cache, by making a number of calls during which the heap
-// refuses nothing. Until then it calls on its shard directly, and a refusal has
-// no cache to empty. Each time that a full heap must take caches back the price
-// rises, which bounds how often it stops the world. Each tick lowers it again.
+// refuses nothing. That number is the price. Until then the P locks its shard for
+// each call, and a refusal has no cache to empty. The price rises each time that a
+// full heap drops its caches, so it seldom stops the world. Each tick lowers it.
 const (
 	minPrice    = 32
 	maxPrice    = 1 << 20
@@ -47,9 +47,10 @@ func (h *Heap) earnCache(slot int) {
 	if calls%minPrice != 0 || slot >= maxCachingPs {
 		return
 	}
+	// If another slot has a cache already, a refusal must stop the world anyway.
 	if refusals := h.refusals.Load(); sh.refusalsSeen.Swap(refusals) != refusals {
 		sh.uncachedCalls.Store(0)
-	} else if calls >= h.price.Load() || h.made.Load() > h.dropped.Load() { // one stop serves every cache
+	} else if calls >= h.price.Load() || h.made.Load() > h.dropped.Load() {
 		h.activate(slot)
 	}
 }
@@ -60,7 +61,7 @@ func (h *Heap) activate(slot int) {
 	defer h.mu.Unlock()
 	i := slices.IndexFunc(h.caches, func(c *cache) bool { return c.slot == slot })
 	if i < 0 {
-		if h.pages.OverLimit() || !takeCredit(cacheCredit, true) {
+		if h.pages.OverLimit() || !claimCredit(cacheCredit, true) {
 			return
 		}
 		i = len(h.caches)
@@ -71,7 +72,7 @@ func (h *Heap) activate(slot int) {
 	h.scheduleTick()
 }
 
-// reclaim drops the caches of a heap that has no room for a request.
+// reclaim drops the caches of a heap that has no room, and raises their price.
 func (h *Heap) reclaim() {
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -90,7 +91,8 @@ func (h *Heap) dropCaches() {
 	h.dropPaused(pin.Now().Wait)
 }
 
-// pauseCaches hides the caches from their Ps, though one may still be in use.
+// pauseCaches hides the caches from their Ps, though a goroutine that is pinned
+// now may go on using its cache until it unpins.
 func (h *Heap) pauseCaches() {
 	for _, c := range h.caches {
 		h.active[c.slot].Store(nil)

@@ -68,7 +68,7 @@ func (h *Heap) misuse(op string, a mem.Addr) error {
 	switch op {
 	case "Free":
 		freed = "double free"
-	case "UsableSize": // with which a wrapper such as Budget starts its Free
+	case "UsableSize": // a wrapper such as Budget calls it in its own Free
 		freed = "double free or use after free"
 	}
 	start, known := h.pages.Find(a)

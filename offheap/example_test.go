@@ -66,6 +66,34 @@ func Example_evict() {
 	// offheap: Close with 3 live blocks, of 786432 bytes in all
 }
 
+// A limit below what is live takes no block away, and stops the heap from growing.
+func ExampleHeap_SetLimit() {
+	h, err := offheap.New(offheap.Options{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	b, err := h.Alloc(2<<20, 0)
+	if err != nil {
+		log.Fatal(err)
+	}
+	if err := h.SetLimit(1 << 20); err != nil {
+		log.Fatal(err)
+	}
+	_, err = h.Alloc(100, 0)
+	fmt.Println("refused:", errors.Is(err, quarry.ErrLimit))
+
+	h.Free(b)
+	m := h.Metrics()
+	fmt.Println("within the limit:", h.Stats().Held <= m.Limit)
+	fmt.Println("refusals:", m.Refusals)
+	fmt.Println(h.Close())
+	// Output:
+	// refused: true
+	// within the limit: true
+	// refusals: 1
+	// <nil>
+}
+
 func ExampleHeap_Trim() {
 	h, err := offheap.New(offheap.Options{})
 	if err != nil {

@@ -25,7 +25,8 @@ func (h *Heap) Free(b []byte) {
 	if cap(b) == 0 {
 		return
 	}
-	// The usual case of freeSlow, written out so that it calls only the pin.
+	// The usual cases of freeSlow are repeated here, so that a small block costs
+	// no call but Pin and Unpin.
 	a := mem.AddrOf(b)
 	if h.pages.Hit(a) {
 		slot := pin.Pin()
@@ -92,7 +93,7 @@ func (h *Heap) cacheAndUnpin(slot int, c *cache, key uint16, blk block) {
 	blocks := c.spill(key, blk, &out)
 	c.spillsBegun++
 	pin.Unpin(slot)
-	defer c.spillsEnded.Add(1) // even after a panic, or dropping c would wait for ever
+	defer c.spillsEnded.Add(1) // deferred, or after a panic dropPaused would wait for ever
 	h.giveBack(blocks)
 	runtime.KeepAlive(h)
 }

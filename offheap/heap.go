@@ -31,9 +31,9 @@ type Heap struct {
 	*core
 }
 
-// A core is all of a Heap that its cleanup needs, and never points back to it.
-// A method that uses only the core would let the cleanup run beside it, so the
-// exported methods keep their Heap alive until they return.
+// A core is the part of a Heap that abandon needs once the Heap is unreachable, so
+// it has no strong pointer to the Heap. A method that has reached the core no longer
+// keeps the Heap alive, so each calls runtime.KeepAlive lest abandon run beside it.
 type core struct {
 	pages  pageheap.Heap
 	shards []shard
@@ -42,7 +42,7 @@ type core struct {
 	closed        atomic.Bool
 	ticking       atomic.Bool   // a tick is scheduled
 	price         atomic.Uint32 // calls that earn a P the heap's first cache
-	made, dropped atomic.Int64  // caches, ever
+	made, dropped atomic.Int64  // how many caches have been made, and dropped
 
 	_        [128]byte // keeps the fields above out of the cache lines that are written
 	refusals atomic.Int64
@@ -152,7 +152,7 @@ func (h *Heap) measure() (quarry.Stats, Metrics) {
 	if limit := h.pages.Limit(); limit != pageheap.NoLimit {
 		m.Limit = limit
 	}
-	// A block that moves between caches meanwhile may be subtracted twice.
+	// A block that moved from one cache to another during the count was subtracted twice.
 	return quarry.Stats{Blocks: max(live.blocks, 0), InUse: max(live.bytes, 0), Held: pages.Held, PeakHeld: pages.PeakHeld}, m
 }
 

@@ -6,8 +6,8 @@ import (
 	"github.com/quarry/quarry/offheap/internal/pin"
 )
 
-// tickPeriod is how long memory must go unused before a tick gives it back. A
-// cache takes two ticks, so an unused heap holds nothing after twice this time.
+// tickPeriod is the time between a heap's ticks. One tick pauses a cache and the
+// next drops it, so an unused heap holds nothing after two periods.
 const tickPeriod = 10 * time.Second
 
 // scheduleTick is called after anything that can leave idle pages or a cache.
@@ -25,12 +25,13 @@ func (h *Heap) scheduleTick() {
 	}
 }
 
-// tick gives back the caches and the pages that were not used since the last
-// tick. It schedules the next one only if it left something.
+// tick drops the caches and releases the pages that were not used since the last
+// tick. It pauses the other caches, which a busy P resumes within minPrice calls.
+// It schedules the next tick only if a cache or recently used idle pages are left.
 //
-// Dropping a cache needs a stop of the world since the cache was paused, a whole
-// period ago. If any heap has made one, that serves. So the ticks of all heaps
-// together stop the world at most once in a period, and not for a busy cache.
+// To drop a cache, the world must have stopped since the last tick paused it. A
+// stop that any heap made in that period will do. So the ticks of all heaps
+// together stop the world at most once in a period.
 func (h *Heap) tick() {
 	h.mu.Lock()
 	defer h.mu.Unlock()

@@ -139,7 +139,7 @@ func collectUntil(t *testing.T, done func() bool) {
 
 func TestADroppedHeapIsReleasedExceptForItsLiveBlocks(t *testing.T) {
 	for _, sizes := range [][]int{nil, tierSizes} {
-		credit := creditTaken.Load()
+		credit := creditClaimed.Load()
 		h, err := New(Options{})
 		check(t, err)
 		var blocks [][]byte
@@ -151,7 +151,7 @@ func TestADroppedHeapIsReleasedExceptForItsLiveBlocks(t *testing.T) {
 		c := h.core
 		collectUntil(t, func() bool {
 			s := c.pages.Stats()
-			return s.Idle == 0 && s.Held < maxLarge+mib && creditTaken.Load() <= credit
+			return s.Idle == 0 && s.Held < maxLarge+mib && creditClaimed.Load() <= credit
 		})
 		if held := c.pages.Stats().Held; c.closed.Load() != (sizes == nil) || sizes == nil && held != 0 {
 			t.Errorf("with %d live blocks: closed %t, %d bytes held", len(sizes), c.closed.Load(), held)
@@ -195,7 +195,7 @@ func TestTheCachesOfAllHeapsShareOneBound(t *testing.T) {
 		heaps, procs, pairs = 50, 16, 10_000
 	}
 	setProcs(t, procs)
-	credit := creditTaken.Load()
+	credit := creditClaimed.Load()
 	all := make([]*Heap, heaps)
 	for i := range all {
 		all[i] = open(t, 0)
@@ -222,13 +222,13 @@ func TestTheCachesOfAllHeapsShareOneBound(t *testing.T) {
 	}
 	bound := int64(baseCredit + creditPerP*procs)
 	t.Logf("%d MiB held at the peak, %d cached, bound %d", peak/mib, cached/mib, bound/mib)
-	if cached > bound || creditTaken.Load() > max(bound, credit) || peak > bound*3/2 {
+	if cached > bound || creditClaimed.Load() > max(bound, credit) || peak > bound*3/2 {
 		t.Error("that is too much")
 	}
 	for _, h := range all {
 		check(t, errors.Join(h.Verify(), h.Close()))
 	}
-	if left := creditTaken.Load() - credit; left > 0 {
+	if left := creditClaimed.Load() - credit; left > 0 {
 		t.Errorf("%d bytes of the bound were never given back", left)
 	}
 }

@@ -70,7 +70,8 @@ func (h *Heap) reallocSlow(b []byte, size, align int) ([]byte, error) {
 	if g, ok := h.resize(a, usable, size, align); ok {
 		return zeroed(g, size, keep), nil
 	}
-	// Larger steps than a quarter make the copies few enough by themselves.
+	// A block that grows in small steps gets room to grow further in place. With
+	// steps of a quarter or more, the copies add up to a linear amount anyway.
 	g, err := h.alloc(size, align, size > usable && size-usable < usable/4)
 	if err == nil {
 		moved := zeroed(g, size, keep)

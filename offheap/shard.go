@@ -45,10 +45,10 @@ type stock struct {
 	spans pageheap.List
 	free  int // bytes in their free blocks
 
-	// sign sums up free for other shards, which read it without the lock. Its low
-	// bits are a level, and the others count the changes of level.
-	sign      atomic.Uint32
-	signsSeen uint32 // the sum of the other shards' signs when adoptAny last looked
+	// stamp is read by other shards without the lock. Its low bits are a level,
+	// which tells roughly how much is free. The other bits count changes of level.
+	stamp      atomic.Uint32
+	stampsSeen uint32 // the sum of the other shards' stamps when adoptAny last looked
 }
 
 const (
@@ -61,7 +61,7 @@ const (
 	surplusBytes = 128 << 10
 )
 
-func (st *stock) level() uint32 { return st.sign.Load() % levels }
+func (st *stock) level() uint32 { return st.stamp.Load() % levels }
 
 func levelFor(free int) uint32 {
 	switch {
@@ -75,8 +75,8 @@ func levelFor(free int) uint32 {
 
 func (st *stock) adjust(bytes int) {
 	st.free += bytes
-	if sign, level := st.sign.Load(), levelFor(st.free); level != sign%levels {
-		st.sign.Store(sign - sign%levels + levels + level)
+	if stamp, level := st.stamp.Load(), levelFor(st.free); level != stamp%levels {
+		st.stamp.Store(stamp - stamp%levels + levels + level)
 	}
 }
 
@@ -122,7 +122,7 @@ func (h *Heap) restock(sh *shard, class uint8) error {
 	if !st.spans.Empty() {
 		return nil
 	}
-	// TryLock, because the donor may be adopting from sh.
+	// Lock could deadlock here, because the donor may be adopting from sh.
 	if donor := &h.shards[sh.donor]; donor.stocks[class].level() == levelSurplus && donor.mu.TryLock() {
 		if adoptAndUnlock(sh, donor, class) {
 			return nil
@@ -132,12 +132,14 @@ func (h *Heap) restock(sh *shard, class uint8) error {
 		sh.donor = 0
 	}
 	for {
-		seen := st.signsSeen
+		seen := st.stampsSeen
 		err := h.addSpan(sh, class)
-		// Unchanged signs prove that every stock was empty when the page heap refused.
 		if err == nil || h.adoptAny(sh, class) {
 			return nil
-		} else if st.signsSeen == seen {
+		}
+		// A span may have moved between shards while adoptAny looked. If no stamp has
+		// changed since its last look, every stock was empty when addSpan failed.
+		if st.stampsSeen == seen {
 			return err
 		}
 	}
@@ -146,10 +148,10 @@ func (h *Heap) restock(sh *shard, class uint8) error {
 // addSpan gives sh, whose stock of class is empty, a new span.
 func (h *Heap) addSpan(sh *shard, class uint8) error {
 	st, q := &sh.stocks[class], spanRequest(class, sh.id)
-	empty := st.sign.Swap(st.sign.Load() + levelPending)
+	empty := st.stamp.Swap(st.stamp.Load() + levelPending)
 	g, err := h.pages.AllocRun(q)
 	if err != nil {
-		st.sign.Store(empty)
+		st.stamp.Store(empty)
 		return err
 	}
 	r := cutSpan(g, spanKey(sh.id, class))
@@ -162,14 +164,14 @@ func (h *Heap) addSpan(sh *shard, class uint8) error {
 // adoptAny looks through all shards for a span with a free block. It may unlock
 // sh for a moment, to keep to the order of locks.
 func (h *Heap) adoptAny(sh *shard, class uint8) bool {
-	signs := uint32(0)
+	stamps := uint32(0)
 	for id := range h.shards {
 		donor := &h.shards[id]
 		if donor == sh {
 			continue
 		}
-		sign := donor.stocks[class].sign.Load()
-		if sign%levels != levelEmpty {
+		stamp := donor.stocks[class].stamp.Load()
+		if stamp%levels != levelEmpty {
 			if id < sh.id {
 				sh.mu.Unlock()
 				donor.mu.Lock()
@@ -177,13 +179,13 @@ func (h *Heap) adoptAny(sh *shard, class uint8) bool {
 			} else {
 				donor.mu.Lock()
 			}
-			if sign = donor.stocks[class].sign.Load(); adoptAndUnlock(sh, donor, class) {
+			if stamp = donor.stocks[class].stamp.Load(); adoptAndUnlock(sh, donor, class) {
 				return true
 			}
 		}
-		signs += sign
+		stamps += stamp
 	}
-	sh.stocks[class].signsSeen = signs
+	sh.stocks[class].stampsSeen = stamps
 	return false
 }
 
@@ -200,14 +202,14 @@ func adoptAndUnlock(sh, donor *shard, class uint8) bool {
 		for i := range entries {
 			entries[i].SetKey(e.Key())
 		}
-		to.adjust(int(r.Free) * sizeOf(class)) // first, so that some stock always shows the span
+		to.adjust(int(r.Free) * sizeOf(class)) // before from's, so that adoptAny cannot find both empty
 		from.adjust(-int(r.Free) * sizeOf(class))
 	}
 	return !to.spans.Empty()
 }
 
-// giveBack returns blocks to their spans. It panics if one is there already,
-// which takes two Frees of it that raced, so that both saw it live.
+// giveBack returns blocks to their spans. It panics if one is there already, which
+// happens only if two Frees of the block raced and both saw it live.
 func (h *Heap) giveBack(blocks []block) {
 	for len(blocks) > 0 {
 		key := keyAt(blocks[0].start)
@@ -229,8 +231,8 @@ func (h *Heap) giveBack(blocks []block) {
 	}
 }
 
-// put returns the leading blocks that are of one class and belong to sh, which is
-// locked. It says how many they were, and whether the next one is in order.
+// put moves blocks to their spans, until it meets one of another class or shard.
+// sh is locked. It returns how many it moved, and false if the next was freed twice.
 func (h *Heap) put(sh *shard, blocks []block) (n int, ok bool) {
 	key := pageheap.EntryOf(blocks[0].start).Key()
 	if shardOf(uint16(key)) != sh.id || key == 0 {

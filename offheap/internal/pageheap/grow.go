@@ -8,13 +8,13 @@ import (
 	"github.com/quarry/quarry/offheap/internal/sizeclass"
 )
 
-// openStep is how many pages of a segment are unprotected at a time. They count
-// toward ulimit -d, and under mlockall they are resident.
-const openStep = segmentPages / 64
+// unprotectStep is how many pages of a segment are unprotected at a time. They
+// count toward ulimit -d, and under mlockall they are resident.
+const unprotectStep = segmentPages / 64
 
 // grow raises the top of a segment, which may be a new one, and returns a free
-// run with room for n pages at a multiple of align. Only the header of the new
-// pages counts toward Held; they do themselves once they are committed.
+// run with room for n pages at a multiple of align. It adds the new pages' part
+// of the header to Held. The pages themselves count once they are committed.
 func (p *Heap) grow(n, align int) (*Run, error) {
 	for {
 		s, top := p.nextTop(n, align)
@@ -44,8 +44,8 @@ func (p *Heap) extend(s *segment, top int) error {
 
 // nextTop returns the segment to grow, or nil for a new one, and its new top.
 func (p *Heap) nextTop(n, align int) (*segment, int) {
-	if p.growing != 0 {
-		s := segmentOf(p.growing)
+	if p.rising != 0 {
+		s := segmentOf(p.rising)
 		if top := p.topAfter(int(s.top), n, align); top <= int(s.end) {
 			return s, top
 		}
@@ -57,7 +57,8 @@ func (p *Heap) topAfter(top, n, align int) int {
 	return mem.RoundUp(mem.RoundUp(top, align)+n, p.grain)
 }
 
-// raise grows s, or a new segment if s is nil. There is room for its header.
+// raise moves the top of s, or of a new segment if s is nil. The caller has made
+// room under the limit for the longer header.
 func (p *Heap) raise(s *segment, top int) (*Run, error) {
 	var err error
 	if s == nil {
@@ -79,23 +80,23 @@ func (p *Heap) raise(s *segment, top int) (*Run, error) {
 	return p.merge(s, lo, top), nil
 }
 
-// unprotect opens s at least as far as top.
+// unprotect makes s writable at least as far as top.
 func (p *Heap) unprotect(s *segment, top int) error {
-	if top <= int(s.open) {
+	if top <= int(s.writable) {
 		return nil
 	}
-	open := p.openFor(top, int(s.end), s.hugePages)
-	if err := p.sys.Unprotect(s.memory(int(s.open), open)); err != nil {
+	writable := p.writableFor(top, int(s.end), s.hugePages)
+	if err := p.sys.Unprotect(s.memory(int(s.writable), writable)); err != nil {
 		return err
 	}
-	s.open = int32(open)
+	s.writable = int32(writable)
 	return nil
 }
 
-// openFor returns how far to unprotect a segment that grows to top. The system
+// writableFor returns how far to unprotect a segment that grows to top. The system
 // uses a huge page only if all of it is unprotected when it is first touched.
-func (p *Heap) openFor(top, end int, hugePages bool) int {
-	step := max(openStep, p.grain)
+func (p *Heap) writableFor(top, end int, hugePages bool) int {
+	step := max(unprotectStep, p.grain)
 	if hugePages {
 		step = max(step, p.sys.HugePageSize()>>PageShift)
 	}
@@ -134,19 +135,19 @@ func (p *Heap) mapSegment(top int) (*segment, error) {
 	}
 	base := mem.RoundUp(mem.AddrOf(reserved), SegmentSize)
 	hugePages := p.chooseHugePages(reserved, top, end)
-	open := p.openFor(top, end, hugePages)
+	writable := p.writableFor(top, end, hugePages)
 	// All of the header must be readable, as Free looks up any address.
-	if err = p.sys.Unprotect(base.Bytes(open << PageShift)); err == nil {
+	if err = p.sys.Unprotect(base.Bytes(writable << PageShift)); err == nil {
 		err = p.sys.Commit(base.Bytes(p.firstPage << PageShift))
 	}
 	if err != nil {
 		return nil, errors.Join(err, p.sys.Unmap(reserved))
 	}
 	s := segmentOf(base)
-	s.top, s.open, s.end, s.hugePages = int32(p.firstPage), int32(open), int32(end), hugePages
+	s.top, s.writable, s.end, s.hugePages = int32(p.firstPage), int32(writable), int32(end), hugePages
 	p.segments[base] = reserved
 	p.add(base)
-	p.growing = base
+	p.rising = base
 	return s, nil
 }
 
@@ -162,8 +163,8 @@ func (p *Heap) unmapSegment(r *Run) error {
 		return err
 	}
 	delete(p.segments, base)
-	if p.growing == base {
-		p.growing = 0
+	if p.rising == base {
+		p.rising = 0
 	}
 	p.charge(-held)
 	return nil

@@ -19,8 +19,9 @@ import (
 // NoLimit is the limit of a heap that has none.
 const NoLimit = math.MaxInt64
 
-// A Heap hands out runs and mappings, which it calls blocks alike. Its methods
-// are safe for concurrent use, except for Init and Close.
+// A Heap hands out runs and mappings. It does not know what a run is used for, so
+// it counts a span as one block. Its methods are safe for concurrent use, except
+// for Init and Close.
 type Heap struct {
 	Index
 
@@ -37,13 +38,13 @@ type Heap struct {
 	_  [128]byte  // keeps the fields above out of the cache lines that are written
 	mu sync.Mutex // guards the rest; taken before any shelf's lock
 
-	warm     freeRuns              // free runs with something to release
+	warm     freeRuns              // free runs that have idle pages
 	cold     freeRuns              // the other free runs
-	growing  mem.Addr              // the segment whose top rises next, if any
+	rising   mem.Addr              // the segment whose top rises next, if any
 	segments map[mem.Addr][]byte   // what was reserved for each segment
-	mappings map[mem.Addr]*mapping // those that hold a block, by its start
-	spare    []*mapping            // those with idle pages, oldest first
-	leaving  []*mapping            // those that a Free is unmapping just now
+	mappings map[mem.Addr]*mapping // mappings that hold a block, by its start
+	spare    []*mapping            // mappings with idle pages, oldest first
+	leaving  []*mapping            // mappings that a Free is unmapping just now
 
 	totals    Stats // with shelved runs counted as blocks, and not as idle
 	leastIdle int64 // the least that totals.Idle has been since the last Trim
@@ -80,7 +81,7 @@ func (p *Heap) Init(sys mem.System, limit int64, shelves int) {
 
 func (p *Heap) grainBytes() int { return p.grain << PageShift }
 
-// unlock ends a call that may have changed the totals.
+// unlock unlocks mu, after updating the fields that follow from the totals.
 func (p *Heap) unlock() {
 	p.leastIdle = min(p.leastIdle, p.totals.Idle)
 	if over := p.room() < 0; over != p.over.Load() {
@@ -207,11 +208,11 @@ func (p *Heap) Close() error {
 		}
 	}
 	for i := range p.shelves {
-		p.shelves[i].drop(p.shelves[i].count)
+		p.shelves[i].forget(p.shelves[i].count)
 	}
 	clear(p.segments)
 	clear(p.mappings)
-	p.warm, p.cold, p.growing, p.spare = freeRuns{}, freeRuns{}, 0, nil
+	p.warm, p.cold, p.rising, p.spare = freeRuns{}, freeRuns{}, 0, nil
 	p.totals.Blocks, p.totals.InUse, p.totals.Idle = 0, 0, 0
 	p.charge(-p.totals.Held)
 	return errors.Join(errs...)

@@ -102,8 +102,8 @@ func TestHugePagesAreCountedWhole(t *testing.T) {
 			}
 			s := segmentOf(a)
 			counted := int(s.metadata) + s.committed.set().Count(0, segmentPages)*PageSize
-			if want := mem.RoundUp(pageIndex(a)*PageSize+size, hugePage); counted < want || int(s.open)*PageSize < want {
-				t.Fatalf("%d bytes of a segment may be resident, %d are counted, and %d pages open", want, counted, s.open)
+			if want := mem.RoundUp(pageIndex(a)*PageSize+size, hugePage); counted < want || int(s.writable)*PageSize < want {
+				t.Fatalf("%d bytes of a segment may be resident, %d are counted, and %d pages open", want, counted, s.writable)
 			}
 		}
 		if limit == NoLimit && !sys.HasHugePages(runs[len(runs)-1].Bytes(size)) {

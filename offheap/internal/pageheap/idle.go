@@ -16,8 +16,8 @@ const (
 	releaseStep = 2 << 20
 )
 
-// maxRefusals lets a release get past a few runs with locked pages, and keeps
-// it cheap in a process where all pages are locked.
+// The system refuses to release locked pages. release gives up after maxRefusals,
+// so it gets past a few locked runs, and is still cheap if all pages are locked.
 const maxRefusals = 4
 
 var processHeld atomic.Int64

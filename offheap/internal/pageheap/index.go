@@ -28,7 +28,7 @@ func (x *Index) element(a mem.Addr) *atomic.Uintptr {
 	return &x.quick[a>>segmentShift%mem.Addr(len(x.quick))]
 }
 
-// Hit is the fast half of Contains: true is certain, and false is not.
+// Hit is a quicker Contains, which may return false for an address in a segment.
 func (x *Index) Hit(a mem.Addr) bool { return x.element(a).Load() == uintptr(SegmentBase(a)) }
 
 // Contains reports whether [EntryOf] may be called for a.

@@ -61,8 +61,9 @@ func (p *Heap) AllocRun(q Request) (Grant, error) {
 			return g, nil
 		}
 	}
-	// A full heap refuses at once, and keeps its idle pages for the retry that
-	// follows an eviction. A run may share a committed grain at either end.
+	// If releasing all idle pages would not make room, refuse and keep them: the
+	// caller will probably free a block and retry. The run costs less than n pages
+	// if the grain at either end is committed already.
 	p.emptyShelves(0, nil)
 	if !p.couldAfford(int64(n-2*(p.grain-1)) << PageShift) {
 		return Grant{}, p.explain(quarry.ErrLimit)

@@ -32,14 +32,14 @@ const (
 //
 // The heap's lock guards it, except for the entries and notes of a run in use.
 type segment struct {
-	top       int32    // the pages from here on have never been used,
-	open      int32    // from here on they are still protected,
-	end       int32    // and from here on they are not the segment's
+	top       int32    // the first page that has never been used
+	writable  int32    // the first page that is still protected
+	end       int32    // the first page that is not reserved
 	metadata  int32    // bytes of this header that count toward Held
 	hugePages bool     // the system may back the segment with huge pages
 	_         [47]byte // keeps each note in one cache line
 
-	used      pageBits // in a block, or on a shelf
+	used      pageBits // in a block, a span or a shelved run
 	committed pageBits // counts toward Held
 	dirty     pageBits // may not be zero
 

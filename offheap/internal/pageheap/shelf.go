@@ -13,8 +13,8 @@ const (
 	maxShelvedPages = shelfPages / 4
 )
 
-// A shelf keeps the last few short runs that its users freed, unmerged, so that
-// users of different shelves can reuse pages without meeting on the heap's lock.
+// A shelf keeps the last few short runs that were freed onto it, unmerged. Each
+// shard has one, so that Ps can reuse pages without contending for the heap's lock.
 // The heap empties its shelves before it takes more memory from the system.
 type shelf struct {
 	occupied atomic.Bool // false only if count is 0; read without mu
@@ -64,8 +64,8 @@ func (sh *shelf) put(r *Run) bool {
 	return fits
 }
 
-// drop forgets the oldest n runs. The shelf is locked.
-func (sh *shelf) drop(n int) {
+// forget removes the oldest n runs. The shelf is locked.
+func (sh *shelf) forget(n int) {
 	for _, pages := range sh.lengths[:n] {
 		sh.pages -= int(pages)
 	}
@@ -101,11 +101,11 @@ func (p *Heap) unshelve(sh *shelf, share int) {
 	for _, a := range sh.starts[:n] {
 		p.retire(RunAt(a))
 	}
-	sh.drop(n)
+	sh.forget(n)
 }
 
-// emptyShelves turns shelved runs into free runs, until enough says to stop. It
-// starts with the given shelf. A nil enough never does.
+// emptyShelves turns shelved runs into free runs, a shelf at a time from first on.
+// It stops early if enough, which may be nil, returns true.
 func (p *Heap) emptyShelves(first int, enough func() bool) {
 	for i := range p.shelves {
 		if i += first; i >= len(p.shelves) {

@@ -68,8 +68,8 @@ type verifier struct {
 
 func (v *verifier) segment(s *segment) error {
 	top := int(s.top)
-	if top <= v.p.firstPage || s.top > s.open || s.open > s.end || s.end > segmentPages {
-		return fmt.Errorf("its top is page %d, of %d open and %d in all", top, s.open, s.end)
+	if top <= v.p.firstPage || s.top > s.writable || s.writable > s.end || s.end > segmentPages {
+		return fmt.Errorf("its top is page %d, of %d writable and %d in all", top, s.writable, s.end)
 	}
 	v.found.Held += int64(s.metadata) + int64(s.committed.set().Count(0, segmentPages))<<PageShift
 	for i, word := range s.committed {
