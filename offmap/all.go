@@ -74,7 +74,8 @@ func (w *walk[K, V]) fill(first, limit uint64) (last uint64) {
 	}
 	w.links, last = m.strings.index.Scan(w.links[:0], first, limit)
 	for _, l := range w.links {
-		value, key := m.strings.records.Record(l.place())
+		r := m.strings.records.At(l.place())
+		key, value := r.Key(raw.SizeOf[V]()), r.Value(raw.SizeOf[V]())
 		clone := make([]byte, len(key))
 		bulk.CopyString(clone, key)
 		var e entry[K, V]

@@ -6,6 +6,7 @@ import (
 	"hash/maphash"
 	"math/rand/v2"
 	"reflect"
+	"runtime"
 
 	"github.com/quarry/quarry"
 	"github.com/quarry/quarry/internal/shape"
@@ -113,11 +114,13 @@ func (m *Map[K, V]) Get(key K) (value V, ok bool) {
 		panic("offmap: concurrent read and write of a Map")
 	}
 	if m.hasStringKeys() {
-		stored, ok := m.strings.get(*raw.String(&key))
-		if ok {
-			copy(raw.Bytes(&value), stored[:raw.SizeOf[V]()])
+		text := *raw.String(&key)
+		l, r := m.strings.find(text, maphash.Comparable(m.seed, text))
+		if l != nil {
+			copy(raw.Bytes(&value), r.Value(raw.SizeOf[V]()))
 		}
-		return value, ok
+		runtime.KeepAlive(m) // m keeps the allocator's memory alive, and r does not
+		return value, l != nil
 	}
 	// This is find, written out: a call would be much of the cost for a small map.
 	var hash uint64
@@ -130,10 +133,12 @@ func (m *Map[K, V]) Get(key K) (value V, ok bool) {
 		g := s.Group()
 		for set := g.Tags.Match(hash); set != 0; set = set.Rest() {
 			if e := &g.Slots[set.First()]; e.key == key {
+				runtime.KeepAlive(m) // likewise for s
 				return e.value, true
 			}
 		}
 		if !g.Tags.Full() {
+			runtime.KeepAlive(m)
 			return value, false
 		}
 	}

@@ -9,7 +9,8 @@ import (
 )
 
 // A stringMap maps strings to values of one size, which it sees as bytes. It is
-// not generic, so it is compiled once for all value types.
+// not generic, so it is compiled once for all value types. It hashes with
+// maphash.Comparable, which makes fewer calls than maphash.String.
 type stringMap struct {
 	seed    maphash.Seed
 	index   index.Index[link]
@@ -34,35 +35,44 @@ func (m *stringMap) init(a quarry.Allocator, seed maphash.Seed, valueSize int) {
 	m.records = records.Store{Allocator: a, ValueSize: valueSize, Moved: m.relink}
 }
 
-// get returns the bytes of a key's value. The map must not be empty.
-func (m *stringMap) get(key string) (value []byte, ok bool) {
-	_, slot, value := m.find(key, maphash.String(m.seed, key))
-	return value, slot >= 0
-}
-
-// find searches for a key. If it is absent, slot is -1 and the search has reached
-// a group with room.
-func (m *stringMap) find(key string, hash uint64) (s index.Search[link], slot int, value []byte) {
-	for s = m.index.Search(hash); ; s = s.Next() {
+// find searches for a key, and returns its link and its record. If the key is
+// absent, the link is nil. The map must not be empty.
+func (m *stringMap) find(key string, hash uint64) (*link, records.Record) {
+	for s := m.index.Search(hash); ; s = s.Next() {
 		g := s.Group()
 		for set := g.Tags.Match(hash); set != 0; set = set.Rest() {
-			if l := g.Slots[set.First()]; l.hash() == hash&^placeMask {
-				if value, stored := m.records.Record(l.place()); stored == key {
-					return s, set.First(), value
+			if l := &g.Slots[set.First()]; l.hash() == hash&^placeMask {
+				if r := m.records.At(l.place()); r.Key(m.records.ValueSize) == key {
+					return l, r
 				}
 			}
 		}
 		if !g.Tags.Full() {
-			return s, -1, nil
+			return nil, records.Record{}
+		}
+	}
+}
+
+// locate returns the group and slot of the link to a record that is in the index.
+func (m *stringMap) locate(p records.Place, hash uint64) (s index.Search[link], slot int) {
+	for s = m.index.Search(hash); ; s = s.Next() {
+		g := s.Group()
+		for set := g.Tags.Match(hash); set != 0; set = set.Rest() {
+			if g.Slots[set.First()].place() == p {
+				return s, set.First()
+			}
+		}
+		if !g.Tags.Full() {
+			panic("offmap: a record is not in the index: the Map was changed concurrently, or its memory was overwritten")
 		}
 	}
 }
 
 func (m *stringMap) set(key string, value []byte, empty bool) (added bool, err error) {
-	hash := maphash.String(m.seed, key)
+	hash := maphash.Comparable(m.seed, key)
 	if !empty {
-		if _, slot, stored := m.find(key, hash); slot >= 0 {
-			copy(stored, value)
+		if l, r := m.find(key, hash); l != nil {
+			copy(r.Value(len(value)), value)
 			return false, nil
 		}
 	}
@@ -78,12 +88,13 @@ func (m *stringMap) set(key string, value []byte, empty bool) (added bool, err e
 }
 
 func (m *stringMap) delete(key string) (found bool) {
-	hash := maphash.String(m.seed, key)
-	s, slot, _ := m.find(key, hash)
-	if slot < 0 {
+	hash := maphash.Comparable(m.seed, key)
+	l, _ := m.find(key, hash)
+	if l == nil {
 		return false
 	}
-	p := s.Group().Slots[slot].place()
+	p := l.place()
+	s, slot := m.locate(p, hash)
 	m.index.Remove(hash, s, slot)
 	m.records.Delete(p)
 	return true
@@ -91,19 +102,9 @@ func (m *stringMap) delete(key string) (found bool) {
 
 // relink updates the index for a record that has moved.
 func (m *stringMap) relink(key string, from, to records.Place) {
-	hash := maphash.String(m.seed, key)
-	for s := m.index.Search(hash); ; s = s.Next() {
-		g := s.Group()
-		for set := g.Tags.Match(hash); set != 0; set = set.Rest() {
-			if l := &g.Slots[set.First()]; l.place() == from {
-				*l = linkTo(to, hash)
-				return
-			}
-		}
-		if !g.Tags.Full() {
-			panic("offmap: a record is not in the index: the Map was changed concurrently, or its memory was overwritten")
-		}
-	}
+	hash := maphash.Comparable(m.seed, key)
+	s, slot := m.locate(from, hash)
+	s.Group().Slots[slot] = linkTo(to, hash)
 }
 
 func (m *stringMap) free() {

@@ -34,6 +34,9 @@ func (v Array[T]) At(i int) *T {
 	return (*T)(unsafe.Add(*(*unsafe.Pointer)(unsafe.Pointer(&v.address)), uintptr(i)*unsafe.Sizeof(*p)))
 }
 
+// From returns the values from i on, with no bounds check.
+func (v Array[T]) From(i int) Array[T] { return Array[T]{v.address + uintptr(i*SizeOf[T]())} }
+
 // Slice returns the first n values.
 func (v Array[T]) Slice(n int) []T { return unsafe.Slice(v.At(0), n) }
 
@@ -67,4 +70,12 @@ func Integer[T any](p *T) uint64 {
 		return uint64(*(*uint16)(unsafe.Pointer(p)))
 	}
 	return uint64(*(*uint8)(unsafe.Pointer(p)))
+}
+
+// Uint32 reads the first four bytes of b, which must be 4-aligned.
+func Uint32(b Array[byte]) int { return int(**(**uint32)(unsafe.Pointer(&b.address))) }
+
+// Text views the first n bytes of b as a string, as [View] does.
+func Text(b Array[byte], n int) string {
+	return unsafe.String(*(**byte)(unsafe.Pointer(&b.address)), n)
 }

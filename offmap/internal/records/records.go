@@ -64,13 +64,24 @@ type Store struct {
 	held, live int64 // the sums of size and live over the chunks that records share
 }
 
-// Record returns the value and the key at a place. They are valid until the next
-// Append or Delete.
-func (s *Store) Record(p Place) (value []byte, key string) {
-	b := s.chunks[p.chunk()].bytes()[p.offset():]
-	n := int(binary.NativeEndian.Uint32(b))
-	b = b[headerSize:]
-	return b[:s.ValueSize], raw.View(b[s.ValueSize:][:n])
+// A Record is the bytes of a live record. It is valid until the next Append or
+// Delete, and so are its key and value. Its methods inline, and must be given the
+// Store's ValueSize.
+type Record struct{ bytes raw.Array[byte] }
+
+// At returns the record at a place.
+func (s *Store) At(p Place) Record { return Record{s.chunks[p.chunk()].block.From(p.offset())} }
+
+// Value returns the record's value.
+func (r Record) Value(valueSize int) []byte {
+	return r.bytes.Slice(headerSize + valueSize)[headerSize:]
+}
+
+// Key returns the record's key.
+func (r Record) Key(valueSize int) string {
+	// Slicing from the record's start never makes a pointer past the chunk's end,
+	// even for an empty key.
+	return raw.Text(r.bytes, headerSize+valueSize+raw.Uint32(r.bytes))[headerSize+valueSize:]
 }
 
 // Append adds a record. If it fails, the Store has the same records as before.
