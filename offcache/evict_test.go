@@ -115,16 +115,20 @@ func request(t *testing.T, c *Cache, buf []byte, n, size int) bool {
 
 func TestNoMoreMissesThanExactLRU(t *testing.T) {
 	t.Parallel()
-	for _, load := range []struct {
+	loads := []struct {
 		limit  int64
 		lo, hi int
 		skew   float64
 	}{
-		{1 << 20, 100, 100, 0.9},
+		{scaled(32 << 20), 1000, 200_000, 0.9},
 		{4 << 20, 100, 8000, 0.7},
 		{4 << 20, 100, 8000, 1.1},
-		{scaled(32 << 20), 1000, 200_000, 0.9},
-	} {
+		{1 << 20, 100, 100, 0.9},
+	}
+	if light() {
+		loads = loads[:2]
+	}
+	for _, load := range loads {
 		for _, scans := range []bool{false, true} {
 			t.Run(fmt.Sprintf("%v,scans=%v", load, scans), func(t *testing.T) {
 				sizes, rng := cacheload.Spread(load.lo, load.hi), rand.New(rand.NewPCG(1, 2))

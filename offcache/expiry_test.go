@@ -86,3 +86,21 @@ func TestSteadyExpiryEvictsNothing(t *testing.T) {
 		}
 	})
 }
+
+func TestRenewedEntriesOutliveTheirFirstExpiry(t *testing.T) {
+	const limit = 1 << 20
+	for _, size := range []int{500, limit / 50} {
+		synctest.Test(t, func(t *testing.T) {
+			c, n := open(t, limit), capacity(limit, size)*4/10
+			setRange(t, c, 0, n, size, time.Second)
+			setRange(t, c, 0, n, size, time.Hour) // in place, as the size is the same
+			setRange(t, c, n, 2*n, size, 2*time.Second)
+			time.Sleep(time.Minute)
+			setRange(t, c, 2*n, 3*n, size, 0)
+			// The segments with renewed entries are surveyed first, and one Set surveys only a few.
+			if got := countRange(t, c, 0, n, size); got < n-n/25 {
+				t.Errorf("%d of %d values of %d bytes are left", got, n, size)
+			}
+		})
+	}
+}

@@ -1,8 +1,9 @@
-// Package cache drives an LRU cache on offheap and on the Go heap, with the value
-// sizes of production caches, from Meta's CacheLib (Apache-2.0).
+// Package cache drives offcache, and an LRU cache on offheap and on the Go heap,
+// with the value sizes of production caches, from Meta's CacheLib (Apache-2.0).
 package cache
 
 import (
+	"encoding/binary"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/quarry/quarry/internal/dev/cacheload"
 	"github.com/quarry/quarry/internal/dev/data"
+	"github.com/quarry/quarry/offcache"
 	"github.com/quarry/quarry/offheap"
 )
 
@@ -31,6 +33,28 @@ var impls = []struct {
 		debug.SetMemoryLimit(limit + limit/4)
 		return cacheload.LRU(&cacheload.GoHeap{Limit: limit}), nil
 	}},
+	{"offcache", func(limit int64) (cacheload.Cache, error) {
+		c, err := offcache.New(offcache.Options{Limit: limit})
+		return numbered{c}, err
+	}},
+}
+
+// numbered gives an offcache the keys of package cacheload.
+type numbered struct{ *offcache.Cache }
+
+const keyLen = 8
+
+func (c numbered) Get(dst []byte, key uint64) ([]byte, bool) {
+	return c.Cache.Get(dst, string(binary.LittleEndian.AppendUint64(make([]byte, 0, keyLen), key)))
+}
+
+func (c numbered) Set(key uint64, value []byte) error {
+	return c.Cache.Set(string(binary.LittleEndian.AppendUint64(make([]byte, 0, keyLen), key)), value, 0)
+}
+
+func (c numbered) Bytes() int64 {
+	s := c.Stats()
+	return s.Bytes - keyLen*s.Entries
 }
 
 // Values of the graph and kv caches average about 340 bytes, and those of the

@@ -98,25 +98,44 @@ func (r rig) rss() (float64, error) {
 	return float64(peak - r.startRSS), nil
 }
 
-// time shares items among some clients, and records the wall and CPU time for each.
-func (r rig) time(f figures, name string, clients int, items []item, do func(*client, item)) {
+// turns is how many pieces [rig.time] cuts its items into.
+const turns = 64
+
+// time calls do for the items, and records the wall and CPU time of a call. One
+// client and all of them take turns, so that both meet any work that a cache does
+// only now and then, as fastcache rebuilds its index once a lap.
+func (r rig) time(f figures, name string, items []item, do func(*client, item)) {
+	piece := len(items) / turns / len(r.clients) * len(r.clients)
+	calls := float64(piece * turns / 2)
+	for turn := range turns {
+		name, clients := name, r.clients[:1]
+		if turn%2 == 1 {
+			name, clients = name+"-parallel", r.clients
+		}
+		wall, cpu := r.share(clients, items[turn*piece:][:piece], do)
+		f[name+"-ns"] += float64(wall) / calls
+		f[name+"-cpu-ns"] += float64(cpu) / calls
+	}
+}
+
+// share divides items among clients, and returns the time that they take.
+func (r rig) share(clients []*client, items []item, do func(*client, item)) (wall, cpu time.Duration) {
 	startCPU, _ := procstat.CPU()
 	start := time.Now()
 	var wg sync.WaitGroup
-	for i, c := range r.clients[:clients] {
+	for i, c := range clients {
 		wg.Go(func() {
-			for _, it := range items[len(items)/clients*i:][:len(items)/clients] {
+			n := len(items) / len(clients)
+			for _, it := range items[i*n:][:n] {
 				do(c, it)
 			}
 		})
 	}
 	wg.Wait()
 	r.settle()
-	done := float64(len(items) / clients * clients)
-	f[name+"-ns"] = float64(time.Since(start)) / done
-	if cpu, ok := procstat.CPU(); ok {
-		f[name+"-cpu-ns"] = float64(cpu-startCPU) / done
-	}
+	wall = time.Since(start)
+	cpu, _ = procstat.CPU() // every system that reports RSS has it
+	return wall, cpu - startCPU
 }
 
 // capacity returns how many entries would fit if they had no overhead.
@@ -124,19 +143,22 @@ func (j job) capacity() int { return int(float64(j.Limit) / (j.Sizes.Mean() + ke
 
 func (j job) item(number int) item { return item{uint32(number), uint32(j.Sizes.Of(uint64(number)))} }
 
-// fillCount is the number of Sets after which a cache is in its steady state.
-// Large values take few Sets for a lap, so they do several, and fragment memory.
+// fillCount is the number of Sets that make a lap of the cache, after which it is
+// full. Large values take few Sets, so they do several laps, and fragment memory.
 func (j job) fillCount() int {
 	if j.Sizes.Mean() > largeValue {
-		return 4 * j.capacity()
+		return 3 * j.capacity()
 	}
-	return j.capacity() * 11 / 10
+	return j.capacity()
 }
+
+// maxTimedSets is more than a lap of 256 MiB, and keeps a larger cache's run short.
+const maxTimedSets = 2_500_000
 
 // costs does the work of BenchmarkOffcache.
 func costs(j job) (figures, error) {
-	fill, sets := j.fillCount(), min(250_000, 2*j.capacity())
-	items := make([]item, fill+2*sets)
+	fill := j.fillCount()
+	items := make([]item, fill+min(fill, maxTimedSets))
 	for i := range items {
 		items[i] = j.item(i)
 	}
@@ -149,8 +171,7 @@ func costs(j job) (figures, error) {
 	}
 	r.settle()
 	f := figures{}
-	r.time(f, "set", 1, items[fill:][:sets], (*client).put)
-	r.time(f, "set-parallel", len(r.clients), items[fill+sets:], (*client).put)
+	r.time(f, "set", items[fill:], (*client).put)
 	rss, err := r.rss()
 	if err != nil {
 		return nil, err
@@ -166,25 +187,24 @@ func costs(j job) (figures, error) {
 	// Each pass reads the keys in a new order, and none twice.
 	rng := rand.New(rand.NewPCG(1, 2))
 	var reads []item
-	for len(reads) < 4*sets && (len(reads) < 2*sets || j.Sizes.Mean() > largeValue) {
+	gets := min(400_000, len(items)-fill, int(1e9/j.Sizes.Mean()))
+	for len(reads) < gets {
 		rng.Shuffle(len(present), func(a, b int) { present[a], present[b] = present[b], present[a] })
-		reads = append(reads, present[:min(len(present), 2*sets)]...)
+		reads = append(reads, present...)
 	}
-	get := func(c *client, it item) {
+	r.time(f, "get", reads[:gets], func(c *client, it item) {
 		if !c.fetch(it) {
 			panic(fmt.Sprintf("%+v was lost while nothing was set", it))
 		}
-	}
-	r.time(f, "get", 1, reads[:len(reads)/2], get)
-	r.time(f, "get-parallel", len(r.clients), reads[len(reads)/2:], get)
+	})
 	return f, nil
 }
 
 // census estimates how many of items the cache has, and the bytes of their
 // values. Where values are small it asks for every large one and for one in
-// three of the rest. It returns an even sample of the items that are there.
+// five of the rest. It returns an even sample of the items that are there.
 func census(c *client, items []item, mean float64) (sample []item, entries, stored float64) {
-	stride := 3
+	stride := 5
 	if mean > largeValue {
 		stride = 1
 	}
@@ -212,7 +232,7 @@ func footprint(j job) (figures, error) {
 	if err != nil {
 		return nil, err
 	}
-	for i := range j.fillCount() * 3 / 2 {
+	for i := range 2 * j.fillCount() {
 		r.clients[0].put(j.item(i))
 	}
 	rss, err := r.rss()
@@ -227,33 +247,35 @@ func hitRatios(j job) (figures, error) {
 	}
 	c, rng := r.clients[0], rand.New(rand.NewPCG(3, 4))
 	zipf, scanned := cacheload.NewZipf(j.Keys, 0.9), j.Keys
-	request := func(number int) bool {
-		it := j.item(number)
+	request := func(it item) bool {
 		hit := c.fetch(it)
 		if !hit {
 			c.put(it)
 		}
 		return hit
 	}
-	run := func(requests int) float64 {
-		hits := 0
+	run := func(requests int) (hitPercent, bytePercent float64) {
+		var hits, hitBytes, allBytes float64
 		for range requests {
-			if request(zipf.Rank(rng)) {
-				hits++
+			it := j.item(zipf.Rank(rng))
+			if allBytes += float64(it.size); request(it) {
+				hits, hitBytes = hits+1, hitBytes+float64(it.size)
 			}
 		}
-		return 100 * float64(hits) / float64(requests)
+		return 100 * hits / float64(requests), 100 * hitBytes / allBytes
 	}
 	lap := j.Keys / keysPerEntry
 	run(max(3*lap, 150_000))
-	f := figures{"hit-%": run(max(lap/2, 50_000))}
+	f := figures{}
+	f["hit-%"], f["byte-hit-%"] = run(max(lap/2, 50_000))
 	const scans = 2
 	for range scans {
 		for range lap / 2 {
-			request(scanned)
+			request(j.item(scanned))
 			scanned++
 		}
-		f["scan-hit-%"] += run(lap/4) / scans
+		hits, _ := run(lap / 4)
+		f["scan-hit-%"] += hits / scans
 	}
 	f["rss"], err = r.rss()
 	return f, err

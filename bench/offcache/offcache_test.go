@@ -63,8 +63,8 @@ func each(b *testing.B, n int, limit int64, measure func(*testing.B, job) figure
 	}
 }
 
-// BenchmarkOffcache fills a cache of 256 MiB, and measures it when full. Its
-// cases are 100B, kvcache_reg and cdn, and its impls are offcache, freecache,
+// BenchmarkOffcache fills a cache of 256 MiB, and measures it over the next lap.
+// Its cases are 100B, kvcache_reg and cdn, and its impls are offcache, freecache,
 // fastcache, bigcache and otter. Its metrics:
 //
 //	set-ns              a Set of a new key, which evicts, from one goroutine
@@ -82,7 +82,8 @@ func BenchmarkOffcache(b *testing.B) {
 	each(b, len(impls), baseLimit(), func(b *testing.B, j job) figures { return j.spawn(b, "costs") })
 }
 
-// BenchmarkOffcacheLarge is BenchmarkOffcache at 2.5 GiB, for offcache alone.
+// BenchmarkOffcacheLarge is BenchmarkOffcache at 2.5 GiB, for offcache alone. Most
+// of its time goes to filling the cache, so give it one round.
 func BenchmarkOffcacheLarge(b *testing.B) {
 	each(b, 1, 10*baseLimit(), func(b *testing.B, j job) figures { return j.spawn(b, "costs") })
 }
@@ -97,7 +98,8 @@ const keysPerEntry = 8
 // so one round is enough. Its metrics:
 //
 //	hit-%         requests that hit, once the cache is warm
-//	scan-hit-%    the same after scans, each of new keys that would fill half the cache
+//	byte-hit-%    the same by bytes, which shows what refusing large values costs
+//	scan-hit-%    requests that hit after scans, each of new keys that would fill half the cache
 //	rss-MiB       the peak RSS that the run had in fact
 func BenchmarkOffcacheHits(b *testing.B) {
 	each(b, len(impls), baseLimit(), func(b *testing.B, j job) figures {
