@@ -239,3 +239,10 @@ func TestCostGrowsInProportionToTheInput(t *testing.T) {
 		}
 	}
 }
+
+func TestAForkSharesTheLimit(t *testing.T) {
+	a := limited(testLimit)
+	if err := Unmarshal(a.Fork(), []byte(array("{}", 30_000)), new([]kilobyte)); !errors.Is(err, quarry.ErrLimit) {
+		t.Errorf("error %v", err)
+	}
+}
