@@ -57,6 +57,11 @@ type entry struct {
 const slotBytes, entryBytes = 16, 32
 
 var (
+	stringBoxes = newBoxer[string]()
+	numberBoxes = newBoxer[json.Number]()
+	floatBoxes  = newBoxer[float64]()
+	arrayBoxes  = newBoxer[[]any]()
+
 	emptyArray any = []any{}
 	anyMapCost     = mapCostOf(reflect.TypeFor[map[string]any]())
 )
@@ -66,7 +71,7 @@ func (d *decoder) anyValue(i int) (any, int) {
 	switch s := d.text; scan.At(s, i) {
 	case '"':
 		v := arena.New[string](d.arena)
-		return box(v), decodeString(d, nil, addrTo(v), i)
+		return stringBoxes.box(v), decodeString(d, nil, addrTo(v), i)
 	case '{':
 		return d.anyObject(nil, i)
 	case '[':
@@ -78,13 +83,13 @@ func (d *decoder) anyValue(i int) (any, int) {
 	}
 	if !d.UseNumber {
 		v, next := scan.Float(d.text, i)
-		return box(arena.NewFrom(d.arena, v)), next
+		return floatBoxes.box(arena.NewFrom(d.arena, v)), next
 	}
 	end := scan.SkipNumber(d.text, i)
 	if end < 0 {
 		return nil, scan.Bad
 	}
-	return box(arena.NewFrom(d.arena, json.Number(d.keep(d.text[i:end])))), end
+	return numberBoxes.box(arena.NewFrom(d.arena, json.Number(d.keep(d.text[i:end])))), end
 }
 
 // The elements of an array or object wait until it ends, so that it is made once,
@@ -141,7 +146,7 @@ func (d *decoder) anyArray(i int) (any, int) {
 		clear(rest)
 		d.values = d.values[:base]
 	}
-	return box(arena.NewFrom(d.arena, list)), i + 1
+	return arrayBoxes.box(arena.NewFrom(d.arena, list)), i + 1
 }
 
 // anyObject adds the members of an object to m, or to a new map if m is nil.

@@ -21,9 +21,17 @@ const (
 	maxShort = blockSize / 8
 )
 
+// block returns the block for the next string.
+func (d *decoder) block() *block {
+	if d.ArenaStrings {
+		return &d.inArena
+	}
+	return &d.stable
+}
+
 // keep returns a copy of s that may be stored in the destination.
 func (d *decoder) keep(s string) string {
-	b := &d.strings
+	b := d.block()
 	switch {
 	case s == "":
 		return ""
@@ -42,7 +50,7 @@ func (d *decoder) keep(s string) string {
 func (d *decoder) newBlock(n int) {
 	if !d.ArenaStrings {
 		d.chargeStrings()
-		d.strings = block{bytes: make([]byte, blockSize)}
+		d.stable = block{bytes: make([]byte, blockSize)}
 		return
 	}
 	// The arena counts the whole block, so it is small beside the text and the Limit.
@@ -50,12 +58,12 @@ func (d *decoder) newBlock(n int) {
 	if d.limit > 0 {
 		size = int(min(int64(size), d.limit/32))
 	}
-	d.strings = block{bytes: d.makeBytes(max(size, n))}
+	d.inArena = block{bytes: d.makeBytes(max(size, n))}
 }
 
 // chargeStrings counts the latest stable strings toward the arena's Limit.
 func (d *decoder) chargeStrings() {
-	if b := &d.strings; b.used > b.charged && !d.ArenaStrings {
+	if b := &d.stable; b.used > b.charged {
 		d.arena.Charge(b.used - b.charged)
 		b.charged = b.used
 	}

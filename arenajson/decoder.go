@@ -18,8 +18,7 @@ type decoder struct {
 	root     *plan        // and the plan for what it points at
 	random   uint32       // picks the wrong guesses that are corrected
 
-	strings block // for the strings of this call
-	aside   block // the block of stable strings, during a call with ArenaStrings
+	stable block // for stable strings
 
 	number  uint64            // where an estimate tries out numbers
 	short   [scan.MinLen]byte // the text, if it needs padding
@@ -38,6 +37,7 @@ type call struct {
 	limit   int64 // the arena's Limit
 	checked bool  // the arena is checked
 
+	inArena block // for the strings of ArenaStrings
 	failure error // from a user's method or a delegated value
 
 	isValid   bool // the whole text is known to be valid JSON
@@ -55,9 +55,6 @@ func newDecoder(a *arena.Arena, o Options) (*decoder, error) {
 	}
 	d := decoders.Get().(*decoder)
 	d.Options, d.arena, d.limit, d.checked = o, a, opts.Limit, opts.Checked
-	if o.ArenaStrings {
-		d.aside, d.strings = d.strings, block{}
-	}
 	return d, nil
 }
 
@@ -74,10 +71,7 @@ func (d *decoder) release() {
 	clear(d.entries)
 	d.values = trim(d.values, keep/slotBytes)
 	d.entries = trim(d.entries, keep/entryBytes)
-	if d.ArenaStrings {
-		d.strings = d.aside
-	}
-	d.strings.charged = d.strings.used // what this arena refused is no debt of the next
+	d.stable.charged = d.stable.used // what this arena refused is no debt of the next
 	d.call = call{}
 	decoders.Put(d)
 }

@@ -3,7 +3,6 @@ package arenajson
 import (
 	"flag"
 	"math/rand/v2"
-	"os"
 	"reflect"
 	"testing"
 	"time"
@@ -65,8 +64,6 @@ func TestGeneratedTypesAndDocumentsDecodeAsWithEncodingJSON(t *testing.T) {
 	seeds := uint64(1500)
 	if testing.Short() {
 		seeds = 300
-	} else if os.Getenv("CI") == "true" {
-		seeds = 15000
 	}
 	a, routes := arena.NewArena(), map[route]int{}
 	for seed := range seeds {

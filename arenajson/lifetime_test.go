@@ -120,6 +120,31 @@ func TestMapKeysAndTheBytesOfMethodsOutliveTheArenaEvenWithArenaStrings(t *testi
 	}
 }
 
+func TestDetachedValuesOutliveTheArena(t *testing.T) {
+	for _, o := range []Options{{}, {ArenaStrings: true}} {
+		a := arena.NewArena()
+		var got, want record
+		_, _ = agree(t, o, a, recordDoc("first"), &got, &want)
+		got = arena.Detach(a, got)
+		if reuse(t, o, a); !reflect.DeepEqual(got, want) {
+			t.Errorf("%+v: got %+v, want %+v", o, got, want)
+		}
+	}
+}
+
+func TestStringsOfEveryLengthAcrossTheEndsOfBlocks(t *testing.T) {
+	var list []string
+	for n := range maxShort + 20 {
+		list = append(list, strings.Repeat("abcdefg", n)[:n], "", strings.Repeat("é", n%9))
+	}
+	doc, _ := json.Marshal(append(list, strings.Repeat("x", blockSize-1), strings.Repeat("y", blockSize+1)))
+	for _, o := range []Options{{}, {ArenaStrings: true}} {
+		for _, a := range []*arena.Arena{nil, arena.NewArena(), limited(testLimit / 4)} {
+			_, _ = agree(t, o, a, string(doc), new([]string), new([]string))
+		}
+	}
+}
+
 func TestValuesSurviveTheGarbageCollector(t *testing.T) {
 	collectOften(t)
 	for _, o := range []Options{{}, {ArenaStrings: true}} {

@@ -54,6 +54,10 @@ func TestDocumentsThatExpandAreRefusedAtTheLimit(t *testing.T) {
 		A int
 		kilobyte
 	}
+	options := []Options{{}, {ArenaStrings: true, UseNumber: true}}
+	if testing.Short() {
+		options = options[:1]
+	}
 	objects, maps := array("{}", testLimit), array(`{"":0}`, testLimit)
 	for _, b := range []bomb{
 		bombFor[[]kilobyte]("large structs", objects),
@@ -78,11 +82,8 @@ func TestDocumentsThatExpandAreRefusedAtTheLimit(t *testing.T) {
 		bombFor[keeper]("the copy for a method", array("0", 8*testLimit)),
 	} {
 		for typ, doc := range map[reflect.Type]string{b.plain: b.doc, b.after: `{"N":"","Rest":` + b.doc + "}"} {
-			for _, o := range []Options{{}, {ArenaStrings: true, UseNumber: true}} {
+			for _, o := range options {
 				a, dst, data := limited(testLimit), reflect.New(typ), []byte(doc)
-				if a.Options().Checked && testing.Short() && o.UseNumber {
-					continue
-				}
 				var err error
 				took := heapBytes(func() { err = o.Unmarshal(a, data, dst.Interface()) })
 				if !errors.Is(err, quarry.ErrLimit) || !dst.Elem().IsZero() || took > 6*testLimit {

@@ -25,9 +25,13 @@ func decodeNilPointer(d *decoder, _ *plan, p addr, i int) int {
 	return i
 }
 
+// spareBytes is how much unused room a slice may keep. Giving back less would
+// cost more than it saves.
+const spareBytes = 64
+
 // firstCapacity returns how many elements of the given size a new slice has room for.
 func firstCapacity(size uintptr) int {
-	return int(max(1, 64/max(size, 4)))
+	return int(max(1, spareBytes/max(size, 4)))
 }
 
 // decodeSlice decodes each element in its place. Like encoding/json, it decodes
@@ -64,7 +68,7 @@ func decodeSlice(d *decoder, pl *plan, p addr, i int) int {
 		}
 		i = elem.decode(d, elem, data.plus(uintptr(n)*elem.size), i)
 		n++
-		if scan.TightComma(d.text, i) {
+		if scan.Tight(d.text, i, ',') {
 			i++
 		} else if i, c = scan.Next(d.text, i); c == ',' {
 			i, _ = scan.SkipSpace(d.text, i+1)
@@ -75,7 +79,7 @@ func decodeSlice(d *decoder, pl *plan, p addr, i int) int {
 	if c != ']' {
 		return scan.Bad
 	}
-	if n < room && room != dst.cap {
+	if uintptr(room-n)*elem.size > spareBytes && room != dst.cap {
 		data, room = resize(d.arena, elem.arenaType, data, room, n), n
 	}
 	d.depth--
@@ -116,7 +120,7 @@ func decodeArray(d *decoder, pl *plan, p addr, i int) int {
 		} else {
 			i = scan.Skip(d.text, i, d.depth)
 		}
-		if scan.TightComma(d.text, i) {
+		if scan.Tight(d.text, i, ',') {
 			i++
 		} else if i, c = scan.Next(d.text, i); c == ',' {
 			i, _ = scan.SkipSpace(d.text, i+1)

@@ -81,14 +81,15 @@ func (d *decoder) chargeEntry(c mapCost, n int) {
 // readKey reads a key and its colon. The key is stable even with ArenaStrings,
 // because a map whose keys change can crash the runtime.
 func (d *decoder) readKey(i int) (key string, next int) {
-	switch {
-	case d.ArenaStrings:
-		key, i = d.readString(i)
-		key = arena.StableString(d.arena, key)
-	case scan.At(d.text, i) == '"':
-		i = decodeString(d, nil, addrTo(&key), i)
-	default:
+	if scan.At(d.text, i) != '"' {
 		return "", scan.Bad
+	}
+	option := d.ArenaStrings
+	d.ArenaStrings = false
+	i = decodeString(d, nil, addrTo(&key), i)
+	d.ArenaStrings = option
+	if scan.Tight(d.text, i, ':') {
+		return key, i + 1
 	}
 	return key, scan.Colon(d.text, i)
 }

@@ -12,9 +12,10 @@ import (
 //
 // Documents of one type mostly list their keys in one order. So each field
 // holds a guess at the next, which is compared with the text before the key is
-// even scanned. A hash table serves when the guess is wrong.
+// even scanned. When the guess is wrong the next few fields are tried, and then
+// a hash table.
 type members struct {
-	first    guess
+	start    field    // stands before the first field
 	table    []*field // open addressing, by a hash that ignores ASCII case
 	all      []field  // in order of precedence under case folding
 	complete bool     // see fields.Of
@@ -26,20 +27,18 @@ type members struct {
 	largest      int64 // see largestPart; only if not complete
 }
 
-// A guess is the field that is expected next. It is never nil.
-type guess = atomic.Pointer[field]
-
 // prefixLen is how many bytes of a label are compared as words.
 const prefixLen = 16
 
 type field struct {
-	prefix, mask [2]uint64 // the start of label
-	label        string    // the name as it is usually written: "name":
-	span         int       // how many bytes of text a comparison, and a look at the value, need
-	next         guess
-	plan         *plan // decodes at offset in the struct
+	prefix, mask [2]uint64             // the start of label
+	label        string                // the name as it is usually written: "name":
+	span         int                   // how many bytes of text a comparison, and a look at the value, need
+	next         atomic.Pointer[field] // the guess at the field that follows; never nil
+	plan         *plan                 // decodes at offset in the struct
 	offset       uintptr
 
+	successor   *field // in members.all, or nil
 	name        string
 	owner       *plan
 	hops        []hop
@@ -52,8 +51,8 @@ var noField = &field{prefix: [2]uint64{1}, span: prefixLen}
 
 func newMembers(all []field, complete bool) *members {
 	m := &members{all: all, complete: complete, table: make([]*field, 4<<bits.Len(uint(len(all))))}
-	m.first.Store(noField)
-	previous := &m.first
+	m.start.next.Store(noField)
+	previous := &m.start
 	for i := range all {
 		f := &all[i]
 		f.label = `"` + f.name + `":`
@@ -63,8 +62,8 @@ func newMembers(all []field, complete bool) *members {
 			f.mask[j/8] |= 0xFF << (j % 8 * 8)
 		}
 		f.next.Store(f)
-		previous.Store(f)
-		previous = &f.next
+		previous.next.Store(f)
+		previous.successor, previous = f, f
 
 		m.wide = m.wide || !isASCII(f.name)
 		slot := m.slot(f.name)
@@ -87,6 +86,20 @@ func (f *field) restDiff(s string, i int) (diff uint64) {
 		diff |= scan.Load(s, i+j) ^ scan.Load(f.label, j)
 	}
 	return diff
+}
+
+// successorAt returns the field whose label is at s[i], if that is one of the
+// few that are declared after f. That is so when optional fields are left out.
+func (f *field) successorAt(s string, i int) *field {
+	for range 4 {
+		if f = f.successor; f == nil || len(s)-i < f.span {
+			break
+		}
+		if f.prefixDiff(s, i) == 0 && f.restDiff(s, i) == 0 {
+			return f
+		}
+	}
+	return nil
 }
 
 // slot returns where the search for key starts in the table.

@@ -51,11 +51,13 @@ func rebox(sample any, p addr) any {
 	return sample
 }
 
+// A boxer makes interfaces that hold a T. It keeps one as a sample of the type.
+type boxer[T float64 | []any | ~string] struct{ sample any }
+
+func newBoxer[T float64 | []any | ~string]() boxer[T] { return boxer[T]{*new(T)} }
+
 // box is like any(*p), but the interface refers to *p and not to a copy.
-func box[T float64 | []any | ~string](p *T) any {
-	var zero T
-	return rebox(zero, addrTo(p))
-}
+func (b boxer[T]) box(p *T) any { return rebox(b.sample, addrTo(p)) }
 
 // pointerTo returns a pointer to the value at p.
 func (pl *plan) pointerTo(p addr) any { return rebox(pl.nilPointer, p) }

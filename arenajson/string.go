@@ -10,7 +10,7 @@ import (
 
 // decodeString copies a string into the block while it looks for its end.
 func decodeString(d *decoder, _ *plan, p addr, i int) int {
-	s, b := d.text, &d.strings
+	s, b := d.text, d.block()
 	if uint(i) >= uint(len(s)) || s[i] != '"' {
 		return scan.Null(s, i)
 	}

@@ -67,14 +67,14 @@ func decodeStruct(d *decoder, pl *plan, p addr, i int) int {
 	if !d.enter() {
 		return scan.Bad
 	}
-	guess := &pl.members.first
+	last := &pl.members.start
 	i, c := scan.Next(s, i+1)
 	if c == '}' {
 		d.depth--
 		return i + 1
 	}
 	for s = d.text; ; {
-		f := guess.Load()
+		f := last.next.Load()
 		if len(s)-i >= f.span && f.prefixDiff(s, i) == 0 && (len(f.label) <= prefixLen || f.restDiff(s, i) == 0) {
 			if i += len(f.label); s[i] <= ' ' {
 				if s[i] == ' ' && s[i+1] > ' ' {
@@ -83,10 +83,10 @@ func decodeStruct(d *decoder, pl *plan, p addr, i int) int {
 					i, _ = scan.SkipSpace(s, i)
 				}
 			}
-		} else if f, i = d.findField(pl, p, guess, i); f == nil {
+		} else if f, i = d.findField(pl, p, last, i); f == nil {
 			goto separator
 		}
-		guess = &f.next
+		last = f
 		i = f.plan.decode(d, f.plan, p.plus(f.offset), i)
 
 	separator:
@@ -109,20 +109,27 @@ func decodeStruct(d *decoder, pl *plan, p addr, i int) int {
 	return i + 1
 }
 
-// findField reads the key at i, which guess did not predict. It returns the
-// key's field and the start of its value. If the key has no field, it deals
-// with the value too, and returns nil and the index after it.
-func (d *decoder) findField(pl *plan, p addr, guess *guess, start int) (*field, int) {
-	key, i := d.readString(start)
-	if i = scan.Colon(d.text, i); i < 0 {
-		return nil, scan.Bad
+// findField reads the key at i, which is not the one that was guessed to follow
+// last. It returns the key's field and the start of its value. If the key has no
+// field, it deals with the value too, and returns nil and the index after it.
+func (d *decoder) findField(pl *plan, p addr, last *field, start int) (*field, int) {
+	var i int
+	f := last.successorAt(d.text, start)
+	if f != nil {
+		i = scan.Colon(d.text, start+len(f.label)-1)
+	} else {
+		var key string
+		key, i = d.readString(start)
+		f, i = pl.members.lookup(key), scan.Colon(d.text, i)
 	}
-	switch f := pl.members.lookup(key); {
+	switch {
+	case i < 0:
+		return nil, scan.Bad
 	case f != nil:
 		// Goroutines share the guesses. Correcting one in 32 finds the usual order
 		// of the keys soon, and seldom takes a cache line from another processor.
 		if d.random = d.random*1664525 + 1013904223; d.random>>27 == 0 {
-			guess.Store(f)
+			last.next.Store(f)
 		}
 		return f, i
 	case !pl.members.complete:

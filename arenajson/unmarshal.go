@@ -22,9 +22,9 @@ type Options struct {
 	// matches no field of its struct, as [json.Decoder.DisallowUnknownFields] does.
 	DisallowUnknownFields bool
 
-	// ArenaStrings puts strings in the arena too. That is faster, but they then
-	// change when the arena is reused, so nothing may keep one: not a logger, a
-	// cache, an error or a URL given to an HTTP client. Map keys stay stable.
+	// ArenaStrings puts strings in the arena too. They then make no garbage,
+	// but change when the arena is reused, so nothing may keep one: not a logger,
+	// a cache, an error or a URL given to an HTTP client. Map keys stay stable.
 	ArenaStrings bool
 
 	_ struct{}

@@ -50,8 +50,10 @@ func SkipSpace(s string, i int) (int, byte) {
 	}
 }
 
-// TightComma reports whether s[i] is a comma, and a token follows it at once.
-func TightComma(s string, i int) bool { return uint(i) < uint(len(s)-1) && s[i] == ',' && s[i+1] > ' ' }
+// Tight reports whether s[i] is the separator c, and a token follows it at once.
+func Tight(s string, i int, c byte) bool {
+	return uint(i) < uint(len(s)-1) && s[i] == c && s[i+1] > ' '
+}
 
 // Null reads null.
 func Null(s string, i int) int {
