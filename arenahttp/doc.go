@@ -14,7 +14,8 @@
 // the transport may go on reading it after Do has returned.
 //
 // An arena serves one goroutine at a time. Give another one that allocates
-// arena.NewContext(ctx, a.Fork()).
+// arena.NewContext(ctx, a.Fork()). If the pool has a Limit, run that goroutine's
+// work under [arena.Try], since a panic there would end the process.
 //
 // # Clean ends
 //

@@ -38,6 +38,9 @@ func TestBothReceiversAreMeasured(t *testing.T) {
 }
 
 func TestLargestRequestFitsTheLimits(t *testing.T) {
+	if testing.Short() {
+		t.Skip("sends megabytes")
+	}
 	if _, err := measure("arena", newLoad(1, maxSpans)); err != nil {
 		t.Error(err)
 	}
