@@ -76,7 +76,7 @@ func (c *compiler) table(ptr reflect.Type) *table {
 
 // fill compiles fields, and indexes them in t.
 func (c *compiler) fill(t *table, fields []layout.Field) {
-	for tag := range t.ops {
+	for tag := range 128 {
 		t.steps[tag] = &noStep
 		if protowire.Type(tag&7) == protowire.EndGroupType {
 			t.ops[tag] = opEndGroup
@@ -102,7 +102,7 @@ func (c *compiler) fill(t *table, fields []layout.Field) {
 		f.ops[wire], f.ops[protowire.EndGroupType] = first.op, opEndGroup
 
 		n := int(l.Desc.Number())
-		if n < len(t.ops)>>3 {
+		if n < 16 {
 			for wire, op := range f.ops {
 				t.ops[n<<3|wire], t.steps[n<<3|wire] = op, first
 			}

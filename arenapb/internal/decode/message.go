@@ -27,7 +27,7 @@ enter:
 		d.start = i
 		tag := uint(s[i])
 		i++
-		op, f := t.ops[tag&0x7f], t.steps[tag&0x7f]
+		op, f := t.ops[tag], t.steps[tag]
 
 		// After a one-byte tag of wire type 0 or 2 comes a varint: the value or its length.
 		var v uint64
@@ -42,7 +42,7 @@ enter:
 				i += 2
 			} else {
 				v, i = d.varint(s, i)
-				op, f = t.ops[s[d.start]&0x7f], t.steps[s[d.start]&0x7f] // again, so that the call need not save them
+				op, f = t.ops[s[d.start]], t.steps[s[d.start]] // again, so that the call need not save them
 			}
 		} else if tag >= 0x80 {
 			op, f, v, i = d.longTag(t, s)

@@ -81,9 +81,10 @@ type class struct {
 
 // A table describes a message type, or a map's entries.
 type table struct {
-	// A tag of one byte leads straight to its op and its step.
-	ops   [128]op
-	steps [128]*step
+	// A tag of one byte leads straight to its op and its step. The upper halves
+	// are empty, and spare a bounds check.
+	ops   [256]op
+	steps [256]*step
 
 	dense  []*field // by number, as far as that wastes little
 	sparse map[protowire.Number]*field

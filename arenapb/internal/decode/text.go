@@ -38,6 +38,24 @@ func (w *window) isASCII(n uintptr) bool {
 		binary.LittleEndian.Uint64(w[16:])&m[2]|binary.LittleEndian.Uint64(w[24:])&m[3] == 0
 }
 
+// isLongASCII reports whether b fills a window or more, and is ASCII.
+func isLongASCII(b []byte) bool {
+	if len(b) < windowSize {
+		return false
+	}
+	all := (*window)(b[len(b)-windowSize:]).or()
+	for ; len(b) > windowSize; b = b[windowSize:] {
+		all |= (*window)(b).or()
+	}
+	return all&highBits == 0
+}
+
+// or returns the bitwise or of the words of w.
+func (w *window) or() uint64 {
+	return binary.LittleEndian.Uint64(w[0:]) | binary.LittleEndian.Uint64(w[8:]) |
+		binary.LittleEndian.Uint64(w[16:]) | binary.LittleEndian.Uint64(w[24:])
+}
+
 func (b *slab) hasWindow() bool { return b.off+windowSize <= b.end }
 
 // window returns the first free bytes of b, which has a window. They stay free.
@@ -46,7 +64,7 @@ func (b *slab) window() *window { return (*window)(unsafe.Add(b.base, b.off)) }
 // string sets *to to a copy of d.in[start:end], as a value of f.
 func (d *decoder) string(f *step, to *string, start, end int) {
 	b := d.in[start:end]
-	if f.op == opUTF8 && !utf8.Valid(b) {
+	if f.op == opUTF8 && !isLongASCII(b) && !utf8.Valid(b) {
 		panic(&failure{inputError("field " + f.field.desc.FullName() + " contains invalid UTF-8")})
 	}
 	switch {
