@@ -10,6 +10,7 @@ import (
 	"time"
 	"weak"
 
+	"github.com/quarry/quarry/internal/osmem"
 	"github.com/quarry/quarry/offheap/internal/mem"
 	"github.com/quarry/quarry/offheap/internal/pageheap"
 	"github.com/quarry/quarry/offheap/internal/pin"
@@ -193,6 +194,9 @@ func TestTheCachesOfAllHeapsShareOneBound(t *testing.T) {
 	heaps, procs, pairs := 200, 64, 100_000
 	if os.Getenv("CI") != "true" || testing.Short() || pageheap.SegmentSize < 32*mib {
 		heaps, procs, pairs = 50, 16, 10_000
+	}
+	if osmem.OnGoHeap { // where every segment is cleared whole, and slowly
+		heaps, pairs = 25, 2000
 	}
 	setProcs(t, procs)
 	credit := creditClaimed.Load()

@@ -69,7 +69,7 @@ type Grant struct {
 
 // Init prepares a zero Heap, with so many shelves.
 func (p *Heap) Init(sys mem.System, limit int64, shelves int) {
-	p.Index.init()
+	p.initIndex()
 	p.sys, p.ceiling = sys, limit
 	p.limit.Store(limit)
 	p.grain = max(1, sys.PageSize()/PageSize)

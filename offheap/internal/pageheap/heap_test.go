@@ -22,7 +22,7 @@ func TestAGrantSaysWhichOfItsPagesAreDirty(t *testing.T) {
 
 func TestTheIndexFindsSegmentsThatCollideAndNoOthers(t *testing.T) {
 	var x Index
-	x.init()
+	x.initIndex()
 	const first, second = 5 * SegmentSize, 6 * SegmentSize
 	x.add(first)
 	x.add(second)

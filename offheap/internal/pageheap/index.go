@@ -22,7 +22,7 @@ type Index struct {
 // first element, where it would match the lowest addresses.
 const noBase = 1
 
-func (x *Index) init() { x.quick[0].Store(noBase) }
+func (x *Index) initIndex() { x.quick[0].Store(noBase) }
 
 func (x *Index) element(a mem.Addr) *atomic.Uintptr {
 	return &x.quick[a>>segmentShift%mem.Addr(len(x.quick))]
