@@ -3,7 +3,6 @@ package arenagrpc
 import (
 	"context"
 	"errors"
-	"sync/atomic"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
@@ -45,7 +44,7 @@ func receive(recv func(any) error, v any, l lender) (overLimit bool, err error) 
 	}
 	c := &carrier{view{Message: m.ProtoReflect(), lender: l}}
 	err = recv(c)
-	if err == nil && !c.view.seen.Load() {
+	if err == nil && !c.view.decoded && !c.view.reset {
 		err = status.Error(codes.Internal, "arenagrpc: the server's codec does not decode with package proto")
 	}
 	return c.view.overLimit, err
@@ -54,9 +53,12 @@ func receive(recv func(any) error, v any, l lender) (overLimit bool, err error) 
 // A carrier stands for a request while the codec decodes it.
 type carrier struct{ view view }
 
-func (c *carrier) ProtoReflect() protoreflect.Message {
-	c.view.seen.Store(true)
-	return &c.view
+func (c *carrier) ProtoReflect() protoreflect.Message { return &c.view }
+
+// Reset is the first call of a codec that decodes by reflection, as protojson does.
+func (c *carrier) Reset() {
+	c.view.reset = true
+	proto.Reset(c.view.Interface())
 }
 
 // String is what gRPC's tracing and most loggers print.
@@ -73,8 +75,9 @@ type view struct {
 	protoreflect.Message
 	lender lender
 
-	seen      atomic.Bool // the codec asked for this view; stats handlers may too, on any goroutine
-	decoded   bool
+	// If the codec has done neither, it has left the request empty.
+	decoded, reset bool
+
 	overLimit bool
 }
 
@@ -109,7 +112,11 @@ func unmarshal(in protoiface.UnmarshalInput) (protoiface.UnmarshalOutput, error)
 // exhausted is the status of a call that has reached its arena's limit.
 func (m *method) exhausted() error {
 	if m.pool.Options.Limit == 0 { // so the handler has an arena of its own
-		return status.Error(codes.ResourceExhausted, "arenagrpc: the request needs more than an arena's limit")
+		return errOwnLimit
 	}
 	return status.Errorf(codes.ResourceExhausted, "arenagrpc: the request needs more than the limit of %d bytes", m.pool.Options.Limit)
 }
+
+// errOwnLimit is the status of a call that reached the limit of an arena that
+// this package did not lend it.
+var errOwnLimit = status.Error(codes.ResourceExhausted, "arenagrpc: the request needs more than an arena's limit")

@@ -194,7 +194,42 @@ func (c codec) Name() string                    { return c.name }
 func (c codec) Marshal(v any) ([]byte, error)   { return c.marshal(v) }
 func (c codec) Unmarshal(b []byte, v any) error { return c.unmarshal(b, v) }
 
-func init() { encoding.RegisterCodec(codec{"json", json.Marshal, json.Unmarshal}) }
+func init() {
+	encoding.RegisterCodec(codec{"json", json.Marshal, json.Unmarshal})
+	encoding.RegisterCodec(zeroCopy)
+}
+
+// zeroCopy sends a payload's own bytes, as the codec of FlatBuffers does.
+var zeroCopy = codec{"zerocopy",
+	func(v any) ([]byte, error) { return v.(interface{ GetPayload() *pb.Payload }).GetPayload().Body, nil },
+	func(b []byte, v any) error {
+		switch v := v.(type) {
+		case *request:
+			v.Payload = payload(string(b))
+		case *reply:
+			v.Payload = payload(string(b))
+		}
+		return nil
+	}}
+
+// The transport writes a reply's bytes after the call's end, at the client's pace.
+func TestReplyOfACodecThatDoesNotCopyArrivesIntact(t *testing.T) {
+	contexts := make(chan context.Context, 1)
+	s := serve(t, &service{unary: func(ctx context.Context, r *request) (*reply, error) {
+		contexts <- ctx
+		return &reply{Payload: &pb.Payload{Body: arena.SliceOf(arena.FromContext(ctx), r.Payload.Body...)}}, nil
+	}})
+	for i := range 10 {
+		s.wantEcho(t, strings.Repeat(fmt.Sprint(i), limit/2), grpc.CallContentSubtype(zeroCopy.name))
+		if wasPut(<-contexts) {
+			t.Fatal("the arena was put back")
+		}
+	}
+	s.wantEcho(t, "", grpc.CallContentSubtype(zeroCopy.name))
+	if !wasPut(<-contexts) {
+		t.Error("an arena that was not used was dropped")
+	}
+}
 
 func TestOtherCodecs(t *testing.T) {
 	svc := &service{unary: echo}
@@ -207,7 +242,12 @@ func TestOtherCodecs(t *testing.T) {
 	serve(t, svc, grpc.ForceServerCodec(reflective)).wantEcho(t, "by protoreflect", grpc.ForceCodec(reflective))
 
 	blind := codec{"proto", json.Marshal, json.Unmarshal}
-	_, err := serve(t, svc, grpc.ForceServerCodec(blind)).call(t, "must not pass as empty", grpc.ForceCodec(blind))
+	logger := grpc.StatsHandler(onEvent(func(event stats.RPCStats) {
+		if in, ok := event.(*stats.InPayload); ok {
+			t.Log(proto.Size(in.Payload.(proto.Message)), "bytes") // looking is not decoding
+		}
+	}))
+	_, err := serve(t, svc, grpc.ForceServerCodec(blind), logger).call(t, "must not pass as empty", grpc.ForceCodec(blind))
 	if wantCode(t, err, codes.Internal); !strings.Contains(fmt.Sprint(err), "codec does not decode with package proto") {
 		t.Errorf("got %v", err)
 	}
@@ -243,25 +283,28 @@ func TestSurplusRequestIsRefusedUndecoded(t *testing.T) {
 	}
 }
 
-func TestServerUnderNetHTTP(t *testing.T) {
-	visits, ends := make(chan visit, 1), make(chan struct{}, 10)
-	g := grpc.NewServer(arenagrpc.ServerOption())
-	pb.RegisterTestServiceServer(arenagrpc.Wrap(g, options()), &service{unary: visited(visits, echo), duplex: echoStream})
-	h := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		g.ServeHTTP(w, r)
-		ends <- struct{}{}
-	}))
+// serveUnderNetHTTP is serve with net/http's HTTP/2 in place of gRPC's own.
+func serveUnderNetHTTP(t *testing.T, svc *service, opts ...grpc.ServerOption) *server {
+	t.Helper()
+	g, ends := newServer(append(opts, arenagrpc.ServerOption())...)
+	pb.RegisterTestServiceServer(arenagrpc.Wrap(g, options()), svc)
+	h := httptest.NewUnstartedServer(g)
 	h.Config.Protocols = new(http.Protocols)
 	h.Config.Protocols.SetUnencryptedHTTP2(true)
 	h.Start()
 	t.Cleanup(h.Close)
 	conn := dial(t, h.Listener.Addr().String())
-	s := &server{pb.NewTestServiceClient(conn), conn, ends}
+	return &server{pb.NewTestServiceClient(conn), conn, ends}
+}
+
+func TestServerUnderNetHTTP(t *testing.T) {
+	visits := make(chan visit, 1)
+	s := serveUnderNetHTTP(t, &service{unary: visited(visits, echo), duplex: echoStream})
 	s.wantEcho(t, "mine")
+	if !wasPut((<-visits).ctx) {
+		t.Error("the arena was not put back")
+	}
 	_, err := s.call(t, tooLarge())
 	wantCode(t, err, codes.ResourceExhausted)
 	wantCode(t, s.converse(t, s.FullDuplexCall, "a", "b"), codes.OK)
-	if g.GracefulStop(); !wasPut((<-visits).ctx) {
-		t.Error("the arena was not put back")
-	}
 }

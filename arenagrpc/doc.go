@@ -40,5 +40,5 @@
 // but stats handlers do, as the Payload of a stats.InPayload. For them,
 // Payload.(proto.Message).ProtoReflect().Interface() is the request itself.
 // A codec from grpc.ForceServerCodec is given carriers too, and so must decode
-// with package proto.
+// with package proto. It must also copy what it marshals, as that package does.
 package arenagrpc

@@ -74,14 +74,19 @@ func serve(t *testing.T, svc *service, opts ...grpc.ServerOption) *server {
 		append(opts, arenagrpc.ServerOption())...)
 }
 
-func start(t *testing.T, register func(*grpc.Server), opts ...grpc.ServerOption) *server {
-	t.Helper()
+// newServer's channel gets a value for each call that has ended.
+func newServer(opts ...grpc.ServerOption) (*grpc.Server, chan struct{}) {
 	ends := make(chan struct{}, 10_000)
-	s := grpc.NewServer(append(opts, grpc.StatsHandler(onEvent(func(event stats.RPCStats) {
+	return grpc.NewServer(append(opts, grpc.StatsHandler(onEvent(func(event stats.RPCStats) {
 		if _, ok := event.(*stats.End); ok {
 			ends <- struct{}{}
 		}
-	})))...)
+	})))...), ends
+}
+
+func start(t *testing.T, register func(*grpc.Server), opts ...grpc.ServerOption) *server {
+	t.Helper()
+	s, ends := newServer(opts...)
 	register(s)
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {

@@ -20,6 +20,9 @@ import (
 // Without it, a stream that an interceptor has wrapped is decoded on the heap.
 // The interceptor would otherwise be shown carriers, and one that checks
 // messages by their type would let them all through.
+//
+// It also turns a later interceptor's panic at an arena's limit into the status
+// ResourceExhausted.
 func StreamInterceptor() grpc.StreamServerInterceptor {
 	return func(service any, ss grpc.ServerStream, _ *grpc.StreamServerInfo, handler grpc.StreamHandler) error {
 		if isBare(ss) {
@@ -27,7 +30,21 @@ func StreamInterceptor() grpc.StreamServerInterceptor {
 			s.ctx = context.WithValue(ss.Context(), streamKey{}, s)
 			ss = s
 		}
-		return handler(service, ss)
+		return guarded(handler)(service, ss)
+	}
+}
+
+// guarded turns handler's panic at an arena's limit into a status. A stream's
+// context carries no arena, but its handler may well have one of its own.
+func guarded(handler grpc.StreamHandler) grpc.StreamHandler {
+	return func(service any, ss grpc.ServerStream) (err error) {
+		if arena.Try(func() error {
+			err = handler(service, ss)
+			return nil
+		}) != nil {
+			return errOwnLimit
+		}
+		return err
 	}
 }
 

@@ -241,3 +241,24 @@ func TestStreamInterceptorsSeeTheMessagesThemselves(t *testing.T) {
 		})
 	}
 }
+
+// A stream's context has no arena, but its handler may take one from the pool.
+func TestLimitPanicInAStreamGivesResourceExhausted(t *testing.T) {
+	exceed := func() { exceedLimit(arena.NewContext(t.Context(), options().Pool.Get())) }
+	s := serve(t, &service{unary: echo, duplex: func(duplex) error {
+		exceed()
+		return nil
+	}})
+	for _, open := range []opener{s.FullDuplexCall, s.HalfDuplexCall} {
+		wantCode(t, s.converse(t, open), codes.ResourceExhausted)
+		s.wantEcho(t, "next")
+	}
+
+	s = serve(t, &service{unary: echo}, grpc.ChainStreamInterceptor(arenagrpc.StreamInterceptor(),
+		func(any, grpc.ServerStream, *grpc.StreamServerInfo, grpc.StreamHandler) error {
+			exceed()
+			return nil
+		}))
+	wantCode(t, s.converse(t, s.FullDuplexCall), codes.ResourceExhausted)
+	s.wantEcho(t, "next")
+}

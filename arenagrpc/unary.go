@@ -5,6 +5,8 @@ import (
 	"sync/atomic"
 
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/metadata"
+	"google.golang.org/protobuf/proto"
 
 	"github.com/quarry/quarry/arena"
 )
@@ -27,7 +29,8 @@ func (c *unaryCall) lend() *arena.Arena { return c.arena }
 func (m *method) unary(generated grpc.MethodHandler) grpc.MethodHandler {
 	return func(service any, ctx context.Context, decode func(any) error, interceptor grpc.UnaryServerInterceptor) (any, error) {
 		c := &unaryCall{method: m, arena: m.pool.Get()}
-		if m.speaksProto(ctx) {
+		speaksProto := m.speaksProto(ctx)
+		if speaksProto {
 			decode = c.decodeWith(decode)
 		}
 		if interceptor != nil {
@@ -38,11 +41,28 @@ func (m *method) unary(generated grpc.MethodHandler) grpc.MethodHandler {
 		})
 		// The context tells of a cancellation only now. By the time that the
 		// reply has been sent, it is always done.
-		if err == nil && ctx.Err() == nil && (interceptor == nil || c.everyRunSucceeded()) {
+		clean := err == nil && ctx.Err() == nil && (interceptor == nil || c.everyRunSucceeded())
+		if clean && !c.mayBeSentLater(ctx, reply, speaksProto) {
 			m.putAtEnd(ctx, c.arena)
 		}
 		return reply, err
 	}
+}
+
+// mayBeSentLater reports whether the transport may read the arena after the end
+// of the call, in a way that the releaser is not told of.
+func (c *unaryCall) mayBeSentLater(ctx context.Context, reply any, speaksProto bool) bool {
+	// Package proto marshals into a new buffer. Another codec may hand the
+	// transport the reply's own bytes.
+	if _, isProto := reply.(proto.Message); (!speaksProto || !isProto) && c.arena.Stats().Used > 0 {
+		return true
+	}
+	// Under Server.ServeHTTP, stats handlers do not see what SetHeader was given.
+	if call, ok := grpc.ServerTransportStreamFromContext(ctx).(interface{ Header() (metadata.MD, error) }); ok {
+		header, err := call.Header()
+		return err != nil || holdsMetadata(c.arena, header)
+	}
+	return false
 }
 
 func (c *unaryCall) decodeWith(decode func(any) error) func(any) error {

@@ -262,6 +262,11 @@ func TestWrapAndServerOptionTwiceAreHarmless(t *testing.T) {
 }
 
 func TestMetadataArrivesIntactEvenFromArenaStrings(t *testing.T) {
+	t.Run("gRPC", func(t *testing.T) { testMetadata(t, serve) })
+	t.Run("net/http", func(t *testing.T) { testMetadata(t, serveUnderNetHTTP) })
+}
+
+func testMetadata(t *testing.T, serve func(*testing.T, *service, ...grpc.ServerOption) *server) {
 	for _, dying := range []string{"none", "header name", "header value", "trailer name", "trailer value"} {
 		contexts := make(chan context.Context, 1)
 		s := serve(t, &service{unary: func(ctx context.Context, r *request) (*reply, error) {

@@ -31,8 +31,8 @@ type Options struct {
 // not affected. The server should have been made with [ServerOption].
 //
 // A request that does not fit in the pool's Limit gets the status
-// ResourceExhausted, and so does a unary call whose handler or interceptor
-// panics at that limit. Any other panic goes on.
+// ResourceExhausted, and so does a call whose handler or unary interceptor
+// panics at an arena's limit. Any other panic goes on.
 //
 // Wrap panics if s is nil, or if the pool is untraced or its Limit negative.
 func Wrap(s grpc.ServiceRegistrar, o Options) grpc.ServiceRegistrar {
@@ -70,9 +70,11 @@ func (r *registrar) RegisterService(desc *grpc.ServiceDesc, impl any) {
 		wrapped.Methods[i].Handler = named(d.MethodName).unary(d.Handler)
 	}
 	for i, d := range desc.Streams {
+		handler := guarded(d.Handler)
 		if m := named(d.StreamName); r.opts.Streams != nil && r.opts.Streams(m.name) {
-			wrapped.Streams[i].Handler = m.streaming(d.Handler)
+			handler = m.streaming(handler)
 		}
+		wrapped.Streams[i].Handler = handler
 	}
 	r.next.RegisterService(&wrapped, impl)
 }
