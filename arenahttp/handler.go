@@ -21,7 +21,8 @@ type Options struct {
 
 	// OnDone, if not nil, is called once at the end of each request, on that
 	// request's goroutine, even after a panic. reused is true if the arena went
-	// back to the pool, and false if it was dropped.
+	// back to the pool, and false if it was dropped. An arena that the handler
+	// emptied with Free counts as put back.
 	OnDone func(reused bool)
 
 	_ struct{}
@@ -75,14 +76,14 @@ type exchange struct {
 func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	a := h.opts.Pool.Get()
 	e := &exchange{
-		writer:  writer{next: w, header: w.Header(), ctx: r.Context()},
+		writer:  writer{next: w, ctx: r.Context()},
 		request: *r.WithContext(arena.NewContext(r.Context(), a)),
 	}
-	var room [usualFields]field
-	outerFields := appendFields(room[:0], e.writer.header)
+	outerHeader := takeSnapshot(w.Header())
 
 	reused := false
 	defer func() {
+		outerHeader.release()
 		e.copyBack(r)
 		if h.opts.OnDone != nil {
 			h.opts.OnDone(reused)
@@ -99,7 +100,7 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case overLimit && e.writer.begun:
 		panic(http.ErrAbortHandler)
 	case overLimit:
-		setFields(e.writer.header, outerFields)
+		outerHeader.restore(w.Header())
 		h.opts.OnLimit.ServeHTTP(w, r)
 	case !e.writer.unclean && r.Context().Err() == nil:
 		e.writer.copyHeader() // the trailers, and headers that are yet to be written

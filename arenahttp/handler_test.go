@@ -206,12 +206,17 @@ func TestLimitPanicBecomes413(t *testing.T) {
 				w.WriteHeader(http.StatusEarlyHints)
 			case "/empty":
 				_, _ = io.Copy(w, io.LimitReader(nil, 0))
+			case "/reader":
+				_, _ = io.Copy(w, readerFunc(func([]byte) (int, error) {
+					exceedLimit(r)
+					return 0, io.EOF
+				}))
 			case "/timeout":
 				http.TimeoutHandler(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { exceedLimit(r) }), time.Hour, "").ServeHTTP(w, r)
 			}
 			exceedLimit(r)
 		})
-		for _, path := range []string{"/", "/hints", "/empty", "/timeout"} {
+		for _, path := range []string{"/", "/hints", "/empty", "/reader", "/timeout"} {
 			if response, body := s.get(t, path); response.StatusCode != 413 || body != "Request Entity Too Large\n" {
 				t.Errorf("%s: got %s, %q", path, response.Status, body)
 			}

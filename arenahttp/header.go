@@ -13,23 +13,33 @@ type field struct {
 	values []string
 }
 
-// usualFields is how many fields are listed on the stack, with no allocation.
-const usualFields = 32
+// A snapshot lists a header's fields. Snapshots are pooled, so that taking one
+// allocates nothing however large the header is.
+type snapshot struct{ fields []field }
 
-func appendFields(fields []field, h http.Header) []field {
+var spareSnapshots = sync.Pool{New: func() any { return new(snapshot) }}
+
+func takeSnapshot(h http.Header) *snapshot {
+	s := spareSnapshots.Get().(*snapshot)
 	for name, values := range h {
-		fields = append(fields, field{name, values})
+		s.fields = append(s.fields, field{name, values})
 	}
-	return fields
+	return s
 }
 
-// setFields makes fields the only entries of h. Clearing h first makes sure
+// restore makes the fields the only entries of h. Clearing h first makes sure
 // that it keeps none of its old keys, which may be equal strings in an arena.
-func setFields(h http.Header, fields []field) {
+func (s *snapshot) restore(h http.Header) {
 	clear(h)
-	for _, f := range fields {
+	for _, f := range s.fields {
 		h[f.name] = f.values
 	}
+}
+
+func (s *snapshot) release() {
+	clear(s.fields)
+	s.fields = s.fields[:0]
+	spareSnapshots.Put(s)
 }
 
 // copyToHeap replaces every name, value and list of values in h with a copy on
@@ -41,10 +51,10 @@ func copyToHeap(h http.Header, known string) (copied string) {
 	if len(h) == 0 {
 		return ""
 	}
-	var room [usualFields]field
-	fields := appendFields(room[:0], h)
+	s := takeSnapshot(h)
+	defer s.release()
 	bytes, values := 0, 0
-	for _, f := range fields {
+	for _, f := range s.fields {
 		bytes += bytesOutside(known, f.name)
 		for _, v := range f.values {
 			bytes += bytesOutside(known, v)
@@ -55,12 +65,12 @@ func copyToHeap(h http.Header, known string) (copied string) {
 	b := spareBlocks.Get().(*blocks)
 	b.reserve(bytes, values)
 	start := b.text.Len()
-	for i, f := range fields {
-		fields[i] = field{b.copyString(f.name, known), b.copyList(f.values, known)}
+	for i, f := range s.fields {
+		s.fields[i] = field{b.copyString(f.name, known), b.copyList(f.values, known)}
 	}
 	copied = b.text.String()[start:]
 	spareBlocks.Put(b)
-	setFields(h, fields)
+	s.restore(h)
 	return copied
 }
 
@@ -82,25 +92,26 @@ type blocks struct {
 	lists []string
 }
 
+// These are the least sizes of a block.
 const (
 	// textBlock is small because HTTP/2's compression table keeps a
 	// connection's latest header values, and each value keeps its block.
 	textBlock = 1024 // bytes
 	listBlock = 128  // strings
-
-	trailerRoom = 256 // bytes that a new block has left after a large header
 )
 
 var spareBlocks = sync.Pool{New: func() any { return new(blocks) }}
 
 // reserve makes room for so many bytes and values, in one block of each kind.
+// A new block has room for several such headers, so that even large ones cost
+// less than one allocation for each response.
 func (b *blocks) reserve(bytes, values int) {
 	if b.text.Cap()-b.text.Len() < bytes {
 		b.text.Reset()
-		b.text.Grow(max(bytes+trailerRoom, textBlock))
+		b.text.Grow(max(3*bytes, textBlock))
 	}
 	if cap(b.lists)-len(b.lists) < values {
-		b.lists = make([]string, 0, max(values, listBlock))
+		b.lists = make([]string, 0, max(8*values, listBlock))
 	}
 }
 

@@ -3,6 +3,7 @@ package arenahttp_test
 import (
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httptrace"
@@ -195,7 +196,8 @@ func TestAtMostThreeAllocationsAreAdded(t *testing.T) {
 	}) {
 		t.Skip("this build allocates more")
 	}
-	for _, c := range []struct{ fields, size, want int }{{0, 0, 2}, {3, 20, 2}, {30, 20, 3}, {3, 2000, 3}} {
+	const requests = 50 // AllocsPerRun rounds down, so each run is many requests
+	for _, c := range []struct{ fields, size int }{{0, 0}, {3, 20}, {30, 20}, {3, 300}, {3, 2000}, {30, 200}, {200, 200}} {
 		fields := http.Header{}
 		for i := range c.fields {
 			fields.Set(fmt.Sprint("Name-", i), strings.Repeat("v", c.size))
@@ -209,12 +211,51 @@ func TestAtMostThreeAllocationsAreAdded(t *testing.T) {
 			w.Header()[http.TrailerPrefix+"Late"] = trailer
 		}), arenahttp.Options{OnDone: func(bool) {}})
 		w, r := &quietWriter{header: http.Header{}}, httptest.NewRequest(http.MethodGet, "/", nil)
-		got := testing.AllocsPerRun(200, func() {
-			clear(w.header)
-			h.ServeHTTP(w, r)
-		})
-		if int(got) > c.want {
-			t.Errorf("%d fields of %d bytes: %v allocations, want %d at most", c.fields, c.size, got, c.want)
+		for _, outer := range []http.Header{nil, fields} {
+			got := testing.AllocsPerRun(2, func() {
+				for range requests {
+					clear(w.header)
+					maps.Copy(w.header, outer)
+					h.ServeHTTP(w, r)
+				}
+			}) / requests
+			if got > 3 {
+				t.Errorf("%d fields of %d bytes, %d set outside: %v allocations", c.fields, c.size, len(outer), got)
+			}
+			t.Logf("%d fields of %d bytes: %v allocations", c.fields, c.size, got)
 		}
 	}
+}
+
+// A switchingWriter has a header of its own until the status is written, as
+// middleware does that may retry a request or replace its answer.
+type switchingWriter struct {
+	http.ResponseWriter
+	pending http.Header
+}
+
+func (w *switchingWriter) Header() http.Header {
+	if w.pending != nil {
+		return w.pending
+	}
+	return w.ResponseWriter.Header()
+}
+
+func (w *switchingWriter) WriteHeader(status int) {
+	maps.Copy(w.ResponseWriter.Header(), w.pending)
+	w.pending = nil
+	w.ResponseWriter.WriteHeader(status)
+}
+
+func TestTrailersArriveThroughAWriterThatSwitchesItsHeader(t *testing.T) {
+	h := arenahttp.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		setDying(w.Header(), r, "Name", "value")
+		w.WriteHeader(http.StatusOK)
+		setDying(w.Header(), r, http.TrailerPrefix+"Late", "late")
+	}), arenahttp.Options{})
+	response := record(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		h.ServeHTTP(&switchingWriter{w, http.Header{}}, r)
+	})).Result()
+	wantField(t, response.Header, "Name", "value")
+	wantField(t, response.Trailer, "Late", "late")
 }

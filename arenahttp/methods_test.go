@@ -11,6 +11,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 	"testing/iotest"
@@ -92,7 +93,7 @@ func TestWriterHasJustTheOptionalMethodsOfTheServers(t *testing.T) {
 			}
 			if r, ok := w.(R); ok {
 				has += "R"
-				_, _ = r.ReadFrom(nil)
+				_, _ = r.ReadFrom(strings.NewReader(strings.Repeat("x", 4096)))
 			}
 		}), arenahttp.Options{}).ServeHTTP(w, httptest.NewRequest(http.MethodGet, "/", nil))
 		if has != want || s.calls != want {
@@ -203,6 +204,23 @@ func TestFilesAreServedAndAFailedCopyDropsTheArena(t *testing.T) {
 			s.wantReused(t, false)
 		}
 	})
+}
+
+func TestReadFromCopiesSourcesOfEverySize(t *testing.T) {
+	text := "<html>" + strings.Repeat("0123456789", 500)
+	s := serve(t, 1, func(w http.ResponseWriter, r *http.Request) {
+		size, _ := strconv.Atoi(r.URL.Path[1:])
+		if n, err := w.(io.ReaderFrom).ReadFrom(iotest.HalfReader(strings.NewReader(text[:size]))); n != int64(size) || err != nil {
+			t.Errorf("copied %d of %d bytes: %v", n, size, err)
+		}
+	})
+	for _, size := range []int{6, 511, 512, 513, 1024, 1025, len(text)} {
+		response, body := s.get(t, "/"+strconv.Itoa(size))
+		if kind := response.Header.Get("Content-Type"); body != text[:size] || !strings.HasPrefix(kind, "text/html") {
+			t.Errorf("got %d of %d bytes, as %q", len(body), size, kind)
+		}
+		s.wantReused(t, true)
+	}
 }
 
 type failingFlusher struct{ http.ResponseWriter }

@@ -8,13 +8,13 @@ import (
 	"net"
 	"net/http"
 	"strings"
+	"sync"
 )
 
 // A writer passes a response on. It copies the header to the heap before the
 // next writer reads it, and notes what rules out a clean end.
 type writer struct {
 	next   http.ResponseWriter
-	header http.Header     // next's
 	ctx    context.Context // the request's
 	copied string          // the text of the header's latest copy
 
@@ -22,13 +22,10 @@ type writer struct {
 	unclean bool // the arena must be dropped
 }
 
-// copyHeader reports whether the header had strings that were not yet copied.
-func (w *writer) copyHeader() bool {
-	copied := copyToHeap(w.header, w.copied)
-	if copied != "" {
+func (w *writer) copyHeader() {
+	if copied := copyToHeap(w.Header(), w.copied); copied != "" {
 		w.copied = copied
 	}
-	return copied != ""
 }
 
 // begin comes before each call that makes the next writer take the header.
@@ -47,7 +44,9 @@ func (w *writer) note(err error) error {
 	return err
 }
 
-func (w *writer) Header() http.Header { return w.header }
+// Header asks each time, because middleware may give one map before the status
+// is written and another after it.
+func (w *writer) Header() http.Header { return w.next.Header() }
 
 func (w *writer) WriteHeader(status int) {
 	if status == http.StatusRequestTimeout || status >= http.StatusInternalServerError {
@@ -95,20 +94,37 @@ func (w *writer) hijack() (net.Conn, *bufio.ReadWriter, error) {
 	return conn, buffers, err
 }
 
+// readFrom leaves src to the next writer, which may use sendfile, only once the
+// response has begun. Until src gives its first bytes it may still change the
+// header, or reach the arena's limit, or turn out to be empty.
 func (w *writer) readFrom(src io.Reader) (int64, error) {
-	begun := w.begun
-	w.begin()
-	n, err := w.next.(io.ReaderFrom).ReadFrom(src)
-	if !begun {
-		// An empty source leaves the status open. A source that changed the
-		// header may have done so just before the next writer took it.
-		w.begun = n > 0
-		if w.copyHeader() {
-			w.unclean = true
+	var first int64
+	if !w.begun {
+		h := spareHeads.Get().(*head)
+		h.src = io.LimitedReader{R: src, N: int64(len(h.buf))}
+		var err error
+		first, err = io.CopyBuffer(w, &h.src, h.buf[:])
+		h.src.R = nil
+		if err != nil {
+			return first, w.note(err) // HTTP/2 may still be reading h.buf
+		}
+		spareHeads.Put(h)
+		if first < int64(len(h.buf)) {
+			return first, nil
 		}
 	}
-	return n, w.note(err)
+	rest, err := w.next.(io.ReaderFrom).ReadFrom(src)
+	return first + rest, w.note(err)
 }
+
+// A head is what readFrom needs to copy the start of a source. net/http copies
+// as many bytes itself before it flushes, to detect the content type.
+type head struct {
+	src io.LimitedReader
+	buf [512]byte
+}
+
+var spareHeads = sync.Pool{New: func() any { return new(head) }}
 
 // Push implements http.Pusher, and fails as that says where there is no push.
 func (w *writer) Push(target string, o *http.PushOptions) error {

@@ -113,7 +113,7 @@ func refuse(w http.ResponseWriter, err error) {
 func skipBOM(r io.Reader) io.Reader {
 	const bom = "\uFEFF"
 	b := bufio.NewReaderSize(r, len(bom))
-	if start, _ := b.Peek(len(bom)); string(start) == bom { // a body that fails does so again
+	if start, _ := b.Peek(len(bom)); string(start) == bom { // a body too short to peek at is no order
 		_, _ = b.Discard(len(bom))
 	}
 	return b
