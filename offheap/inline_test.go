@@ -45,3 +45,16 @@ func TestCachedPathsCallOnlyThePin(t *testing.T) {
 		}
 	}
 }
+
+// A debugger's build keeps nil checks that read memory, and so faults on a pointer
+// to pages that are still protected.
+func TestAnUnoptimisedBuildWorks(t *testing.T) {
+	goTool, err := exec.LookPath("go")
+	if testing.Short() || err != nil {
+		t.Skip("compiles the package with the go command")
+	}
+	cmd := exec.Command(goTool, "test", "-race=false", "-vet=off", "-gcflags=./...=-N -l", "-run=^TestEveryAlignmentIsHonoured$", ".")
+	if out, err := cmd.CombinedOutput(); err != nil || strings.Contains(string(out), "no tests") {
+		t.Fatalf("%v\n%s", err, out)
+	}
+}

@@ -42,7 +42,11 @@ func At[T any](a Addr) *T { return (*T)(a.pointer()) }
 
 // Bytes returns the n bytes at a. Slicing an array takes one comparison, where
 // unsafe.Slice takes several; checkptr knows the idiom, and checks n bytes.
+// An unoptimised build reads the first byte as a nil check, so it must be committed.
 func (a Addr) Bytes(n int) []byte { return (*[MaxSize]byte)(a.pointer())[:n:n] }
+
+// Range is Bytes for passing to a [System]. It never touches the memory.
+func (a Addr) Range(n int) []byte { return Slice[byte](a, n) }
 
 // Plus returns the address n bytes after a.
 func (a Addr) Plus(n int) Addr { return a + Addr(n) }

@@ -137,8 +137,8 @@ func (p *Heap) mapSegment(top int) (*segment, error) {
 	hugePages := p.chooseHugePages(reserved, top, end)
 	writable := p.writableFor(top, end, hugePages)
 	// All of the header must be readable, as Free looks up any address.
-	if err = p.sys.Unprotect(base.Bytes(writable << PageShift)); err == nil {
-		err = p.sys.Commit(base.Bytes(p.firstPage << PageShift))
+	if err = p.sys.Unprotect(base.Range(writable << PageShift)); err == nil {
+		err = p.sys.Commit(base.Range(p.firstPage << PageShift))
 	}
 	if err != nil {
 		return nil, errors.Join(err, p.sys.Unmap(reserved))

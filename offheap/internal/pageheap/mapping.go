@@ -89,7 +89,7 @@ func (p *Heap) newMapping(q Request, capacity int) (Grant, error) {
 	}
 	m := &mapping{reserved: reserved, start: mem.RoundUp(mem.AddrOf(reserved), mem.Addr(align))}
 	if capacity > held {
-		if err := p.sys.Commit(m.start.Bytes(held)); err != nil {
+		if err := p.sys.Commit(m.start.Range(held)); err != nil {
 			return Grant{}, errors.Join(err, p.sys.Unmap(reserved))
 		}
 	}
@@ -131,7 +131,7 @@ func (p *Heap) lengthen(m *mapping, held, align int) error {
 		return quarry.ErrLimit
 	}
 	if held <= m.capacity() {
-		return p.sys.Commit(m.start.Plus(m.held).Bytes(held - m.held))
+		return p.sys.Commit(m.start.Plus(m.held).Range(held - m.held))
 	}
 	reserved, err := p.sys.Remap(m.reserved, held)
 	if err == nil {
@@ -206,7 +206,7 @@ func (p *Heap) releaseSpare(m *mapping) bool {
 		m.hugePages = false
 		_ = p.sys.SetHugePages(m.reserved, false)
 	}
-	if keep == m.held || p.sys.Release(m.start.Plus(keep).Bytes(m.held-keep)) != nil {
+	if keep == m.held || p.sys.Release(m.start.Plus(keep).Range(m.held-keep)) != nil {
 		return false
 	}
 	p.update(m, m.size, keep)

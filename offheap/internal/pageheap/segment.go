@@ -93,7 +93,7 @@ func (s *segment) pageAddr(i int) mem.Addr { return mem.AddrAt(s).Plus(i << Page
 func (s *segment) run(i int) *Run          { return mem.At[Run](mem.AddrAt(&s.notes[i*noteWords])) }
 
 // memory returns the pages from lo up to hi.
-func (s *segment) memory(lo, hi int) []byte { return s.pageAddr(lo).Bytes((hi - lo) << PageShift) }
+func (s *segment) memory(lo, hi int) []byte { return s.pageAddr(lo).Range((hi - lo) << PageShift) }
 
 // A Run is the record of a range of pages. It lies at the start of the first
 // page's note. While the run is allocated, the rest of its notes are the owner's.
