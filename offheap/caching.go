@@ -43,22 +43,24 @@ func currentSlot() int {
 // once it is earned. The caller must not be pinned.
 func (h *Heap) earnCache(slot int) {
 	sh := h.shardFor(slot)
-	calls := sh.uncachedCalls.Add(1)
-	if calls%minPrice != 0 || slot >= maxCachingPs {
+	if sh.uncachedCalls.Add(1)%minPrice != 0 || slot >= maxCachingPs {
 		return
 	}
 	// If another slot has a cache already, a refusal must stop the world anyway.
+	earned := func() bool { return sh.uncachedCalls.Load() >= h.price.Load() || h.made.Load() > h.dropped.Load() }
 	if refusals := h.refusals.Load(); sh.refusalsSeen.Swap(refusals) != refusals {
 		sh.uncachedCalls.Store(0)
-	} else if calls >= h.price.Load() || h.made.Load() > h.dropped.Load() {
-		h.activate(slot)
+	} else if earned() {
+		h.mu.Lock()
+		defer h.mu.Unlock()
+		if earned() { // the holder of the lock may have been dropping the caches
+			h.activate(slot)
+		}
 	}
 }
 
-// activate resumes the paused cache of a slot, or else makes one if it can.
+// activate resumes the paused cache of a slot, or else makes one if it can. It needs h.mu.
 func (h *Heap) activate(slot int) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
 	i := slices.IndexFunc(h.caches, func(c *cache) bool { return c.slot == slot })
 	if i < 0 {
 		if h.pages.OverLimit() || !claimCredit(cacheCredit, true) {

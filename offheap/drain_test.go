@@ -4,6 +4,7 @@ package offheap
 
 import (
 	"runtime"
+	"sync"
 	"testing"
 )
 
@@ -37,5 +38,33 @@ func TestDrainWaitsForBlocksOnTheirWayOutOfACache(t *testing.T) {
 func yield() {
 	for range 100 {
 		runtime.Gosched()
+	}
+}
+
+// If such a P got a cache, the refusal would have to stop the world again, and
+// again for as long as other Ps kept calling.
+func TestAPEarnsNoCacheFromOneThatARefusalIsDropping(t *testing.T) {
+	h := openTwoShards(t)
+	setProcs(t, 1)
+	foreign := allocFrom(t, h, 1, 2)
+	withCaches(h).Free(foreign)
+
+	far := &h.shards[1]
+	far.mu.Lock() // holds up the drop, which has a block to return there
+	var wg sync.WaitGroup
+	wg.Go(h.reclaim)
+	for h.cache(0) != nil {
+		runtime.Gosched()
+	}
+	wg.Go(func() {
+		for range minPrice {
+			h.earnCache(0)
+		}
+	})
+	yield()
+	far.mu.Unlock()
+	wg.Wait()
+	if left := h.made.Load() - h.dropped.Load(); left != 0 {
+		t.Errorf("after %d calls at a price of %d, the heap has %d caches", minPrice, h.price.Load(), left)
 	}
 }

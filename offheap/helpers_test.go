@@ -127,6 +127,8 @@ func newFakeSystem(t testing.TB, pageSize int) *fakemem.System {
 
 // withCaches gives each P a cache at once, where it would have to earn one.
 func withCaches(h *Heap) *Heap {
+	h.mu.Lock()
+	defer h.mu.Unlock()
 	for slot := range runtime.GOMAXPROCS(0) {
 		h.activate(slot)
 	}
