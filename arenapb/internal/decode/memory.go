@@ -109,6 +109,20 @@ func (d *decoder) alloc(c *class, n int) unsafe.Pointer {
 	return p
 }
 
+// attach points *to at a new value of class c. A list's length, a oneof or a
+// presence bit may already say that the value is there. So even when the arena
+// panics at its limit, attach leaves one, on the heap.
+func (d *decoder) attach(to *unsafe.Pointer, c *class) {
+	var p unsafe.Pointer
+	defer func() {
+		if p == nil {
+			p = (*arena.Arena)(nil).AllocType(c.typ, 1)
+		}
+		*to = p
+	}()
+	p = d.alloc(c, 1)
+}
+
 // slabSize returns the bytes for a new slab of class c: as many as the rest of
 // the input would fill, at the rate at which the last slab was filled.
 func (d *decoder) slabSize(c *class) uint32 {

@@ -205,7 +205,7 @@ enter:
 func (d *decoder) prepare(f *step, q unsafe.Pointer) int {
 	switch f.op {
 	case opPointer:
-		*(*unsafe.Pointer)(q) = d.alloc(&f.class, 1)
+		d.attach((*unsafe.Pointer)(q), &f.class)
 	case opOneof:
 		*(*iface)(q) = iface{f.itab, d.alloc(&f.class, 1)}
 	case opAppend:
@@ -240,7 +240,7 @@ func (d *decoder) checkedMessage(t *table, p unsafe.Pointer, s string, i int) in
 // that length.
 func (d *decoder) nested(f *step, to *unsafe.Pointer, s string, i int, length uint64) int {
 	if f.fresh || *to == nil {
-		*to = d.alloc(&f.class, 1)
+		d.attach(to, &f.class)
 	}
 	if f.field.ops[protowire.StartGroupType] == opUnknown {
 		end := skip(s, i, length)
