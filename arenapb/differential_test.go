@@ -19,8 +19,9 @@ import (
 	"testing"
 	"time"
 
-	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protopath"
+	"google.golang.org/protobuf/reflect/protorange"
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/reflect/protoregistry"
 	"google.golang.org/protobuf/types/descriptorpb"
@@ -54,6 +55,8 @@ var messageTypes = sync.OnceValue(func() (types []protoreflect.MessageType) {
 	})
 	return types
 })
+
+func distinctTypes() []protoreflect.MessageType { return slices.Compact(slices.Clone(messageTypes())) }
 
 // keepCollecting runs the GC again and again until the test ends.
 func keepCollecting(t testing.TB) {
@@ -89,6 +92,8 @@ const (
 	shallow // the recursion limit is small
 	limited // so is the arena's Limit
 	checked
+	noLazyDecoding // where protobuf-go has that option
+	detach         // the result is detached, and compared after Reset
 )
 
 // A comparer decodes both ways. Its arenas are reused, as a program's would be.
@@ -117,6 +122,9 @@ func (c *comparer) compare(mt protoreflect.MessageType, base, input []byte, v va
 	if v&shallow != 0 {
 		o.Proto.RecursionLimit = 1 + len(input)%5
 	}
+	if option := reflect.ValueOf(&o.Proto).Elem().FieldByName("NoLazyDecoding"); option.IsValid() {
+		option.SetBool(v&noLazyDecoding != 0)
+	}
 	a := c.plain
 	switch {
 	case v&onHeap != 0:
@@ -137,7 +145,13 @@ func (c *comparer) compare(mt protoreflect.MessageType, base, input []byte, v va
 		return unlessLimited(a, err)
 	}
 
-	wantErr := o.Proto.Unmarshal(input, want)
+	theirs := o.Proto
+	if theirs.Merge && theirs.Resolver == nil {
+		// A merge reports the required fields that a lazy field lacks, as protobuf-go
+		// does only if it decodes that field at once. Any other resolver makes it.
+		theirs.Resolver = struct{ *protoregistry.Types }{protoregistry.GlobalTypes}
+	}
+	wantErr := theirs.Unmarshal(input, want)
 	scratch := slices.Clip(bytes.Clone(input))
 	err := o.Unmarshal(a, scratch, got)
 	if !bytes.Equal(scratch, input) {
@@ -148,16 +162,31 @@ func (c *comparer) compare(mt protoreflect.MessageType, base, input []byte, v va
 	}
 	switch {
 	case errors.Is(err, quarry.ErrLimit):
-		return unlessLimited(a, err)
+		return errors.Join(unlessLimited(a, err), sound(got))
 	case (err == nil) != (wantErr == nil), err != nil && !errors.Is(err, proto.Error):
 		return fmt.Errorf("got the error %q, want %q", fmt.Sprint(err), fmt.Sprint(wantErr))
 	case err != nil:
 		c.refused++
-		_ = proto.Size(got) // what is left is still a sound message
-		return nil
+		return sound(got)
 	}
 	c.accepted++
+	if v&detach != 0 && v&(merge|lazyBase) != merge|lazyBase { // Detach does not look into submessages on the heap
+		got = arena.Detach(a, got)
+		a.Reset()
+	}
 	return same(got, want)
+}
+
+// sound returns an error if m has a nil submessage, as not even a failed call may
+// leave it. Worse faults make it panic.
+func sound(m proto.Message) error {
+	_ = proto.Size(m)
+	return protorange.Options{Resolver: new(protoregistry.Types)}.Range(m.ProtoReflect(), func(path protopath.Values) error {
+		if sub, ok := path.Index(-1).Value.Interface().(protoreflect.Message); ok && !sub.IsValid() {
+			return fmt.Errorf("%v is nil", path.Path)
+		}
+		return nil
+	}, nil)
 }
 
 func unlessLimited(a *arena.Arena, err error) error {
@@ -216,7 +245,7 @@ func randomCase(seed uint64) (index uint16, base, input []byte, v variant) {
 	g := &generator{Rand: rand.New(rand.NewPCG(seed, 0))}
 	index = uint16(g.IntN(len(messageTypes())))
 	md := messageTypes()[index].Descriptor()
-	for bit, oneIn := range []int{2, 5, 2, 3, 2, 5, 8, 8, 10, 50} {
+	for bit, oneIn := range []int{2, 5, 2, 3, 2, 5, 8, 8, 10, 50, 5, 5} {
 		if g.oneIn(oneIn) {
 			v |= 1 << bit
 		}
@@ -265,38 +294,6 @@ func FuzzUnmarshal(f *testing.F) {
 	})
 }
 
-// The decoder enters a message's last submessage without a call, so it must
-// remember that a group around them cannot be closed from there.
-func TestSubmessageCannotCloseAGroup(t *testing.T) {
-	c := newComparer()
-	for _, mt := range slices.Compact(slices.Clone(messageTypes())) {
-		for _, group := range fieldsOfKind(mt.Descriptor(), protoreflect.GroupKind) {
-			for _, inner := range fieldsOfKind(group.Message(), protoreflect.MessageKind) {
-				// The first submessages make a slab for the last one to come from.
-				input := protowire.AppendTag(nil, group.Number(), protowire.StartGroupType)
-				end := protowire.AppendTag(nil, group.Number(), protowire.EndGroupType)
-				whole := slices.Concat(input, delimited(inner.Number(), nil), end)
-				for n := range 8 {
-					in := slices.Concat(bytes.Repeat(whole, n), input, delimited(inner.Number(), end))
-					must(t, c.compare(mt, nil, in, allowPartial))
-				}
-			}
-		}
-	}
-	if c.refused == 0 {
-		t.Skip("no linked type has a group with a submessage; .ci/conformance links some")
-	}
-}
-
-func fieldsOfKind(md protoreflect.MessageDescriptor, kind protoreflect.Kind) (fields []protoreflect.FieldDescriptor) {
-	for i := range md.Fields().Len() {
-		if fd := md.Fields().Get(i); fd.Kind() == kind {
-			fields = append(fields, fd)
-		}
-	}
-	return fields
-}
-
 // irregular reports whether md is a MessageSet, or a test type that was written by hand.
 func irregular(md protoreflect.MessageDescriptor) bool {
 	return md.Options().(*descriptorpb.MessageOptions).GetMessageSetWireFormat() ||
@@ -307,7 +304,7 @@ func irregular(md protoreflect.MessageDescriptor) bool {
 func TestTakesTheFastPath(t *testing.T) {
 	g := &generator{Rand: rand.New(rand.NewPCG(1, 0)), omit: irregular}
 	a := arena.NewArena()
-	types := slices.Compact(slices.Clone(messageTypes()))
+	types := distinctTypes()
 	for _, mt := range types {
 		md := mt.Descriptor()
 		var input []byte

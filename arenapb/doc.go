@@ -14,8 +14,7 @@
 //
 // The destination is the message given to Unmarshal. Its submessages, lists,
 // bytes and optional values are in the arena, so it dies when the arena is
-// reset. [proto.Clone] makes a copy that lives on. So does [arena.Detach], but
-// only if the destination itself was made in the arena, with [arena.New].
+// reset. [proto.Clone] and [arena.Detach] make a copy that lives on.
 //
 // Strings are stable: they are ordinary Go strings on the heap, which never
 // change. [Options.ArenaStrings] puts them in the arena instead. Maps are

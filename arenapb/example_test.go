@@ -58,7 +58,7 @@ func Example_keep() {
 // enough to keep a message.
 func ExampleOptions_arenaStrings() {
 	a := arena.NewArena()
-	api := arena.New[apipb.Api](a)
+	api := new(apipb.Api)
 	if err := (arenapb.Options{ArenaStrings: true}).Unmarshal(a, queue()[1], api); err != nil {
 		log.Fatal(err)
 	}

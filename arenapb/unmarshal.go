@@ -14,8 +14,8 @@ import (
 //
 // It fails on the inputs that proto.Unmarshal fails on, with an error that
 // matches [proto.Error]. At the arena's Limit the error matches
-// [github.com/quarry/quarry.ErrLimit] instead. After either, m holds an
-// unspecified part of the input. An untraced arena is refused.
+// [github.com/quarry/quarry.ErrLimit] instead. After either, m is a
+// usable message with an unspecified part of the input. An untraced arena is refused.
 func Unmarshal(a *arena.Arena, b []byte, m proto.Message) error {
 	return Options{}.Unmarshal(a, b, m)
 }
@@ -26,7 +26,8 @@ type Options struct {
 	//
 	// Merge writes through the pointers that the destination holds. So zero a
 	// destination whose arena was reset before you merge into it again. With a
-	// checked arena, Unmarshal returns an error if you forget.
+	// checked arena, Unmarshal returns an error if you forget. Merge also reports
+	// a required field that a lazy field lacks, which protobuf-go overlooks.
 	Proto proto.UnmarshalOptions
 
 	// ArenaStrings puts strings in the arena, which is faster. They then change

@@ -115,7 +115,7 @@ func TestMergeIgnoresWhatLiesInSpareCapacity(t *testing.T) {
 func TestCopiesOutliveTheArena(t *testing.T) {
 	want, a := bigMessage(), arena.NewArena()
 	for _, o := range bothStringModes {
-		got := arena.New[descriptorpb.FileDescriptorProto](a) // Detach does not look behind a pointer to the heap
+		got := new(descriptorpb.FileDescriptorProto)
 		must(t, o.Unmarshal(a, marshal(t, want), got))
 		kept := arena.Detach(a, got)
 		if !o.ArenaStrings {

@@ -86,13 +86,12 @@ func (d *decoder) checkRequired(m proto.Message) error {
 	if err == nil {
 		return nil
 	}
-	// proto.Unmarshal skips that check if the input looked complete to it, and it
-	// overlooks some gaps, such as those in any case of a oneof but the first.
-	// Which ones depends on its version, so ask it.
-	o := d.Proto
-	o.AllowPartial = true
-	out, again := o.UnmarshalState(protoiface.UnmarshalInput{Message: m.ProtoReflect().New(), Buf: d.in})
-	if again == nil && out.Flags&protoiface.UnmarshalInitialized != 0 {
+	// proto.Unmarshal overlooks some gaps, such as those in a lazy field or in any
+	// case of a oneof but the first. Which ones depends on its version, so ask it.
+	// A merge may have gaps from before, which it looks for only if the input did
+	// not look complete.
+	out, again := d.Proto.UnmarshalState(protoiface.UnmarshalInput{Message: m.ProtoReflect().New(), Buf: d.in})
+	if again == nil && (!d.Proto.Merge || out.Flags&protoiface.UnmarshalInitialized != 0) {
 		return nil
 	}
 	return err

@@ -90,7 +90,7 @@ func (d *decoder) mapEntry(f *step, p unsafe.Pointer, s string, i int) {
 	d.decodeEntry(f, e.p, s, i)
 	if value := f.table.lookup(2).first; value.table != nil && e.value.IsNil() {
 		*(*unsafe.Pointer)(unsafe.Add(e.p, value.offset)) = d.alloc(&value.class, 1)
-		d.incomplete = d.incomplete || value.table.required != 0
+		d.incomplete = true // to protobuf-go, an entry with no value never looks complete
 	}
 	m := reflect.NewAt(entries.mapType, p).Elem()
 	if m.IsNil() {
