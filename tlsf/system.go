@@ -48,6 +48,9 @@ func makeUsable(pages []byte) error {
 	if len(pages) == 0 {
 		return nil
 	}
+	if err := osmem.CheckHeadroom(len(pages), 0); err != nil {
+		return err
+	}
 	if err := osmem.Unprotect(pages); err != nil {
 		return err
 	}

@@ -60,7 +60,7 @@ func leave(t *testing.T, resource int, used string, room int64) (restore func())
 	return func() { check(t, unix.Setrlimit(resource, &old)) }
 }
 
-func TestAHeapGetsNearlyAllThatTheDataLimitLeaves(t *testing.T) {
+func TestAHeapGetsMostOfTheDataLimitAndLeavesTheRuntimeSome(t *testing.T) {
 	if !inOwnProcess(t) {
 		return
 	}
@@ -69,9 +69,12 @@ func TestAHeapGetsNearlyAllThatTheDataLimitLeaves(t *testing.T) {
 	h := fromOS(t, Options{MaxSize: 1 << 30})
 	var err error
 	for err == nil {
-		_, err = h.AllocUninit(16<<20, 0) // large, so that the last one leaves the runtime some room
+		_, err = h.AllocUninit(64<<10, 0)
 	}
+	spare, spareErr := osmem.Map(4 << 20) // as the Go runtime does when its heap grows
 	restore()
+	check(t, spareErr)
+	check(t, osmem.Unmap(spare))
 	if got := h.Stats().InUse; got < room*85/100 || !errors.Is(err, quarry.ErrLimit) {
 		t.Errorf("refused at %d of %d bytes: %v", got, room, err)
 	}
