@@ -30,8 +30,8 @@ func goCommand(t *testing.T, env []string, args ...string) string {
 func TestFastPathInlines(t *testing.T) {
 	out := goCommand(t, nil, "build", "-gcflags=-S", "-o", filepath.Join(t.TempDir(), "inline"), "./testdata/inline")
 	call := regexp.MustCompile(`\tCALL\t(.*)`)
-	allowed := regexp.MustCompile(`arena\.(placeSlow|placeOdd|grow)\(|^runtime\.(newobject|mallocgc|morestack|panic)`)
-	for _, name := range []string{"newInt", "newNode", "newFrom", "makeInts", "makeNodes", "appendInt"} {
+	allowed := regexp.MustCompile(`arena\.(placeSlow|placeOdd|allocOdd|grow)\(|^runtime\.(newobject|mallocgc|morestack|panic)`)
+	for _, name := range []string{"newInt", "newNode", "newFrom", "makeInts", "makeNodes", "appendInt", "allocType"} {
 		body := regexp.MustCompile(`(?m)^main\.` + name + ` STEXT.*\n(\t.*\n)+`).FindString(out)
 		calls := call.FindAllStringSubmatch(body, -1)
 		if len(calls) == 0 {
@@ -45,6 +45,15 @@ func TestFastPathInlines(t *testing.T) {
 		if runtime.GOARCH == "amd64" && regexp.MustCompile(`type:\S+\+\d+\(SB\)`).MatchString(body) {
 			t.Errorf("%s reads a type descriptor at run time", name)
 		}
+	}
+}
+
+// The compiler inlines nothing in a closure that it copies from another package, and
+// knows nothing there of what a generic function does with its arguments. Only the
+// hidden slice of a variadic call suffers from that.
+func TestClosuresOfOtherPackagesDoNotAllocate(t *testing.T) {
+	if got := goCommand(t, nil, "run", "./testdata/closure"); got != "0\n0\n0\n" {
+		t.Errorf("heap allocations for each closure:\n%s", got)
 	}
 }
 

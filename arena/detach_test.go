@@ -274,3 +274,51 @@ func TestDetachDoesNotPayForTheWholeArena(t *testing.T) {
 		}
 	}
 }
+
+func TestDetachFollowsARootOnTheHeap(t *testing.T) {
+	type root struct {
+		name  string
+		self  *root
+		other *root
+	}
+	a := arena.NewArena()
+	clean := &root{name: "on the heap"}
+	v := &root{name: arena.NewString(a, "abc"), other: clean}
+	v.self = v
+	got, boxed := arena.Detach(a, v), arena.Detach(a, any(v)).(*root)
+	table := arena.NewMap[string, int](nil)
+	table.Set(v.name, 1)
+	copied := arena.Detach(a, table)
+	copied.Delete("abc")
+	copied.Set("d", 2)
+	if _, ok := table.Get("abc"); !ok || table.Len() != 1 || arena.Detach(a, clean) != clean {
+		t.Error("Detach changed its argument, or copied a value that does not lead into the arena")
+	}
+	reset(a)
+	for _, r := range []*root{got, boxed} {
+		if r == v || r.name != "abc" || r.self != r || r.other != clean {
+			t.Errorf("got %+v", r)
+		}
+	}
+}
+
+func TestDetachTakesLittleMoreThanTheCopy(t *testing.T) {
+	needsOptimiser(t)
+	type item struct {
+		next *item
+		name string
+	}
+	const n = 100_000
+	build := func(a *arena.Arena) (list *item) {
+		for range n {
+			list = arena.NewFrom(a, item{list, arena.NewString(a, "name")})
+		}
+		return list
+	}
+	a := arena.NewArena()
+	list := build(a)
+	onHeap := allocated(func() { build(nil) })
+	if got := allocated(func() { list = arena.Detach(a, list) }); got > 4*onHeap {
+		t.Errorf("Detach took %d bytes for values of %d", got, onHeap)
+	}
+}

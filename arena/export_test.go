@@ -21,6 +21,26 @@ func (a *Arena) Lanes() (n int) {
 	return n
 }
 
+// UsedInChunks returns Stats.Used without charges, stable strings and forks.
+func (a *Arena) UsedInChunks() (n int64) {
+	if a != nil {
+		for l := &a.raw; l != nil; l = l.next {
+			n += l.used()
+		}
+	}
+	return n
+}
+
+// Displaced returns the number of types that the fast path cannot find.
+func (a *Arena) Displaced() (n int) {
+	for l := a.raw.next; l != nil; l = l.next {
+		if _, displaced := a.table.find(l.typ); displaced {
+			n++
+		}
+	}
+	return n
+}
+
 // Sites returns the number of stacks that a checked arena has on record.
 func (a *Arena) Sites() int { return a.checker.Sites() }
 

@@ -36,6 +36,26 @@ func withEachArena(t *testing.T, f func(*testing.T, *arena.Arena)) {
 	t.Run("checked", func(t *testing.T) {
 		f(t, arena.NewArenaWith(arena.Options{Untraced: true, Checked: true}))
 	})
+	t.Run("watched", func(t *testing.T) { f(t, watched(arena.Options{})) })
+}
+
+// withEachMode runs f on every sort of arena but the nil one, with the given limit.
+func withEachMode(t *testing.T, limit int64, f func(*testing.T, *arena.Arena)) {
+	for name, o := range map[string]arena.Options{
+		"default": {}, "untraced": {Untraced: true}, "checked": {Checked: true},
+		"checked,untraced": {Checked: true, Untraced: true},
+	} {
+		o.Limit = limit
+		t.Run(name, func(t *testing.T) { f(t, arena.NewArenaWith(o)) })
+		if !o.Checked {
+			t.Run(name+",watched", func(t *testing.T) { f(t, watched(o)) })
+		}
+	}
+}
+
+// watched returns an arena that a Pool watches, and whose escapes are ignored.
+func watched(o arena.Options) *arena.Arena {
+	return (&arena.Pool{Options: o, CheckOneIn: 1, OnEscape: func(arena.Escape) {}}).Get()
 }
 
 func needsReuse(t *testing.T) {

@@ -146,3 +146,25 @@ func TestMapOfLargeEntriesFitsALimitOfWhatItUses(t *testing.T) {
 		t.Errorf("the map uses %d bytes, and asks for more", free.Stats().Used)
 	}
 }
+
+func TestMapDrainsOneKeyAtATime(t *testing.T) {
+	const n = 100_000
+	m := arena.NewMap[int, int](arena.NewArena())
+	for i := range n {
+		m.Set(i, i)
+	}
+	sum := 0
+	for turn := 0; m.Len() > 0; turn++ {
+		for k, v := range m.All() {
+			m.Delete(k)
+			sum += v
+			break
+		}
+		if turn%1000 == 999 { // a deleted entry is used again, and must be found
+			m.Set(-turn, 0)
+		}
+	}
+	if want := int64(n) * (n - 1) / 2; sum != int(want) {
+		t.Errorf("the values add up to %d, want %d", sum, want)
+	}
+}

@@ -23,16 +23,29 @@ import (
 // zeroing and a collected target all show as a wrong value.
 type model struct {
 	t    *testing.T
-	a    *arena.Arena
+	top  *arena.Arena // what Reset and Free are called on
 	opts arena.Options
 	ops  []byte
 	id   int
 
+	*member               // the one that operations go to
+	family  []*member     // top first, then its forks and theirs
+	freed   []func() bool // for ever
+	used    []int64       // after each operation
+}
+
+// A member is the model of one arena or fork.
+type member struct {
+	a     *arena.Arena
 	live  []func() bool // until a Reset, or a Rewind to before them
-	freed []func() bool // for ever
 	marks []savepoint
 	state state
-	used  []int64 // after each operation
+}
+
+func newModel(t *testing.T, a *arena.Arena, o arena.Options, ops []byte) *model {
+	m := &model{t: t, top: a, opts: o, ops: ops, member: &member{a: a}}
+	m.family = []*member{m.member}
+	return m
 }
 
 // state is what later operations build on. A Rewind restores it.
@@ -41,6 +54,7 @@ type state struct {
 	bytes []byte
 	names []string
 	raw   []byte
+	ints  []*int
 }
 
 type savepoint struct {
@@ -121,10 +135,15 @@ func newScalar[T comparable](m *model, v T) {
 func (m *model) newRecord() {
 	id, prev := m.id, m.state.list
 	var r *record
-	if m.next()%2 == 0 {
+	switch t := reflect.TypeFor[record](); m.next() % 4 {
+	case 0:
+		r = arena.NewValue(m.a, t).Interface().(*record)
+	case 1:
+		r = (*record)(m.a.AllocType(arena.TypeOf(t), 1))
+	case 2:
+		r = &arena.MakeSliceValue(m.a, reflect.SliceOf(t), 2, 3).Interface().([]record)[1]
+	default:
 		r = arena.New[record](m.a)
-	} else {
-		r = arena.NewValue(m.a, reflect.TypeFor[record]()).Interface().(*record)
 	}
 	m.require(reflect.ValueOf(r).Elem().IsZero(), "record is not zeroed")
 	// The record holds the only references to these.
@@ -196,6 +215,61 @@ func (m *model) realloc() {
 	m.state.raw = b
 }
 
+// reallocType is realloc for values that hold the only pointers to their targets.
+func (m *model) reallocType() {
+	old, n := m.state.ints, m.size()/8
+	s := unsafe.Slice((**int)(m.a.ReallocType(arena.TypeOf(reflect.TypeFor[*int]()), unsafe.Pointer(unsafe.SliceData(old)), len(old), n)), n)
+	for i := range s {
+		switch {
+		case i >= len(old):
+			m.require(s[i] == nil, "ReallocType did not zero what it added")
+			if i%64 < 2 {
+				s[i] = keep(m, new(i))
+			}
+		case i%64 < 2:
+			m.require(*s[i] == i, "ReallocType lost the contents")
+		}
+	}
+	m.state.ints = s
+}
+
+// stableString checks the string for ever, and through a copy in the arena too.
+func (m *model) stableString() {
+	want := string(m.pattern(m.size() / 4))
+	var s string
+	switch m.next() % 3 {
+	case 0:
+		s = arena.StableString(m.a, []byte(want))
+	case 1:
+		s = arena.Concat(m.a, want[:len(want)/2], arena.NewString(m.a, want[len(want)/2:]))
+	default:
+		s = arena.Sprintf(m.a, "%s", want)
+	}
+	if m.next()%4 == 0 && len(m.freed) < 200 {
+		m.freed = append(m.freed, func() bool { return s == want })
+		return
+	}
+	only := arena.SliceOf(m.a, s, s)
+	m.track(func() bool { return only[1] == want })
+}
+
+func (m *model) charge() {
+	before, n := m.top.Stats().Used, m.size()
+	m.a.Charge(n)
+	m.require(m.a == nil || m.top.Stats().Used == before+int64(n), "Charge did not count")
+}
+
+// fork starts a new arena from the present one's list, unless a Rewind may end that.
+func (m *model) fork() {
+	if len(m.family) < 8 {
+		f := &member{a: m.a.Fork()}
+		if len(m.marks) == 0 {
+			f.state.list = m.state.list
+		}
+		m.family, m.member = append(m.family, f), f
+	}
+}
+
 func (m *model) containers() {
 	s, table, buf := arena.NewSlice[string](m.a), arena.NewMap[string, int](m.a), arena.NewBuffer(m.a)
 	var names []string
@@ -230,7 +304,7 @@ func (m *model) detach() {
 }
 
 func (m *model) mark() {
-	m.marks = append(m.marks, savepoint{m.a.Mark(), len(m.live), m.a.Stats().Used, m.state})
+	m.marks = append(m.marks, savepoint{m.a.Mark(), len(m.live), m.a.UsedInChunks(), m.state})
 }
 
 func (m *model) rewind() {
@@ -241,32 +315,41 @@ func (m *model) rewind() {
 	m.marks = m.marks[:1+m.next()%len(m.marks)]
 	to := m.marks[len(m.marks)-1]
 	m.a.Rewind(to.mark)
-	m.require(m.a.Stats().Used <= to.used, "Used is higher than at the mark")
+	m.require(m.a.UsedInChunks() <= to.used, "Used is higher than at the mark")
 	clear(m.live[to.live:])
 	m.live, m.state = m.live[:to.live], to.state
-	m.state.raw = nil // it may have been shrunk since
+	m.state.raw, m.state.ints = nil, nil // they may have been shrunk since
 }
 
 func (m *model) empty(free bool) {
 	m.check()
 	if free {
-		m.a.Free()
-		m.freed = append(m.freed[len(m.freed)/2:], m.live...)
+		m.top.Free()
+		m.freed = m.freed[len(m.freed)/2:]
+		for _, member := range m.family {
+			m.freed = append(m.freed, member.live...)
+		}
 	} else {
-		m.a.Reset()
+		m.top.Reset()
 	}
-	m.require(m.a.Stats().Used == 0, "an empty arena has bytes in use")
-	m.live, m.marks, m.state = nil, nil, state{}
+	m.require(m.top.Stats().Used == 0, "an empty arena has bytes in use")
+	m.member = &member{a: m.top}
+	m.family = []*member{m.member}
 }
 
 func (m *model) check() {
-	for i, ok := range slices.Concat(m.live, m.freed) {
-		m.require(ok(), fmt.Sprintf("value %d changed (%d are live)", i, len(m.live)))
+	for i, ok := range m.freed {
+		m.require(ok(), fmt.Sprintf("lasting value %d changed", i))
+	}
+	for n, member := range m.family {
+		for i, ok := range member.live {
+			m.require(ok(), fmt.Sprintf("value %d of arena %d changed", i, n))
+		}
 	}
 }
 
 func (m *model) step() {
-	switch op := m.next(); op % 16 {
+	switch op := m.next(); op % 20 {
 	case 0:
 		newScalar(m, byte(m.id))
 	case 1:
@@ -298,10 +381,22 @@ func (m *model) step() {
 	case 14:
 		m.rewind()
 	case 15:
-		if op /= 16; op < 4 {
+		if op /= 20; op < 4 {
 			m.empty(op == 0)
 		} else if op < 8 {
 			m.detach()
+		}
+	case 16:
+		m.reallocType()
+	case 17:
+		m.stableString()
+	case 18:
+		m.member = m.family[m.next()%len(m.family)]
+	case 19:
+		if op/20 < 4 {
+			m.charge()
+		} else {
+			m.fork()
 		}
 	}
 }
@@ -311,8 +406,12 @@ func (m *model) run() {
 		m.id++
 		err := arena.Try(func() error { m.step(); return nil })
 		m.require(err == nil || m.opts.Limit > 0 && errors.Is(err, quarry.ErrLimit), fmt.Sprint(err))
-		m.require(m.a.Audit() == nil, fmt.Sprint(m.a.Audit()))
-		m.used = append(m.used, m.a.Stats().Used)
+		m.require(m.top.Audit() == nil, fmt.Sprint(m.top.Audit()))
+		if s, o := m.top.Stats(), m.top.Options(); o.Limit > 0 {
+			m.require(s.Used <= o.Limit, "Used is above Limit")
+			const types = 10
+			m.require(o.Checked || o.Untraced || s.Held <= 4*o.Limit+max(o.Retain, 0)+types*64<<10, "Held is above its bound")
+		}
 	}
 	m.empty(false)
 	m.check()
@@ -320,16 +419,22 @@ func (m *model) run() {
 
 // runModel takes the arena's options from the first byte.
 func runModel(t *testing.T, ops []byte) {
-	m := &model{t: t, ops: ops}
-	flags := m.next()
-	m.opts = arena.Options{
+	if len(ops) == 0 {
+		return
+	}
+	flags := ops[0]
+	o := arena.Options{
 		Untraced: flags&1 != 0, Checked: flags&14 == 14,
 		Limit: []int64{0, 0, 3000, 90_000}[flags>>4&3], Retain: []int64{0, 0, -1, 20_000}[flags>>6],
 	}
-	if flags != 2 {
-		m.a = arena.NewArenaWith(m.opts)
+	var a *arena.Arena
+	switch {
+	case flags&14 == 12:
+		a = watched(o)
+	case flags != 2:
+		a = arena.NewArenaWith(o)
 	}
-	m.run()
+	newModel(t, a, o, ops[1:]).run()
 }
 
 func script(seed uint64, n int) []byte {
@@ -350,7 +455,7 @@ func TestModelUnderGC(t *testing.T) {
 	}
 	end := time.Now().Add(*soak)
 	for round := uint64(0); round == 0 || time.Now().Before(end); round++ {
-		for _, flags := range []byte{0, 1, 2, 14, 15, 0x20, 0x21, 0x2f, 0x30, 0x31, 0x3e, 0x80, 0x81, 0xc0, 0xc1, 0xf1} {
+		for _, flags := range []byte{0, 1, 2, 12, 13, 14, 15, 0x3c, 0x20, 0x21, 0x2f, 0x30, 0x31, 0x3e, 0x80, 0x81, 0xc0, 0xc1, 0xf1} {
 			t.Run(fmt.Sprintf("round=%d,flags=%#x", round, flags), func(t *testing.T) {
 				runModel(t, append([]byte{flags}, script(round<<8|uint64(flags), length)...))
 			})
@@ -372,8 +477,11 @@ func TestWhatFitsDependsOnNeitherHistoryNorChecks(t *testing.T) {
 		t.Skip("records are padded on 32-bit systems")
 	}
 	course := func(a *arena.Arena, o arena.Options, seed uint64) []int64 {
-		m := &model{t: t, a: a, opts: o, ops: script(seed, 1200)}
-		steps := []func(){m.appendBytes, m.appendBytes, m.appendName, m.realloc, m.makePointers, m.mark, m.rewind, m.newRecord}
+		m := newModel(t, a, o, script(seed, 1200))
+		steps := []func(){
+			m.appendBytes, m.appendBytes, m.appendName, m.realloc, m.makePointers, m.mark, m.rewind, m.newRecord,
+			m.reallocType, m.stableString,
+		}
 		for len(m.ops) > 0 {
 			m.id++
 			if arena.Try(func() error { steps[m.next()%len(steps)](); return nil }) != nil {
@@ -388,10 +496,11 @@ func TestWhatFitsDependsOnNeitherHistoryNorChecks(t *testing.T) {
 		o := arena.Options{Limit: limit}
 		want := course(arena.NewArenaWith(o), o, uint64(seed))
 		for _, o := range []arena.Options{o, {Limit: limit, Untraced: true}, {Limit: limit, Checked: true}} {
-			a := arena.NewArenaWith(o)
-			course(a, o, 99)
-			if got := course(a, o, uint64(seed)); !slices.Equal(got, want) {
-				t.Errorf("%+v: a used arena took another course than a fresh one", o)
+			for _, a := range []*arena.Arena{arena.NewArenaWith(o), watched(o)} {
+				course(a, o, 99)
+				if got := course(a, o, uint64(seed)); !slices.Equal(got, want) {
+					t.Errorf("%+v: a used arena took another course than a fresh one", o)
+				}
 			}
 		}
 	}

@@ -13,4 +13,6 @@ func makeInts(a *arena.Arena, n int) []int           { return arena.MakeSlice[in
 func makeNodes(a *arena.Arena, n int) []node         { return arena.MakeSlice[node](a, n, n) }
 func appendInt(a *arena.Arena, s []int, v int) []int { return arena.Append(a, s, v) }
 
+func allocType(a *arena.Arena, t *arena.Type) *node { return (*node)(a.AllocType(t, 1)) }
+
 func main() {}

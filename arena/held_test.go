@@ -1,0 +1,173 @@
+package arena_test
+
+import (
+	"errors"
+	"math/rand/v2"
+	"reflect"
+	"runtime"
+	"strings"
+	"testing"
+
+	"github.com/quarry/quarry"
+	"github.com/quarry/quarry/arena"
+)
+
+const perType = 64 << 10
+
+// wastefulCalls each take far more memory than they use, if an arena lets them. A
+// call is repeated until it is refused. fills says that this must be at the limit.
+var wastefulCalls = []struct {
+	name  string
+	fills bool
+	call  func(a *arena.Arena, i int)
+}{
+	{"rising sizes", true, func(a *arena.Arena, i int) {
+		m := a.Mark()
+		arena.MakeSlice[byte](a, 0, 20<<10+i*8<<10)
+		a.Rewind(m)
+	}},
+	{"rising sizes in forks", false, func(a *arena.Arena, i int) {
+		f := a.Fork()
+		m := f.Mark()
+		arena.MakeSlice[byte](f, 0, 20<<10+i*8<<10)
+		f.Rewind(m)
+	}},
+	{"large alignment", false, func(a *arena.Arena, _ int) { a.Alloc(64, 16<<10) }},
+	{"huge alignment", false, func(a *arena.Arena, _ int) { a.Alloc(1, 1<<19) }},
+	{"shrinking", true, func(a *arena.Arena, _ int) { a.Realloc(a.Alloc(64<<10, 1), 64<<10, 100, 1) }},
+	{"shrinking between others", true, func(a *arena.Arena, i int) {
+		size := uintptr(17<<10 + i%40<<10)
+		a.Realloc(a.Alloc(size, 1), size, 100, 1)
+		arena.New[int](a)
+	}},
+	{"shrinking a type", true, func(a *arena.Arena, _ int) {
+		t := arena.TypeOf(reflect.TypeFor[node]())
+		a.ReallocType(t, a.AllocType(t, 2000), 2000, 10)
+	}},
+	{"short reads", false, func(a *arena.Arena, _ int) {
+		b := arena.NewBuffer(a)
+		if _, err := b.ReadFrom(strings.NewReader(strings.Repeat("x", 33<<10))); err != nil {
+			a.Charge(1 << 30)
+		}
+	}},
+	{"growing", true, func(a *arena.Arena, _ int) {
+		var b []byte
+		for range 33 {
+			b = arena.Append(a, b, make([]byte, 1<<10)...)
+		}
+	}},
+	{"forks", true, func(a *arena.Arena, _ int) { arena.New[node](a.Fork()) }},
+}
+
+func TestLimitBoundsHeld(t *testing.T) {
+	for _, c := range wastefulCalls {
+		t.Run(c.name, func(t *testing.T) {
+			for _, limit := range []int64{256 << 10, 1 << 20} {
+				withEachMode(t, limit, func(t *testing.T, a *arena.Arena) {
+					o := a.Options()
+					if o.Checked {
+						return
+					}
+					peak, i := int64(0), 0
+					for ; fits(func() { c.call(a, i) }); i++ {
+						if i < 200 || i%64 == 0 {
+							peak = max(peak, a.Stats().Held)
+						}
+					}
+					types, s := int64(2), a.Stats()
+					bound := 4*limit + types*perType
+					if o.Untraced && strings.Contains(c.name, "type") {
+						bound += 4 * limit
+					}
+					if strings.HasSuffix(t.Name(), "watched") || strings.Contains(t.Name(), "watched#") {
+						bound += 256 << 10
+					}
+					if peak = max(peak, s.Held); peak > bound {
+						t.Errorf("held %d bytes with Limit %d", peak, limit)
+					}
+					if asked := int64(20<<10 + i*8<<10); c.fills && s.Used+max(asked*int64(strings.Count(c.name, "rising")), 64<<10) < limit*3/4 {
+						t.Errorf("call %d was refused with %+v of Limit %d", i, s, limit)
+					}
+				})
+			}
+		})
+	}
+}
+
+func TestSparesOfOtherTypesMakeWay(t *testing.T) {
+	needsReuse(t)
+	const limit, size = 1 << 20, 900 << 10
+	a := arena.NewArenaWith(arena.Options{Limit: limit})
+	for n := 1; n <= 12; n++ {
+		typ := reflect.ArrayOf(n, reflect.TypeFor[*int]())
+		m := a.Mark()
+		for range size / int(typ.Size()) / 16 {
+			a.AllocType(arena.TypeOf(typ), 16)
+		}
+		if held := a.Stats().Held; held > 4*limit+int64(n+1)*perType {
+			t.Fatalf("held %d bytes with %d types", held, n)
+		}
+		if n%2 == 0 {
+			a.Rewind(m)
+		} else {
+			a.Reset()
+		}
+	}
+}
+
+func TestMixedWasteStaysWithinTheBound(t *testing.T) {
+	needsReuse(t)
+	const limit = 256 << 10
+	r := rand.New(rand.NewPCG(3, 4))
+	a := arena.NewArenaWith(arena.Options{Limit: limit})
+	for range 3000 {
+		target := a
+		if r.IntN(4) == 0 && !fits(func() { target = a.Fork() }) || r.IntN(60) == 0 {
+			a.Reset()
+			continue
+		}
+		fits(func() { wastefulCalls[r.IntN(len(wastefulCalls))].call(target, r.IntN(30)) })
+		if err := a.Audit(); err != nil || a.Stats().Held > 4*limit+3*perType {
+			t.Fatalf("%+v, %v", a.Stats(), err)
+		}
+	}
+}
+
+func TestRefusalForWasteNamesItsCause(t *testing.T) {
+	needsReuse(t)
+	a := arena.NewArenaWith(arena.Options{Limit: 1000})
+	defer func() {
+		err, _ := recover().(error)
+		if !errors.Is(err, quarry.ErrLimit) || !strings.Contains(err.Error(), "held") || a.Stats() != (arena.Stats{}) {
+			t.Errorf("got %v, and %+v", err, a.Stats())
+		}
+	}()
+	a.Alloc(1, 1<<20)
+}
+
+func TestWatchedArenaTakesAtMostThreeTimesItsUse(t *testing.T) {
+	const limit = 2 << 20
+	for name, fill := range map[string]func(*arena.Arena){
+		"strings": func(a *arena.Arena) { arena.NewString(a, "12345678") },
+		"nodes":   func(a *arena.Arena) { arena.New[node](a) },
+		"forks":   func(a *arena.Arena) { f := a.Fork(); arena.NewString(f, "12345678"); arena.New[node](f) },
+		"slices":  func(a *arena.Arena) { arena.Append(a, arena.Append(a, []int(nil), 1), 2) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			inBothModes(t, func(t *testing.T, o arena.Options) {
+				o.Limit = limit
+				before, a := heapInUse(), watched(o)
+				fits(func() {
+					for {
+						fill(a)
+					}
+				})
+				grown, used := heapInUse()-before, a.Stats().Used
+				if used < limit/2 || grown > 3*used {
+					t.Errorf("%d bytes of heap for %d used", grown, used)
+				}
+				runtime.KeepAlive(a)
+			})
+		})
+	}
+}
