@@ -6,6 +6,9 @@
 //	arena       a default arena
 //	untraced    an arena with Options.Untraced
 //	checked     an arena with Options.Checked
+//	watched     an arena that a Pool watches
+//	stable      arena.StableString
+//	alloctype   Arena.AllocType
 //	experiment  Go's own arena package; only with GOEXPERIMENT=arenas
 //	classic     the usual untyped arena, which hides pointers from the GC
 //	syncpool    a sync.Pool for each type
