@@ -44,6 +44,10 @@ func SliceOf[T any](a *Arena, v ...T) []T {
 //
 // What Append returns after a [Arena.Mark] is released by the Rewind to it,
 // even if s is older.
+//
+// In a closure that the compiler has inlined from another package, v itself is put
+// on the heap at each call. Mark the function that returns the closure
+// //go:noinline, or use [Grow] and the builtin append.
 func Append[S ~[]E, E any](a *Arena, s S, v ...E) S {
 	return inline(func() S {
 		t, n := s, len(s)

@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 
 	"github.com/quarry/quarry/arena/internal/check"
+	"github.com/quarry/quarry/internal/testhook"
 )
 
 // This file is the seam between the allocator and package check, which serves two
@@ -164,6 +165,27 @@ func (a *Arena) freeChecked() {
 	defer a.enter().leave()
 	if a.forks == nil || a.forks.live == 0 { // a fork may be busy
 		a.mustVerify()
+	}
+	a.checker.Abandon(a.opts.Untraced)
+	a.free()
+}
+
+func init() {
+	testhook.FreeWithForks = func(arena any) {
+		if a := arena.(*Arena); !a.returned {
+			a.freeWithForks()
+		}
+	}
+}
+
+// freeWithForks frees a checked arena and its idle forks. Their escapes become a's.
+func (a *Arena) freeWithForks() {
+	defer a.enter().leave()
+	if a.forks != nil {
+		for _, f := range a.forks.all[:a.forks.live] {
+			f.freeWithForks()
+			a.checker.Adopt(f.checker)
+		}
 	}
 	a.checker.Abandon(a.opts.Untraced)
 	a.free()

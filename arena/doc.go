@@ -27,23 +27,45 @@
 // [Clone] and [Detach] copy a value out. [Options.Checked] finds references
 // that outlive their values.
 //
+// # Strings
+//
+// Go code keeps strings anywhere, because they never change. So only [NewString]
+// and [Buffer.String] make strings that die with the arena. Those of
+// [StableString], [Concat] and [Sprintf] are ordinary, and may be kept for good.
+//
+// # Goroutines
+//
+// An arena serves one goroutine at a time. [Arena.Fork] makes one for another
+// goroutine, with the same lifetime and limit. [NewContext] carries an arena
+// through code that knows nothing of it.
+//
 // # Layout
 //
-// An arena is a set of lanes. All pointer-free values share one, of chunks that
-// the GC does not scan, and are packed to their own alignment. Each other type
-// has a lane of []T chunks. Allocation moves a lane's offset forward:
+// A chunk is a heap object that an arena fills with values. Chunks count toward
+// GOGC and GOMEMLIMIT, and show in heap profiles.
 //
-//	Arena ─ pointer-free  [██████] [████████████] [██████████░░░░░░░░░░░░░]
-//	      ├ []Node        [████████████] [█████░░░░░░░░░░░░░░░░░░░]
-//	      └ []string      [███░░░░░░░░░]        ↑ off
+// A lane is a sequence of chunks. All pointer-free values share one lane, whose
+// chunks the GC does not scan. Each other type has a lane of []T chunks.
+// Allocation moves the offset of the lane's current chunk forward:
 //
-// A lane's chunks grow from 256 bytes to 1 MiB, or 64 MiB if unscanned, and a
-// value above 16 KiB that does not fit gets a chunk of its own. Memory is zeroed
-// when it is released, so all beyond an offset is always zero. Chunks are
-// ordinary heap objects: they count toward GOGC and GOMEMLIMIT, and show in
-// heap profiles.
+//	Arena ─ pointer-free  [██████] [████████████] [██████████░░░░░░┊░░░░░░]
+//	      ├ []Node        [████████████] [█████░░░░░░░░░░░░┊░░░░░░]
+//	      └ []string      [███░░░░░░░░░]       ↑ off       ↑ end
 //
-// An untraced arena has the same lanes, but each chunk is unscanned except for
-// one leading word. That leads to a list of all its chunks, so a pointer to any
-// value keeps the whole arena alive.
+// The window is the room between off and end. It is all that the inlined fast
+// path may take, and is cut to what the limit leaves, so the fast path needs no
+// check of its own for that. Memory is zeroed when it is released, so all beyond
+// an offset is always zero.
+//
+// A lane's first chunk has room for a few values, and later ones grow to 1 MiB. A
+// solo is a chunk made for one value: one above 16 KiB that does not fit the
+// current chunk.
+//
+// A family is an arena with all its forks. Each member has lanes of its own, and
+// they share a root, which holds the list of their chunks and the rest of the
+// limit. In an untraced arena each chunk is unscanned except for a leading pointer
+// to the root, so a pointer to any value keeps the whole family alive.
+//
+// A checked arena, and one that a [Pool] watches, has no windows. Every value
+// misses the fast path and gets a solo, which the GC can then report on by itself.
 package arena

@@ -1,10 +1,13 @@
 package arena_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"reflect"
 	"sort"
 	"strings"
+	"sync"
 
 	"github.com/quarry/quarry"
 	"github.com/quarry/quarry/arena"
@@ -120,4 +123,96 @@ func ExamplePool() {
 	}
 	fmt.Println(handle("hello"))
 	// Output: hello <nil>
+}
+
+func ExampleStableString() {
+	a := arena.NewArena()
+	seen := map[string]bool{} // outlives the arena's values
+	seen[arena.StableString(a, []byte("alice"))] = true
+	seen[arena.Concat(a, "bob", "@", "example.com")] = true
+	a.Reset()
+	fmt.Println(seen)
+	// Output: map[alice:true bob@example.com:true]
+}
+
+func ExampleSliceOf() {
+	a := arena.NewArena()
+	s := arena.SliceOf(a, 1, 2, 3)
+	other := arena.SliceOf(a, s...)
+	other[0] = 9
+	fmt.Println(s, other)
+	// Output: [1 2 3] [9 2 3]
+}
+
+// group stands in for errgroup.Group, from golang.org/x/sync.
+type group struct {
+	running sync.WaitGroup
+	first   sync.Once
+	err     error
+}
+
+func (g *group) Go(f func() error) {
+	g.running.Go(func() {
+		if err := f(); err != nil {
+			g.first.Do(func() { g.err = err })
+		}
+	})
+}
+
+func (g *group) Wait() error {
+	g.running.Wait()
+	return g.err
+}
+
+func ExampleArena_Fork() {
+	a := arena.NewArenaWith(arena.Options{Limit: 1 << 20})
+	sizes := []int{100, 2 << 20}
+	parts := arena.MakeSlice[[]byte](a, len(sizes), len(sizes))
+
+	var g group // an errgroup.Group
+	for i, size := range sizes {
+		fork := a.Fork() // on the goroutine that owns a
+		g.Go(func() error {
+			return arena.Try(func() error { // or the limit's panic would end the process
+				parts[i] = arena.MakeSlice[byte](fork, size, size)
+				return nil
+			})
+		})
+	}
+	err := g.Wait() // the forks must be idle before a is reset
+
+	fmt.Println(len(parts[0]), len(parts[1]), errors.Is(err, quarry.ErrLimit))
+	a.Reset()
+	// Output: 100 0 true
+}
+
+func ExampleFromContext() {
+	var pool arena.Pool
+	a := pool.Get()
+	ctx := arena.NewContext(context.Background(), a)
+	fmt.Println(arena.FromContext(ctx) == a)
+
+	pool.Put(a)
+	w := arena.New[Word](arena.FromContext(ctx)) // on the heap
+	fmt.Println(arena.FromContext(ctx) == nil, w != nil)
+	// Output:
+	// true
+	// true true
+}
+
+func ExampleMakeSliceValue() {
+	a := arena.NewArena()
+	words := arena.MakeSliceValue(a, reflect.TypeFor[[]Word](), 2, 2)
+	words.Index(1).FieldByName("Text").SetString("second")
+	fmt.Println(words)
+	// Output: [{ <nil>} {second <nil>}]
+}
+
+func ExampleArena_AllocType() {
+	t := arena.TypeOf(reflect.TypeFor[Word]()) // once, when a decoder first meets the type
+	a := arena.NewArena()
+	w := (*Word)(a.AllocType(t, 1))
+	w.Text = "typed"
+	fmt.Println(*w)
+	// Output: {typed <nil>}
 }

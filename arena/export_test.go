@@ -110,3 +110,6 @@ func (a *Arena) audit(objects map[uintptr]bool) (shares int64, err error) {
 	}
 	return shares, err
 }
+
+// Watched reports whether a Pool watches a.
+func (a *Arena) Watched() bool { return a.checker.Watches() }

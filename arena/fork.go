@@ -14,7 +14,7 @@ type forks struct {
 }
 
 // forkCharge is what a fork adds to its parent's Used: about what it takes itself.
-const forkCharge = 512
+const forkCharge = 1 << 10
 
 // Fork returns an arena for another goroutine, which is released together with a.
 // The goroutine that owns a calls Fork, and hands the result over. The values of a
@@ -22,7 +22,7 @@ const forkCharge = 512
 // forked in turn. A nil arena's fork is nil, and a warm arena forks with no heap
 // allocation.
 //
-// An arena and its forks share one Limit, toward which each fork counts 512 bytes.
+// An arena and its forks share one Limit, toward which each fork counts 1 KiB.
 // The limit is never passed, but may refuse up to 16 KiB early for each of the
 // other arenas. The panic is on the goroutine that allocates, and would end the
 // process there: give that goroutine its own [Try].

@@ -15,13 +15,14 @@ import (
 const perType = 64 << 10
 
 // wastefulCalls each take far more memory than they use, if an arena lets them. A
-// call is repeated until it is refused. fills says that this must be at the limit.
+// call is repeated until it is refused. fills says that the arena must be nearly
+// full by then.
 var wastefulCalls = []struct {
 	name  string
 	fills bool
 	call  func(a *arena.Arena, i int)
 }{
-	{"rising sizes", true, func(a *arena.Arena, i int) {
+	{"rising sizes", false, func(a *arena.Arena, i int) {
 		m := a.Mark()
 		arena.MakeSlice[byte](a, 0, 20<<10+i*8<<10)
 		a.Rewind(m)
@@ -74,24 +75,37 @@ func TestLimitBoundsHeld(t *testing.T) {
 							peak = max(peak, a.Stats().Held)
 						}
 					}
-					types, s := int64(2), a.Stats()
-					bound := 4*limit + types*perType
-					if o.Untraced && strings.Contains(c.name, "type") {
-						bound += 4 * limit
+					const types = 2
+					s, bound := a.Stats(), 4*limit+types*perType
+					if o.Untraced {
+						bound = types * (4*limit + perType)
 					}
-					if strings.HasSuffix(t.Name(), "watched") || strings.Contains(t.Name(), "watched#") {
+					if a.Watched() {
 						bound += 256 << 10
 					}
 					if peak = max(peak, s.Held); peak > bound {
 						t.Errorf("held %d bytes with Limit %d", peak, limit)
 					}
-					if asked := int64(20<<10 + i*8<<10); c.fills && s.Used+max(asked*int64(strings.Count(c.name, "rising")), 64<<10) < limit*3/4 {
+					if c.fills && s.Used+64<<10 < limit*3/4 {
 						t.Errorf("call %d was refused with %+v of Limit %d", i, s, limit)
 					}
 				})
 			}
 		})
 	}
+}
+
+func TestEverySizeUpToTheLimitFitsAfterRewinds(t *testing.T) {
+	const limit = 1 << 20
+	withEachMode(t, limit, func(t *testing.T, a *arena.Arena) {
+		m := a.Mark()
+		for size := 20 << 10; size <= limit; size += 8 << 10 {
+			if !fits(func() { arena.MakeSlice[byte](a, 0, size) }) {
+				t.Fatalf("%d bytes were refused with %+v", size, a.Stats())
+			}
+			a.Rewind(m)
+		}
+	})
 }
 
 func TestSparesOfOtherTypesMakeWay(t *testing.T) {

@@ -73,3 +73,24 @@ func TestNoEscapesReleasesWhatAnEmptyArenaKeeps(t *testing.T) {
 		t.Error("the arena is not empty")
 	}
 }
+
+func TestNoEscapesCoversForks(t *testing.T) {
+	defer func() { escapedNode = nil }()
+	for _, untraced := range []bool{false, true} {
+		clean := quarrytest.NoEscapes(t, arena.Options{Untraced: untraced})
+		buildList(clean.Fork()).next.next = buildList(clean)
+
+		spy := &spyTB{TB: t}
+		a := quarrytest.NoEscapes(spy, arena.Options{Untraced: untraced})
+		escapedNode = buildList(a.Fork().Fork()).next
+		spy.finish("listNode")
+	}
+}
+
+func TestNoEscapesAllowsStableStringsToBeKept(t *testing.T) {
+	spy := &spyTB{TB: t}
+	kept := arena.StableString(quarrytest.NoEscapes(spy, arena.Options{}), []byte("kept"))
+	if spy.finish(); kept != "kept" {
+		t.Errorf("got %q", kept)
+	}
+}
