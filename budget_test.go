@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"github.com/quarry/quarry"
-	"github.com/quarry/quarry/internal/dev/model"
+	"github.com/quarry/quarry/internal/model"
 	"github.com/quarry/quarry/quarrytest"
 )
 

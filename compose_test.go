@@ -12,7 +12,7 @@ import (
 	"github.com/quarry/quarry"
 	"github.com/quarry/quarry/arena"
 	"github.com/quarry/quarry/checked"
-	"github.com/quarry/quarry/internal/dev/model"
+	"github.com/quarry/quarry/internal/model"
 	"github.com/quarry/quarry/offheap"
 	"github.com/quarry/quarry/tlsf"
 )

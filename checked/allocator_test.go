@@ -12,7 +12,7 @@ import (
 
 	"github.com/quarry/quarry"
 	"github.com/quarry/quarry/checked"
-	"github.com/quarry/quarry/internal/dev/model"
+	"github.com/quarry/quarry/internal/model"
 	"github.com/quarry/quarry/quarrytest"
 	"github.com/quarry/quarry/tlsf"
 )

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/quarry/quarry/internal/dev/model"
+	"github.com/quarry/quarry/internal/model"
 	"github.com/quarry/quarry/quarrytest"
 )
 

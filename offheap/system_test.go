@@ -6,7 +6,7 @@ import (
 
 	"github.com/quarry/quarry"
 	"github.com/quarry/quarry/internal/dev/fakemem"
-	"github.com/quarry/quarry/internal/dev/model"
+	"github.com/quarry/quarry/internal/model"
 )
 
 func TestAnyPageSizeWorks(t *testing.T) {

@@ -6,7 +6,7 @@ import (
 	"math"
 
 	"github.com/quarry/quarry"
-	"github.com/quarry/quarry/internal/dev/model"
+	"github.com/quarry/quarry/internal/model"
 )
 
 // TestAllocator checks that a keeps the contract of [quarry.Allocator], and
