@@ -165,3 +165,46 @@ func TestAGoroutineThatOnlyFreesHoardsNothing(t *testing.T) {
 		t.Errorf("after passing 40 MB through a queue of 256 KB: %+v", s)
 	}
 }
+
+// TestStress has no block large enough for a mapping, and few that grow in place.
+func TestLargeBlocksResizeBesideTicksAndChangesOfLimit(t *testing.T) {
+	const limit, stride = 6 * maxLarge, 64 * kib
+	setProcs(t, 4)
+	h := open(t, limit)
+	var wg sync.WaitGroup
+	for g := range 8 {
+		wg.Go(func() {
+			rng, stamp := seeded(g), byte(1+g)
+			var b []byte
+			for range 100 {
+				size := rng.IntN(2 * maxLarge >> rng.IntN(8))
+				if rng.IntN(2) == 0 {
+					size = len(b) + len(b)/8
+				}
+				next, err := h.Realloc(b, size, 0)
+				if errors.Is(err, quarry.ErrLimit) || errors.Is(err, quarry.ErrSize) {
+					next = b
+				} else if err != nil {
+					t.Error(err)
+				}
+				for i := 0; i < len(next); i += stride {
+					if i < len(b) && next[i] != stamp || i >= len(b) && next[i] != 0 {
+						t.Errorf("from %d bytes to %d: byte %d is %d", len(b), len(next), i, next[i])
+					}
+					next[i] = stamp
+				}
+				switch b = next; rng.IntN(20) {
+				case 0:
+					h.tick()
+				case 1:
+					_ = h.SetLimit(limit - rng.Int64N(limit/2))
+				}
+			}
+			h.Free(b)
+		})
+	}
+	wg.Wait()
+	if h.Trim(); h.Stats().Held != 0 || h.Stats().PeakHeld > limit {
+		t.Errorf("an empty, trimmed heap has %+v", h.Stats())
+	}
+}
