@@ -21,7 +21,8 @@ import (
 //
 // Once two goroutines have used a budget at the same instant, it keeps a counter
 // for each processor. The limit, Blocks and InUse stay exact. PeakHeld may then be
-// too high, by up to 128 KiB for each processor, but is never above the limit.
+// too high, by up to 128 KiB for each processor and by any requests that were
+// running and then failed. It is never above the limit.
 //
 // Realloc is charged only the difference in size. Over this module's allocators
 // and wrappers it calls the parent's Realloc, which may resize in place. Any other
