@@ -7,20 +7,24 @@
 // must be shared without a copy, or that must not be lost: any entry may be
 // evicted at any time.
 //
+// Beside its key and value an entry costs about 24 bytes, and 8 more if it has an
+// expiry. The rest of this page describes the inside, which may change.
+//
 // # Layout
 //
 // Memory is cut into blocks of one size, 4 KiB in all but small caches.
 //
-// An entry is a header of 4 bytes (12 with an expiry), a key and a value.
+// An entry is a header, a key and a value.
 //
 // A segment is a chain of blocks that holds entries end to end, across the
 // bounds of blocks. Most hold up to 32 blocks of entries. An entry of more than
 // half of that is large, and has a segment to itself.
 //
 // A shard is the keys with certain bits in their hash. It has a lock, an index
-// from hash to entry, which is made of blocks too, and segments of its own. It
-// appends new entries to its open segments. Blocks are not divided among the
-// shards: any may have most of them.
+// from hash to entry, which is made of blocks too, and segments of its own. An
+// entry's place in the index is its slot. A shard appends new entries to its open
+// segments, and the others are sealed. Blocks are not divided among the shards:
+// any may have most of them.
 //
 // # Making room
 //
@@ -37,6 +41,9 @@
 //     the main queue if it was used meanwhile, and is evicted if not. A key that
 //     comes back soon after eviction from probation goes straight to main. So
 //     keys that are used once, as in a scan, displace only each other.
+//
+// A Set that needs more blocks than a segment has waits for its turn, and what it
+// frees is kept for it. Otherwise small Sets would take each block as it came free.
 //
 // # Invariants
 //
