@@ -5,14 +5,13 @@ import (
 	"errors"
 
 	"github.com/quarry/quarry"
-	"github.com/quarry/quarry/internal/dev/cacheload"
 	"github.com/quarry/quarry/offcache"
 )
 
 // A blockCache keeps blocks of data by their number.
 type blockCache struct{ *offcache.Cache }
 
-func openCache(limit int64) (cacheload.Cache, error) {
+func openCache(limit int64) (blockCache, error) {
 	c, err := offcache.New(offcache.Options{Limit: limit})
 	return blockCache{c}, err
 }
@@ -26,11 +25,13 @@ func key(block uint64) (k [keyLen]byte) {
 	return k
 }
 
+// Get appends a block to dst, and reports whether it was cached.
 func (c blockCache) Get(dst []byte, block uint64) ([]byte, bool) {
 	k := key(block)
 	return c.Cache.Get(dst, string(k[:]))
 }
 
+// Set caches a copy of a block.
 func (c blockCache) Set(block uint64, data []byte) error {
 	k := key(block)
 	err := c.Cache.Set(string(k[:]), data, 0)

@@ -38,7 +38,7 @@ type kind struct {
 }
 
 var kinds = []kind{
-	{"offcache", "offcache", openCache},
+	{"offcache", "offcache", func(limit int64) (cacheload.Cache, error) { return openCache(limit) }},
 	{"offheap", "offheap", func(limit int64) (cacheload.Cache, error) {
 		heap, err := offheap.New(offheap.Options{Limit: limit})
 		return cacheload.LRU(heap), err
