@@ -68,6 +68,13 @@ func TestConfigSurvivesJSON(t *testing.T) {
 	}
 }
 
+func TestFileAsWindowsSavesItIsRead(t *testing.T) {
+	s, err := parseSizes([]byte("\uFEFF{\r\n\"valSizeRange\": [10, 30],\r\n\"valSizeRangeProbability\": [1, 1]\r\n}\r\n"))
+	if err != nil || s.Mean() != 20 {
+		t.Errorf("got %v and %v", s, err)
+	}
+}
+
 func TestBadSizesAreRefused(t *testing.T) {
 	for text, want := range map[string]string{
 		`{`:                       "unexpected end of JSON input; want " + SizesFormat,

@@ -1,6 +1,7 @@
 package cacheload
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -13,7 +14,7 @@ import (
 )
 
 // SizesFormat describes a file of sizes, for usage and error messages.
-const SizesFormat = `a JSON object of sizes in whole bytes and their weights, as in {"valSizeRange": [100, 2000], "valSizeRangeProbability": [0.75, 0.25]}`
+const SizesFormat = `a JSON object, in UTF-8, of sizes in whole bytes and their weights, as in {"valSizeRange": [100, 2000], "valSizeRangeProbability": [0.75, 0.25]}`
 
 // Sizes is a distribution of value sizes.
 type Sizes struct {
@@ -75,9 +76,12 @@ func ReadSizes(path string) (*Sizes, error) {
 	return s, nil
 }
 
+// byteOrderMark is what some editors on Windows put at the start of UTF-8.
+const byteOrderMark = "\uFEFF"
+
 func parseSizes(text []byte) (*Sizes, error) {
 	var file sizesFile
-	if err := json.Unmarshal(text, &file); err != nil {
+	if err := json.Unmarshal(bytes.TrimPrefix(text, []byte(byteOrderMark)), &file); err != nil {
 		// This error's own text is about Go's types.
 		if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 			err = fmt.Errorf("unexpected %s at byte %d", wrong.Value, wrong.Offset)
