@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/quarry/quarry"
-	"github.com/quarry/quarry/internal/osmem"
 	"github.com/quarry/quarry/offcache/internal/blocks"
 )
 
@@ -60,7 +59,7 @@ func New(o Options) (*Cache, error) {
 		return nil, fmt.Errorf("%w: offcache: Limit is %d, and must be from %d to %d bytes",
 			quarry.ErrSize, o.Limit, minLimit, int64(maxLimit))
 	}
-	c := &Cache{state: newCache(plan(o.Limit), blocks.System{Map: osmem.Map, Unmap: osmem.Unmap})}
+	c := &Cache{state: newCache(plan(o.Limit), blocks.OS())}
 	// A cleanup has nobody to report an error to.
 	runtime.AddCleanup(c, func(state *cache) { _ = state.close() }, c.state)
 	return c, nil

@@ -122,11 +122,23 @@ func TestSetThatTheSystemRefusesLeavesNoOldValue(t *testing.T) {
 
 func TestCacheMakesDoWithWhatTheSystemGave(t *testing.T) {
 	var sys testSystem
-	sys.refuse = func() bool { return sys.mapped > 2<<20 }
+	refusals := 0
+	sys.refuse = func() bool {
+		refusals += b2i(sys.mapped > 2<<20)
+		return sys.mapped > 2<<20
+	}
 	c := sys.open(t, plan(16<<20))
 	setRange(t, c, 0, 10_000, 1000, 0)
 	if n := countRange(t, c, 0, 10_000, 1000); n < 1500 || n > 2500 {
 		t.Errorf("2 MiB hold %d values of 1000 bytes", n)
+	}
+	if refusals > 20 {
+		t.Errorf("the system was asked in vain %d times", refusals)
+	}
+	sys.refuse = nil
+	setRange(t, c, 10_000, 20_000, 1000, 0)
+	if n := countRange(t, c, 10_000, 20_000, 1000); n < 9000 {
+		t.Errorf("once the system had memory again, the cache kept %d values", n)
 	}
 }
 

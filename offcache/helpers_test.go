@@ -35,13 +35,13 @@ type testSystem struct {
 
 func (s *testSystem) system() blocks.System {
 	return blocks.System{
-		Map: func(size int) ([]byte, error) {
+		Map: func(size, hugePage int) ([]byte, error) {
 			s.mu.Lock()
 			defer s.mu.Unlock()
 			if s.refuse != nil && s.refuse() {
 				return nil, errRefused
 			}
-			b, err := osmem.Map(size)
+			b, err := blocks.Map(size, hugePage)
 			s.mapped += int64(len(b))
 			return b, err
 		},

@@ -29,22 +29,41 @@ func (c *cache) canMeet(d *demand) bool {
 		}
 	}
 	if c.mem.Free() < need {
-		var refusal error
-		if c.tables == nil {
-			refusal = c.mapTables()
-		}
-		if refusal == nil {
-			refusal = c.mem.Grow(need)
-		}
-		// Eviction makes up for a refusal, unless it would take most entries.
-		if refusal != nil && need > (c.mem.Used()+c.mem.Free())/2 {
-			d.err = fmt.Errorf("%w: offcache: the system refused memory: %w", quarry.ErrLimit, refusal)
+		if err := c.grow(need); err != nil {
+			d.err = err
 		}
 	}
 	if d.hasTurn {
 		c.earmarked = clamp(c.mem.Free()-c.reserve, 0, max(d.blocks, c.earmarked))
 	}
 	return c.mem.Free() >= need && (!d.segment || c.spareSegments != 0 || int(c.lastSegment) < c.segmentCount-1)
+}
+
+// refusalPause is how many blocks are written before a system that has refused
+// memory is asked again. A refusal costs system calls under mu, and heap garbage.
+const refusalPause = 256
+
+// grow maps memory until need blocks are free, as far as the limit and the system
+// allow. Eviction makes up for a refusal, so that is an error only if it would
+// take most entries. It needs mu.
+func (c *cache) grow(need int) (err error) {
+	canMakeDo := func() bool { return need <= (c.mem.Used()+c.mem.Free())/2 }
+	if c.written < c.askAgain && canMakeDo() {
+		return nil
+	}
+	if c.tables == nil {
+		err = c.mapTables()
+	}
+	if err == nil {
+		err = c.mem.Grow(need)
+	}
+	if err == nil {
+		return nil
+	}
+	if c.askAgain = c.written + refusalPause; canMakeDo() {
+		return nil
+	}
+	return fmt.Errorf("%w: offcache: the system refused memory: %w", quarry.ErrLimit, err)
 }
 
 // endTurn lets the next large Set gather blocks. It needs mu.

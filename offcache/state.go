@@ -33,6 +33,7 @@ type cache struct {
 	spareSegments segmentID // a list of unused records, through their queue links
 	lastSegment   segmentID // the highest ever used
 	written       uint64    // blocks taken for new entries: the clock by which segments age
+	askAgain      uint64    // the value of written from which a system that refused is asked again
 
 	// A Set that needs many blocks holds turn while it gathers them, and the
 	// blocks that it has freed so far are earmarked. Smaller Sets would
@@ -79,7 +80,7 @@ func (c *cache) shardOf(hash uint64) *shard { return &c.shards[hash&uint64(len(c
 
 // mapTables needs mu.
 func (c *cache) mapTables() error {
-	tables, err := c.system.Map(c.tableBytes)
+	tables, err := c.system.Map(c.tableBytes, 0)
 	if err != nil {
 		return err
 	}
@@ -125,7 +126,7 @@ func (c *cache) reset() error {
 	}
 	err := errors.Join(c.mem.Reset(), c.system.Unmap(c.tables))
 	c.tables, c.segments, c.dirs, c.schedule = nil, nil, nil, schedule{}
-	c.spareSegments, c.lastSegment, c.earmarked = 0, 0, 0
+	c.spareSegments, c.lastSegment, c.earmarked, c.askAgain = 0, 0, 0, 0
 	return err
 }
 

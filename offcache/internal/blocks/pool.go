@@ -24,12 +24,6 @@ type Link struct {
 	owner uint32
 }
 
-// A System maps and unmaps memory as [osmem.Map] and [osmem.Unmap] do.
-type System struct {
-	Map   func(size int) ([]byte, error)
-	Unmap func([]byte) error
-}
-
 // Config describes a pool.
 type Config struct {
 	Count      int  // of blocks, block 0 included
@@ -124,22 +118,12 @@ func (p *Pool) hugePage(chunk int) int {
 func (p *Pool) mapChunk() error {
 	i := len(p.mappings)
 	count := min(1<<(p.chunkShift-p.shift), p.count-p.mapped)
-	size, huge := count<<p.shift, p.hugePage(i)
-	m, err := p.system.Map(size + huge)
+	size := count << p.shift
+	m, err := p.system.Map(size, p.hugePage(i))
 	if err != nil {
 		return err
 	}
-	// Both calls are advice, and the memory works if it is ignored. The first
-	// keeps a huge page from reaching past the chunk, and so past the limit.
-	chunk := m
-	if osmem.HugePageSize() != 0 {
-		_ = osmem.SetHugePages(m, false)
-	}
-	if huge != 0 {
-		chunk = alignUp(m, huge)
-		_ = osmem.SetHugePages(chunk[:size-size%huge], true)
-	}
-	p.chunks[i], p.mappings = chunk[:size:size], append(p.mappings, m)
+	p.chunks[i], p.mappings = m[:size:size], append(p.mappings, m)
 	p.mapped += count
 	return nil
 }

@@ -16,9 +16,3 @@ func SizeOf[T any]() int {
 	var v T
 	return int(unsafe.Sizeof(v))
 }
-
-// alignUp drops the bytes of b before the first address that is a multiple of
-// align, a power of two. The address is only measured, never made a pointer.
-func alignUp(b []byte, align int) []byte {
-	return b[-uintptr(unsafe.Pointer(&b[0]))&uintptr(align-1):]
-}

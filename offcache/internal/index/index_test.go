@@ -5,7 +5,6 @@ import (
 	"math/rand/v2"
 	"testing"
 
-	"github.com/quarry/quarry/internal/osmem"
 	"github.com/quarry/quarry/offcache/internal/blocks"
 )
 
@@ -20,7 +19,7 @@ type table struct {
 func newTable(t *testing.T) *table {
 	const count, shift = 1024, 12
 	x := new(table)
-	x.mem.Init(blocks.Config{Count: count, Shift: shift, ChunkShift: 20, System: blocks.System{Map: osmem.Map, Unmap: osmem.Unmap}})
+	x.mem.Init(blocks.Config{Count: count, Shift: shift, ChunkShift: 20, System: blocks.OS()})
 	x.mem.Attach(make([]blocks.Link, count))
 	if err := x.mem.Grow(count); err != nil {
 		t.Fatal(err)
