@@ -133,8 +133,9 @@ func (m *Map[K, V]) Get(key K) (value V, ok bool) {
 		g := s.Group()
 		for set := g.Tags.Match(hash); set != 0; set = set.Rest() {
 			if e := &g.Slots[set.First()]; e.key == key {
-				runtime.KeepAlive(m) // likewise for s
-				return e.value, true
+				value = e.value
+				runtime.KeepAlive(m) // likewise for e
+				return value, true
 			}
 		}
 		if !g.Tags.Full() {
