@@ -2,9 +2,12 @@ package offmap
 
 import (
 	"errors"
+	"hash/maphash"
 	"math/rand/v2"
 	"runtime"
+	"slices"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/quarry/quarry"
@@ -215,4 +218,36 @@ func TestAnIndexThatCannotSplitRefuses(t *testing.T) {
 		t.Errorf("got %v with %d entries", err, m.Len())
 	}
 	check(t, m.verify())
+}
+
+// Each round fills the chunk that takes new keys, deletes all of those but one,
+// and then makes an older chunk's keys move, which find no room there.
+func TestAChunkOfDeletedKeysIsNotKeptForOneThatStays(t *testing.T) {
+	const perChunk, rounds = 64, 200
+	padding := strings.Repeat("k", 1024-4-len(stringKey(0))) // 64 records fill a chunk
+	heap := newHeap(t)
+	m := newMap[string, struct{}](t, heap)
+	next := 0
+	// add sets keys until one of them is the last of a whole chunk.
+	add := func() (keys []string) {
+		for {
+			key := stringKey(next) + padding
+			next++
+			check(t, m.Set(key, struct{}{}))
+			keys = append(keys, key)
+			if l, _ := m.strings.find(key, maphash.Comparable(m.seed, key)); l.place()%(1<<14) == (perChunk-1)*1024/4 {
+				return keys
+			}
+		}
+	}
+	add() // these stay, and make the map large enough for whole chunks
+	for range rounds {
+		older, newer := add(), add()
+		for _, key := range slices.Concat(newer[1:], older) {
+			m.Delete(key)
+		}
+	}
+	if used := heap.Stats().InUse; used > int64(m.Len())*(2*1024+24)+128<<10 {
+		t.Errorf("%d entries of 1 KiB take %d bytes", m.Len(), used)
+	}
 }

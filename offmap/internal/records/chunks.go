@@ -42,15 +42,22 @@ func (s *Store) setTail(n int) {
 	s.tail = n
 }
 
+// packTail closes the gaps of a tail that is less than half live. It comes before
+// any change of tail: no later Delete need come to the old one, which could then
+// stay for a single record.
+func (s *Store) packTail() {
+	if t := s.tail; t != 0 && s.chunks[t].live < s.chunks[t].size/2 {
+		s.evacuate(t)
+	}
+}
+
 // chunkFor returns a chunk with room for a record that does not go in the tail.
 func (s *Store) chunkFor(size int) (int, error) {
 	if size > maxShared {
 		return s.newChunk(size, true)
 	}
-	if t := s.tail; t != 0 && s.chunks[t].live < s.chunks[t].size/2 {
-		if s.evacuate(t); s.tailFits(size) {
-			return t, nil
-		}
+	if s.packTail(); s.tailFits(size) {
+		return s.tail, nil
 	}
 	// Chunks grow with the store, so that a small one holds little.
 	want := max(int(min(s.live/4, maxChunk)), 4*size, minChunk)

@@ -120,6 +120,9 @@ func (s *Store) Delete(p Place) {
 	s.live -= int64(size)
 	switch {
 	case n != s.tail && c.live < c.size/2:
+		if !s.tailFits(int(c.live)) {
+			s.packTail() // it is about to be left behind
+		}
 		s.evacuate(n)
 	case s.live == 0 && c.size > minChunk:
 		s.release(n) // the tail was sized for a larger store
