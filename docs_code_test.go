@@ -2,6 +2,7 @@ package quarry_test
 
 import (
 	"errors"
+	"expvar"
 	"fmt"
 	"log"
 	"net/http"
@@ -11,25 +12,28 @@ import (
 	"testing"
 
 	"github.com/quarry/quarry"
+	"github.com/quarry/quarry/arena"
 	"github.com/quarry/quarry/checked"
 	"github.com/quarry/quarry/offheap"
 	"github.com/quarry/quarry/quarrytest"
 	"github.com/quarry/quarry/tlsf"
 )
 
-// Each block of Go in these pages must stand in a file that the tests compile:
-// this one, or a package's Examples.
+// Each block of Go in the manual must stand in a file that the tests compile: this
+// one or its neighbours, a package's Examples, or a benchmark.
 func TestDocsShowCodeThatCompiles(t *testing.T) {
 	indentation := regexp.MustCompile(`(?m)^\t+`)
-	compiled := read(t, "docs_code_test.go")
-	for _, path := range must(filepath.Glob("*/example_test.go")) {
-		compiled += read(t, path)
+	compiled := ""
+	for _, pattern := range []string{"docs_*test.go", "*/example*_test.go", "bench/*/*_test.go"} {
+		for _, path := range must(filepath.Glob(pattern)) {
+			compiled += read(t, path)
+		}
 	}
 	compiled = indentation.ReplaceAllString(compiled, "")
-	for _, page := range []string{"allocator", "checked", "offmap", "tlsf"} {
-		for _, block := range strings.Split(read(t, "docs/"+page+".md"), "```go")[1:] {
+	for _, page := range append(must(filepath.Glob("docs/*.md")), "README.md") {
+		for _, block := range strings.Split(read(t, page), "```go")[1:] {
 			if code, _, _ := strings.Cut(block, "```"); !strings.Contains(compiled, indentation.ReplaceAllString(code, "")) {
-				t.Errorf("docs/%s.md has code that no test compiles:%s", page, code)
+				t.Errorf("%s has code that no test compiles:%s", page, code)
 			}
 		}
 	}
@@ -106,6 +110,41 @@ func _() error {
 	}
 	defer heap.Free(b)
 	return nil
+}
+
+// docs/offheap.md
+
+//nolint:errcheck // as in the page
+func _(n int) error {
+	h, err := offheap.New(offheap.Options{Limit: 2 << 30})
+	if err != nil {
+		return err
+	}
+	defer h.Close()
+
+	b, err := h.Alloc(n, 0) // zeroed and 16-aligned; AllocUninit skips the zeroing
+	if err != nil {
+		return err
+	}
+	defer h.Free(b) // from any goroutine
+
+	expvar.Publish("cache", expvar.Func(func() any { return h.Metrics() }))
+	return nil
+}
+
+// docs/quarryvet.md
+
+//quarryvet:ignore the page shows this bug
+func _(pool *arena.Pool) *Node {
+	a := pool.Get()
+	defer pool.Put(a)
+	n := arena.New[Node](a)
+	return n
+}
+
+func _(h *offheap.Heap, b []byte) {
+	h.Free(b)
+	h.Free(b) //quarryvet:ignore tests that a second Free panics
 }
 
 // docs/checked.md

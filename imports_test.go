@@ -1,7 +1,7 @@
 package quarry_test
 
 import (
-	"go/parser"
+	goparser "go/parser"
 	"go/token"
 	"io/fs"
 	"path"
@@ -60,7 +60,7 @@ func TestImportsFollowTheMap(t *testing.T) {
 		if seen[folder] = true; allowed[folder] == nil {
 			t.Fatalf("the map lacks %s", folder)
 		}
-		parsed, err := parser.ParseFile(token.NewFileSet(), file, nil, parser.ImportsOnly)
+		parsed, err := goparser.ParseFile(token.NewFileSet(), file, nil, goparser.ImportsOnly)
 		if err != nil {
 			return err
 		}
