@@ -42,10 +42,10 @@ func (b builder) toolchains(ctx context.Context, settings string) ([]toolchain, 
 }
 
 // binary returns the test binary of a package, building it the first time.
-func (b builder) binary(ctx context.Context, t toolchain, pkg string, experiment bool) (string, error) {
+func (b builder) binary(ctx context.Context, t toolchain, pkg string, v variant) (string, error) {
 	name := pkg + "-" + t.version
 	var env []string
-	if experiment {
+	if v == experiment {
 		name, env = name+"-arenas", []string{"GOEXPERIMENT=arenas"}
 	}
 	path := filepath.Join(b.dir, name+".exe")
@@ -53,14 +53,18 @@ func (b builder) binary(ctx context.Context, t toolchain, pkg string, experiment
 		return path, nil
 	}
 	log.Printf("building %s", name)
+	if pkg == "protobuf" {
+		// At each start its test binary generates code and builds a second binary. Take
+		// that one instead. There is none if the data is absent.
+		if _, err := b.goCommand(ctx, t.setting, []string{"PROTOBUF_BENCH_BINARY=" + path}, "test", "-vet=off", "-count=1", "-run=^$", "./"+pkg); err != nil {
+			return "", err
+		}
+		if _, err := os.Stat(path); err == nil {
+			return path, nil
+		}
+	}
 	_, err := b.goCommand(ctx, t.setting, env, "test", "-c", "-vet=off", "-o", path, "./"+pkg)
 	return path, err
-}
-
-// compile fills the build cache for a command.
-func (b builder) compile(ctx context.Context, t toolchain, program string) error {
-	_, err := b.goCommand(ctx, t.setting, nil, "build", "-o", os.DevNull, program)
-	return err
 }
 
 func (b builder) goCommand(ctx context.Context, toolchain string, env []string, args ...string) (string, error) {
@@ -69,7 +73,7 @@ func (b builder) goCommand(ctx context.Context, toolchain string, env []string, 
 	cmd.Env = slices.Concat(os.Environ(), env, []string{"GOTOOLCHAIN=" + toolchain})
 	out, err := cmd.Output()
 	if err != nil {
-		return "", fmt.Errorf("GOTOOLCHAIN=%s go %s: %w", toolchain, strings.Join(args, " "), err)
+		return "", fmt.Errorf("GOTOOLCHAIN=%s go %s: %w\n%s", toolchain, strings.Join(args, " "), err, out)
 	}
 	return string(out), nil
 }

@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -25,13 +26,6 @@ type step struct {
 	round  int
 }
 
-// A plan is the steps of one section, and the raw results by Go version.
-type plan struct {
-	name  string
-	steps []step
-	raw   map[string]*bytes.Buffer
-}
-
 // measure builds everything, then runs the sections and saves each one's results.
 func measure(ctx context.Context, o options, chosen []section) (err error) {
 	dir, err := os.MkdirTemp("", "quarry-binaries-")
@@ -40,149 +34,132 @@ func measure(ctx context.Context, o options, chosen []section) (err error) {
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
 	b := builder{module: filepath.Join(o.repo, "bench"), dir: dir}
-	toolchains, err := b.toolchains(ctx, o.toolchains)
+	toolchains, err := b.toolchains(ctx, cmp.Or(o.toolchains, olderRelease+","+newestRelease))
 	if err != nil {
 		return err
 	}
-	header := rawHeader(ctx, o)
-	plans := make([]plan, len(chosen))
-	total := 0
+	plans := make([][]step, len(chosen))
 	for i, s := range chosen {
-		if plans[i], err = newPlan(ctx, o, b, toolchains, s, header); err != nil {
+		if plans[i], err = plan(ctx, o, b, toolchains, s); err != nil {
 			return err
 		}
-		total += len(plans[i].steps)
 	}
 
 	// A section that fails does not cost the others their measurements.
 	var failures []error
-	start, done := time.Now(), 0
-	for _, p := range plans {
-		var err error
-		last := ""
-		for i, s := range p.steps {
-			if now := fmt.Sprintf("%s, round %d", p.name, s.round+1); now != last {
-				log.Printf("%3d%% %6v  %s", 100*(done+i)/total, time.Since(start).Round(time.Second), now)
-				last = now
-			}
-			if err = s.perform(ctx, o.quick, b.module, p.raw[s.version]); err != nil {
-				break
-			}
-		}
+	header, start := rawHeader(ctx, o), time.Now()
+	for i, s := range chosen {
+		name, began := fmt.Sprintf("[%d/%d] %s", i+1, len(chosen), s.name), time.Now()
+		raw, err := performAll(ctx, o.quick, b.module, name, plans[i])
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
+		took := time.Since(began).Round(time.Second)
 		if err == nil {
-			err = saveResults(filepath.Join(o.results, p.name), p.raw)
+			err = saveResults(filepath.Join(o.results, s.name), fmt.Sprintf("%stook: %v\n", header, took), raw)
 		}
 		if err != nil {
-			log.Printf("%s failed", p.name)
-			failures = append(failures, fmt.Errorf("section %s: %w", p.name, err))
+			log.Printf("%s failed", name)
+			failures = append(failures, fmt.Errorf("section %s: %w", s.name, err))
 		}
-		done += len(p.steps)
+		log.Printf("%s took %v; %v so far", name, took, time.Since(start).Round(time.Second))
 	}
-	log.Printf("100%% %6v", time.Since(start).Round(time.Second))
 	return errors.Join(failures...)
 }
 
-// newPlan builds what a section needs and orders its steps by round, so that a
-// slow spell of the machine falls on every rival and Go version alike.
-func newPlan(ctx context.Context, o options, b builder, toolchains []toolchain, s section, header string) (plan, error) {
-	p := plan{name: s.name, raw: map[string]*bytes.Buffer{}}
-	var byRound [][]step
+// plan builds what a section needs and orders its steps by round, so that a slow
+// spell of the machine falls on every rival and Go version alike.
+func plan(ctx context.Context, o options, b builder, toolchains []toolchain, s section) (steps []step, err error) {
 	for i, t := range toolchains {
-		raw := bytes.NewBufferString(header)
-		p.raw[t.version] = raw
+		// A version that -go names runs everything. By default, the older one runs only
+		// the impls that ask for it.
+		onlyOlder := o.toolchains == "" && i < len(toolchains)-1
 		for _, r := range s.runs {
 			if o.quick {
 				r.rounds, r.benchtime = 1, "1x"
 			}
 			for _, sel := range r.selections() {
-				if r.oneGo && i > 0 {
-					for _, name := range sel.names() {
-						writeSkip(raw, name, "")
-					}
+				if onlyOlder != (sel.variant == olderGo) {
 					continue
 				}
-				binary, err := b.binary(ctx, t, r.pkg, sel.experiment)
-				if err == nil && r.program != "" {
-					err = b.compile(ctx, t, r.program)
-				}
+				binary, err := b.binary(ctx, t, r.pkg, sel.variant)
 				if err != nil {
-					return p, err
+					return nil, err
 				}
 				for round := range cmp.Or(o.rounds, r.rounds) {
-					if round == len(byRound) {
-						byRound = append(byRound, nil)
-					}
-					byRound[round] = append(byRound[round], step{r, sel, t, binary, round})
+					steps = append(steps, step{r, sel, t, binary, round})
 				}
 			}
 		}
 	}
-	for _, steps := range byRound {
-		p.steps = append(p.steps, steps...)
+	slices.SortStableFunc(steps, func(a, b step) int { return a.round - b.round })
+	return steps, nil
+}
+
+// performAll returns the raw results of a section's steps, by Go version.
+func performAll(ctx context.Context, short bool, module, name string, steps []step) (map[string]string, error) {
+	raw := map[string]string{}
+	for i, s := range steps {
+		if rounds := steps[len(steps)-1].round + 1; rounds > 1 && (i == 0 || s.round != steps[i-1].round) {
+			log.Printf("%s, round %d of %d", name, s.round+1, rounds)
+		}
+		results, err := s.perform(ctx, short, module)
+		if err != nil {
+			return nil, fmt.Errorf("%s of ./%s on %s: %w", s.benchmarks, s.pkg, s.version, err)
+		}
+		raw[s.version] += results
 	}
-	return p, nil
+	return raw, nil
 }
 
 // stepTimeout ends a benchmark that hangs, which -test.timeout does not.
 const stepTimeout = 20 * time.Minute
 
-func (s step) perform(ctx context.Context, short bool, module string, raw *bytes.Buffer) error {
+func (s step) perform(ctx context.Context, short bool, module string) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, stepTimeout)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, s.binary, "-test.run=^$", "-test.v", "-test.bench="+s.pattern(),
 		"-test.benchtime="+s.benchtime, "-test.short="+strconv.FormatBool(short))
 	cmd.Dir, cmd.WaitDelay = filepath.Join(module, s.pkg), time.Second
 	cmd.Env = append(os.Environ(), "GOTOOLCHAIN="+s.setting, fmt.Sprint("GOMAXPROCS=", runtime.GOMAXPROCS(0)))
+	if s.variant == roomyGC {
+		cmd.Env = append(cmd.Env, "GOGC=400")
+	}
 	out, err := cmd.CombinedOutput()
-	if err == nil {
-		err = extract(raw, string(out), s.names())
-	}
 	if err != nil {
-		return fmt.Errorf("%s of ./%s on %s: %w\n%s", s.benchmarks, s.pkg, s.version, err, out)
+		return "", fmt.Errorf("%w\n%s", err, out)
 	}
-	return nil
+	return s.extract(string(out))
 }
 
-// extract copies to raw the results in a test binary's output, and a record of
-// each benchmark that skipped itself. Every one of names must be there.
-func extract(raw *bytes.Buffer, output string, names []string) error {
-	ran, skipped := map[string]bool{}, map[string]string{}
+// extract returns the results in a test binary's output, and a record of each
+// benchmark that skipped itself. All that the selection names must be there.
+func (s selection) extract(output string) (string, error) {
+	var raw bytes.Buffer
+	var names []string
 	reason := ""
 	for line := range strings.Lines(output) {
 		fields := strings.Fields(line)
 		if name, ok := strings.CutPrefix(strings.TrimSpace(line), skipPrefix); ok {
-			skipped[name] = cmp.Or(reason, "no reason given")
+			names = append(names, name)
+			fmt.Fprintln(&raw, skipPrefix+name, cmp.Or(reason, "no reason given"))
 		} else if _, message, ok := strings.Cut(line, ": "); ok && line[0] == ' ' {
 			reason = strings.TrimSpace(message) // "    file.go:12: message" comes before its SKIP
-		} else if name, ok := strings.CutPrefix(line, "Benchmark"); ok && len(fields) >= 4 {
-			ran[trimProcs(strings.Fields(name)[0], runtime.GOMAXPROCS(0))] = true
+		} else if strings.HasPrefix(line, "Benchmark") && len(fields) >= 4 {
+			name := trimProcs(fields[0], runtime.GOMAXPROCS(0))
+			names = append(names, strings.TrimPrefix(name, "Benchmark"))
+			if s.variant == roomyGC {
+				line = name + "-gogc400" + line[len(name):]
+			}
 			raw.WriteString(line)
-		} else if strings.HasPrefix(line, "cpu: ") && !bytes.Contains(raw.Bytes(), []byte(line)) {
+		} else if strings.HasPrefix(line, "cpu: ") || strings.HasPrefix(line, "pkg: ") {
 			raw.WriteString(line)
 		}
 	}
-	var missing []string
-	for _, name := range names {
-		if ran[name] {
-			continue
-		}
-		scope := name // a benchmark that skips takes its sub-benchmarks with it
-		for skipped[scope] == "" && strings.Contains(scope, "/") {
-			scope = scope[:strings.LastIndex(scope, "/")]
-		}
-		if skipped[scope] == "" {
-			missing = append(missing, name)
-		} else {
-			writeSkip(raw, name, skipped[scope])
-		}
+	if missing := s.missing(names); missing != nil {
+		return "", fmt.Errorf("no benchmark has %s\n%s", strings.Join(missing, ", "), output)
 	}
-	if missing != nil {
-		return fmt.Errorf("missing benchmarks: %s", strings.Join(missing, ", "))
-	}
-	return nil
+	return raw.String(), nil
 }
 
 // rawHeader describes this measurement in the configuration lines of Go's

@@ -3,196 +3,127 @@ package main
 import (
 	"errors"
 	"fmt"
-	"go/version"
-	"maps"
-	"os"
-	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 )
 
-// A page collects what the sections write.
+// A job is something that a reader wants done. It has one table on the
+// performance page, of how many times better Quarry does than each rival.
+type job struct {
+	title, text string
+	rivals      string // the columns: impls, separated by commas
+	rows        []jobRow
+}
+
+type jobRow struct {
+	label              string
+	section, benchmark string
+	cases              string // patterns of rows; several rows give their geometric mean
+	unit               unit
+	ours               string
+}
+
+// A page is the performance page, while it is being written.
 type page struct {
-	section section // the one that is being written
-	views   []*view // its results
-
-	short                    bool
-	all                      []*view
-	markdown, plain          []string // paragraphs for the page, and for a terminal
-	goals, stretches, losses []*finding
-	plots                    map[string][]byte // SVG, by path from the page
-	errs                     []error
+	all       []*results
+	toResults string              // the folder of RESULTS.md
+	shown     map[comparison]bool // the ratios that are on the page
+	err       error
 }
 
-// compose writes sections from the results saved under dir.
-func compose(sections []section, dir string, short bool) (*page, error) {
-	p := &page{short: short, plots: map[string][]byte{}}
-	for _, s := range sections {
-		if s.extra() && resultFiles(filepath.Join(dir, s.name)) == nil {
-			p.text(fmt.Sprintf("%s were not measured: ´-only %s´ adds them.", s.title, s.name))
-			continue
-		}
-		views, err := loadViews(filepath.Join(dir, s.name))
-		if err != nil {
-			p.errs = append(p.errs, err)
-			continue
-		}
-		p.addSection(s, views)
-	}
-	return p, errors.Join(p.errs...)
-}
-
-func (p *page) addSection(s section, views []*view) {
-	if saved := views[0].config["short"]; saved == strconv.FormatBool(!p.short) {
-		p.errs = append(p.errs, fmt.Errorf("section %s was measured with -quick=%s", s.name, saved))
-		return
-	}
-	p.section, p.views, p.all = s, views, append(p.all, views...)
-	p.add("## "+s.title, "## "+s.title)
-	s.write(p)
-	for _, v := range views {
-		if v.missing != nil {
-			missing := strings.Join(distinct(v.missing), ", ")
-			p.errs = append(p.errs, fmt.Errorf("section %s on %s lacks %s", s.name, v.version, missing))
+// performancePage returns the page and the ratios that it shows. It leaves out the
+// rows of sections that are not in all.
+func performancePage(all []*results, jobs []job, toResults string) (string, map[comparison]bool, error) {
+	p := &page{all: all, toResults: toResults, shown: map[comparison]bool{}}
+	blocks := []string{"# Performance", fmt.Sprintf(prose(introduction), setup(all), toResults)}
+	for _, j := range jobs {
+		if cells := p.cells(j); len(cells) > 1 {
+			blocks = append(blocks, "## "+j.title, prose(j.text), markdownTable(cells))
 		}
 	}
-	for _, reason := range distinct(slices.Collect(maps.Values(views[0].skipped))) {
-		if reason != "" {
-			p.add("Skipped: "+reason, "Skipped: "+reason)
-		}
-	}
+	blocks = append(blocks, "## Where Quarry loses", lossesText, p.losses(), "## Data", credits)
+	return strings.Join(blocks, "\n\n") + "\n", p.shown, p.err
 }
 
-func (p *page) add(markdown, plain string) {
-	p.markdown, p.plain = append(p.markdown, markdown), append(p.plain, plain)
-}
+const introduction = `Each figure says how many times better Quarry does than the rival that heads its column: 2× is half the time or memory,
+and below 1× Quarry loses. *-gogc400* is the same rival with GOGC=400, which needs no new code: try that first. Most of these
+loops do little but allocate, and a program gains in proportion to the time that it spends on allocation and the GC.
 
-// text adds a paragraph to the page alone. In it, ´ stands for the backquote that
-// a raw string cannot hold.
-func (p *page) text(paragraph string) {
-	p.markdown = append(p.markdown, strings.ReplaceAll(paragraph, "´", "`"))
-}
+%s
+´go run ./cmd/report´ in ´bench/´ measures again and writes this page. [Results](%sRESULTS.md) has the times, every
+case and more rivals, and [Benchmarks](benchmarks.md#method) the method. ± is the spread between rounds. A figure whose spread
+is wider than its effect is left out, as *level* or *noisy*, and – was not measured.`
 
-func distinct(values []string) []string { return slices.Compact(slices.Sorted(slices.Values(values))) }
+const lossesText = `For each rival that is more than 5% better in any measured case, this is the worst such case. The figure is how many times
+better the rival does. Some rivals do less, or are unsafe: each link says how.`
 
-// config lists the values that a line of the raw results takes.
-func (p *page) config(key string) string {
-	var values []string
-	for _, v := range p.all {
-		if value := v.config[key]; value != "" {
-			values = append(values, value)
-		}
-	}
-	return strings.Join(distinct(values), ", ")
-}
-
-func (p *page) versions() []string {
-	var versions []string
-	for _, v := range p.all {
-		versions = append(versions, v.version)
-	}
-	slices.SortFunc(versions, version.Compare)
-	return slices.Compact(versions)
-}
-
-// summary returns a heading, an introduction and a table, if there are findings.
-// With judged, the table has targets and verdicts.
-func (p *page) summary(heading, intro string, findings []*finding, judged, links bool) []string {
-	if findings == nil {
-		return nil
-	}
-	row := func(text, target string, cells []string, verdict string) []string {
-		if judged {
-			return slices.Concat([]string{text, target}, cells, []string{verdict})
-		}
-		return append([]string{text}, cells...)
-	}
-	table := [][]string{row("What", "Target", p.versions(), "Result")}
-	for _, f := range findings {
-		var cells []string
-		for _, v := range p.versions() {
-			cells = append(cells, f.cell(v))
-		}
-		text := f.text
-		if subject, rest, ok := strings.Cut(text, ": "); ok && links {
-			text = fmt.Sprintf("[%s](#%s): %s", subject, anchor(f.section.title), rest)
-		}
-		table = append(table, row(text, f.target.String(), cells, f.verdict()))
-	}
-	if !links {
-		return []string{heading, markdownTable(table)}
-	}
-	return []string{heading, intro, markdownTable(table)}
-}
-
-// anchor returns the fragment of a heading of letters, digits, spaces and hyphens.
-func anchor(title string) string { return strings.ToLower(strings.ReplaceAll(title, " ", "-")) }
-
-func (p *page) summaries(links bool) []string {
-	return slices.Concat(
-		p.summary("## Goals", tally(p.goals)+" Where a goal covers several cases, the figure is the worst of them, named in brackets.", p.goals, true, links),
-		p.summary("### Stretch goals", tally(p.stretches)+" These aim at the limit, such as hand-written code or C.", p.stretches, true, links),
-		p.summary("## Where Quarry loses", "Each figure is Quarry's cost over the rival's.", p.losses, false, links))
-}
-
-func tally(findings []*finding) string {
-	met := 0
-	for _, f := range findings {
-		if on, missed := f.outcome(); on != nil && missed == nil {
-			met++
-		}
-	}
-	return fmt.Sprintf("%d of %d are met.", met, len(findings))
-}
-
-func (p *page) terminal() string {
-	return strings.Join(slices.Concat(p.plain, p.summaries(false)), "\n\n") + "\n"
-}
-
-func (p *page) document() string {
-	opening := []string{"# Performance", fmt.Sprintf(
-		"Measured on %s, %s/%s, GOMAXPROCS=%s, with %s, at commit %s on %s.\n"+
-			"`go run ./cmd/report` in `bench/` generates this page: see the [method](#method) and [Benchmarks](benchmarks.md).",
-		p.config("cpu"), p.config("goos"), p.config("goarch"), p.config("gomaxprocs"),
-		strings.Join(p.versions(), " and "), p.config("commit"), p.config("date"))}
-	if p.short {
-		opening = append(opening, "**This is a quick run on tiny inputs. Its figures mean nothing.**")
-	}
-	return strings.Join(slices.Concat(opening, p.summaries(true), p.markdown, []string{method}), "\n\n") + "\n"
-}
-
-const method = `## Method
-
-- A figure is the median of the rounds that its table names, and ± is half their interquartile range, left out below 1%.
-  A ratio is the median of the ratios within each round, so it need not equal that of two figures beside it.
-  ` + notMeasured + ` marks what was not measured: the slowest benchmarks run on one Go version only.
-- Everything is built before anything is timed. Each round starts new processes and runs every rival on every Go version,
-  so a slow spell of the machine falls on all alike.
-- The GC has its default settings unless a section says otherwise. Go's arena experiment runs from a binary built with
-  GOEXPERIMENT=arenas, and everything else from a plain one.
-- These are loops that do little but allocate. A program gains in proportion to the time it spends on allocation and GC.
-
-## Data
-
-- The surfaceflinger and systemui traces are from the Android Open Source Project's memory_replay (Apache-2.0). The git
-  trace is of "git log -p", recorded with heaptrack.
+const credits = `- The JSON documents are those that the Go project benchmarks encoding/json on (BSD-3-Clause).
+- The protobuf messages are traces from Zipkin's test data, also converted to OTLP, and the metrics example of
+  opentelemetry-proto (Apache-2.0); the Go compiler's profile (BSD-3-Clause); and the schemas of these and of protobuf.
 - The sizes of cached values are from the cachebench configurations of Meta's CacheLib (Apache-2.0).
-- The JSON documents are those that the Go project benchmarks encoding/json on (BSD-3-Clause).`
+- The surfaceflinger and systemui traces are from the Android Open Source Project's memory_replay (Apache-2.0). The git
+  trace is of "git log -p", recorded with heaptrack.`
 
-// save writes the page and its plots under dir, and returns the page's path.
-func (p *page) save(dir string) (string, error) {
-	const name = "performance.md"
-	files := map[string][]byte{name: []byte(p.document())}
-	maps.Copy(files, p.plots)
-	for file, content := range files {
-		path := filepath.Join(dir, file)
-		if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
-			return "", err
+// cells returns a job's table.
+func (p *page) cells(j job) [][]string {
+	cells := [][]string{append([]string{""}, list(j.rivals)...)}
+	for _, row := range j.rows {
+		i := slices.IndexFunc(p.all, func(r *results) bool { return r.name == row.section })
+		if i < 0 {
+			continue
 		}
-		if err := os.WriteFile(path, content, 0o666); err != nil {
-			return "", err
+		r, line := p.all[i], []string{prose(row.label)}
+		t := r.find(row.benchmark)
+		for _, rival := range list(j.rivals) {
+			c := comparison{t, row.unit, strings.Join(t.matching(row.cases), ","), rival, row.ours}
+			line, p.shown[c] = append(line, c.advantage().formatRatio()), true
+		}
+		if allAbsent(line[1:]) && r.skips == nil {
+			p.err = errors.Join(p.err, fmt.Errorf("section %s lacks %s of %s/case=%s/impl=%s, or all its rivals", r.name, row.unit, row.benchmark, row.cases, row.ours))
+		}
+		cells = append(cells, line)
+	}
+	return cells
+}
+
+// leastLoss is the smallest advantage of a rival that counts as a loss.
+const leastLoss = 1.05
+
+// losses returns a table with a line for each section in which Quarry loses.
+func (p *page) losses() string {
+	cells := [][]string{{"Where", "Loses to"}}
+	for _, r := range p.all {
+		var entries []string
+		for _, rival := range list(r.rivals) {
+			if c, ok := r.worst(rival); ok {
+				entries = append(entries, fmt.Sprintf("%s, %s (%s, %s %s, %s)",
+					rival, c.reversed().advantage().formatRatio(), c.ours, c.table.benchmark, c.rows, c.unit))
+			}
+		}
+		if entries != nil {
+			cells = append(cells, []string{fmt.Sprintf("[%s](%sRESULTS.md#%s)", r.title, p.toResults, anchor(r.title)), strings.Join(entries, "<br>")})
 		}
 	}
-	return filepath.Join(dir, name), nil
+	if len(cells) == 1 {
+		return "No loss was measured."
+	}
+	return markdownTable(cells)
+}
+
+// worst returns the comparison in which a rival is furthest ahead of any of ours.
+func (r *results) worst(rival string) (worst comparison, found bool) {
+	most := leastLoss
+	for _, t := range r.tables {
+		for _, u := range t.units {
+			for _, row := range t.rows {
+				for _, ours := range list(r.ours) {
+					c := comparison{t, u, row, rival, ours}
+					if lead := c.reversed().advantage(); u.judged() && lead.differs() && lead.median() > most {
+						worst, found, most = c, true, lead.median()
+					}
+				}
+			}
+		}
+	}
+	return worst, found
 }

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bytes"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -12,135 +11,179 @@ import (
 	"testing"
 )
 
-func TestRunSelectsExactlyItsNames(t *testing.T) {
-	sels := run{benchmarks: "A,B/case=1.5/impl=x,experiment,y"}.selections()
-	if got, want := sels[0].pattern(), `^Benchmark(A|B)$/^(case=1\.5)$/^(impl=x|impl=y)$`; got != want || sels[0].experiment {
-		t.Errorf("the plain pattern is %s, want %s", got, want)
+func TestRunGivesEachVariantAProcess(t *testing.T) {
+	var got []string
+	for _, s := range (run{benchmarks: "A,B/case=1.5,*-5M/impl=x,experiment,y,x@gogc400,y@older"}).selections() {
+		got = append(got, fmt.Sprint(s.variant, " ", s.pattern()))
 	}
-	if got, want := sels[1].names(), list("A/case=1.5/impl=experiment,B/case=1.5/impl=experiment"); !slices.Equal(got, want) || !sels[1].experiment {
-		t.Errorf("the experiment's names are %v, want %v", got, want)
+	const prefix = ` ^Benchmark(A|B)$/^(case=1\.5|case=.*-5M)$/^`
+	want := []string{
+		fmt.Sprint(plain, prefix, "(impl=x|impl=y)$"), fmt.Sprint(experiment, prefix, "(impl=experiment)$"),
+		fmt.Sprint(roomyGC, prefix, "(impl=x)$"), fmt.Sprint(olderGo, prefix, "(impl=y)$"),
+	}
+	if !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+// saved stores made-up results as those of s, and loads them.
+func saved(t *testing.T, s section, byVersion map[string]string) *results {
+	t.Helper()
+	dir := t.TempDir()
+	if err := saveResults(filepath.Join(dir, s.name), "gomaxprocs: 1\nshort: false\n", byVersion); err != nil {
+		t.Fatal(err)
+	}
+	all, err := loadAll([]section{s}, dir, false)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return all[0]
+}
+
+// rounds returns a line of results for each value.
+func rounds(name, unit string, values ...float64) (text string) {
+	for _, v := range values {
+		text += fmt.Sprintf("Benchmark%s 1 %g %s\n", name, v, unit)
+	}
+	return text
+}
+
+func wantLines(t *testing.T, text string, lines ...string) {
+	t.Helper()
+	text = regexp.MustCompile(" +").ReplaceAllString(text, " ")
+	for _, want := range lines {
+		if !strings.Contains(text, want) {
+			t.Errorf("no %q in\n%s", want, text)
+		}
 	}
 }
 
 func TestSkippedBenchmarkIsRecordedAndMissingOneFails(t *testing.T) {
-	suffix := fmt.Sprint("-", runtime.GOMAXPROCS(0))
-	if suffix == "-1" {
-		suffix = ""
-	}
-	output := "BenchmarkA\nBenchmarkA/impl=x\nBenchmarkA/impl=x" + suffix + " \t 10 \t 5.0 ns/op\n" +
-		"BenchmarkB\n    b_test.go:9: no data: set it\n--- SKIP: BenchmarkB\nPASS\n"
-	raw := bytes.NewBufferString(fmt.Sprintln("gomaxprocs:", runtime.GOMAXPROCS(0)))
-	if err := extract(raw, output, list("A/impl=x,B/impl=x")); err != nil {
-		t.Fatal(err)
-	}
-	v, err := parseView("go1.26.txt", raw.String())
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
+	const (
+		ran     = "BenchmarkA\nBenchmarkA/case=c/impl=x\nBenchmarkA/case=c/impl=x \t 10 \t 5.0 ns/op\n"
+		skipped = "BenchmarkB\n    b_test.go:9: no data: set it\n--- SKIP: BenchmarkB\nPASS\n"
+	)
+	raw, err := run{benchmarks: "A,B/case=*/impl=x@gogc400"}.selections()[0].extract(ran + skipped)
 	if err != nil {
 		t.Fatal(err)
 	}
-	if got := v.get("A/impl=x", "ns/op").Median; got != 5 || v.skipped["B/impl=x"] != "no data: set it" {
-		t.Errorf("got %v ns/op and the skips %v", got, v.skipped)
-	}
-	if err := extract(raw, output, list("A/impl=x,A/impl=y")); err == nil || !strings.Contains(err.Error(), "A/impl=y") {
-		t.Errorf("got %v, want the missing name", err)
+	wantLines(t, saved(t, section{name: "s"}, map[string]string{"go1.26": raw}).markdown(nil),
+		"| Unit | Case | x-gogc400 |", "| ns/op | c | 5.00 ns |", "Skipped: no data: set it")
+
+	_, err = run{benchmarks: "A,B/case=*/impl=x,y"}.selections()[0].extract(ran)
+	if err == nil || !strings.Contains(err.Error(), "no benchmark has B, impl=y") {
+		t.Errorf("got %v, want the missing names", err)
 	}
 }
 
-// saved stores made-up results of a section named s, and returns their folder.
-func saved(t *testing.T, byVersion map[string]string) string {
-	dir, raw := t.TempDir(), map[string]*bytes.Buffer{}
-	for version, text := range byVersion {
-		raw[version] = bytes.NewBufferString("gomaxprocs: 2\nshort: false\n" + text)
-	}
-	if err := saveResults(filepath.Join(dir, "s"), raw); err != nil {
-		t.Fatal(err)
-	}
-	return dir
-}
-
-func TestGoalsFollowFromTheWorstCaseOnEachVersion(t *testing.T) {
-	dir := saved(t, map[string]string{
-		"go1.9":  "BenchmarkA/x-2 1 10 ns/op\nBenchmarkA/y-2 1 40 ns/op\nBenchmarkA/z-2 1 90 ns/op\n--- SKIP: BenchmarkA/w absent\n",
-		"go1.10": "BenchmarkA/x-2 1 10 ns/op\nBenchmarkA/y-2 1 50 ns/op\nBenchmarkA/z-2 1 20 ns/op\n--- SKIP: BenchmarkA/w absent\n",
+func TestTablesComeFromNamesAndUnits(t *testing.T) {
+	s := section{name: "s", ours: "absent,us", means: true, units: "*-ns/op", ratios: "x or y ÷ us,x ÷ absent"}
+	r := saved(t, s, map[string]string{
+		"go1.10": rounds("A/case=a/n=1/impl=x", "cpu-ns/op", 20) + rounds("A/case=a/n=1/impl=us", "cpu-ns/op", 10) + rounds("A/case=a/n=1/impl=y", "cpu-ns/op", 90) +
+			rounds("A/case=b/n=1/impl=x", "cpu-ns/op", 8000) + rounds("A/case=b/n=1/impl=us", "cpu-ns/op", 1000) + rounds("A/case=b/n=1/impl=y", "cpu-ns/op", 4500) +
+			rounds("A/case=a/n=2/impl=us", "cpu-ns/op", 7) + rounds("A/case=a/n=1/impl=us", "B/op", 1),
+		"go1.9": rounds("A/case=a/n=1/impl=x", "cpu-ns/op", 50),
 	})
-	p, err := compose([]section{{name: "s", write: func(p *page) {
-		gain := perOp.ratio("A/", "*", "x")
-		p.goal("low", atLeast(2), gain, "y", "z")
-		p.goal("high", atLeast(3), gain, "y", "z")
-		p.goal("ceiling", atMost(4.5), gain, "y")
-		p.goal("ceiling", atMost(4.5), gain, "z")
-		p.goal("mean", atLeast(3), gain.geomean(list("y,z")))
-		p.goal("skipped", atLeast(1), gain, "y", "w", "z")
-		p.loss("loses", gain, "y")
-		p.loss("ties", gain, "x")
-	}}}, dir, false)
+	text := r.markdown(nil)
+	wantLines(t, text,
+		"| Unit | Case | us | x | y | x@go1.9 | x or y ÷ us |",
+		"| cpu-ns/op | a n=1 | 10.0 ns | 20.0 ns (2.00×) | 90.0 ns (9.00×) | 50.0 ns (5.00×) | 2.00× |",
+		"| cpu-ns/op | b n=1 | 1.00 µs | 8.00 µs (8.00×) | 4.50 µs (4.50×) | – | 4.50× |",
+		"| cpu-ns/op | a n=2 | 7.00 ns | – | – | – | – |",
+		"| cpu-ns/op | **geometric mean** n=1 | 100 ns | 400 ns (4.00×) | 636 ns (6.36×) | – | 3.00× |")
+	if strings.Contains(text, "B/op") || strings.Contains(text, "mean** n=2") {
+		t.Errorf("there is a unit that was not asked for, or a mean of one row:\n%s", text)
+	}
+}
+
+func TestFigureWhoseSpreadIsWiderThanItsEffectIsLeftOut(t *testing.T) {
+	for want, ratios := range map[string]series{
+		"2.00× ±10%": {1.6, 2, 2.4}, "0.500× ±10%": {0.4, 0.5, 0.6},
+		level: {0.9, 1.02, 1.1}, noisy: {0.5, 1.3, 3}, absent: nil,
+	} {
+		if got := ratios.formatRatio(); got != want {
+			t.Errorf("%v is %q, want %q", ratios, got, want)
+		}
+	}
+	if got := (series{90, 100, 9000}).format("ns/op"); got != noisy {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestPageShowsEachRatioOnceAndFindsTheLosses(t *testing.T) {
+	all := []*results{saved(t, section{name: "s", title: "The section", ours: "us", rivals: "slow,fast,erratic,hitter"}, map[string]string{"go1.26": "" +
+		rounds("A/case=a/impl=us", "ns/op", 100, 200, 300) + rounds("A/case=b/impl=us", "ns/op", 100, 100, 100) +
+		rounds("A/case=a/impl=slow", "ns/op", 300, 600, 900) + rounds("A/case=b/impl=slow", "ns/op", 700, 700, 700) +
+		rounds("A/case=a/impl=fast", "ns/op", 50, 100, 150) + rounds("A/case=b/impl=fast", "ns/op", 25, 25, 25) +
+		rounds("A/case=b/impl=erratic", "ns/op", 20, 80, 200) +
+		rounds("A/case=a/impl=us", "allocs/op", 9) + rounds("A/case=a/impl=slow", "allocs/op", 1) +
+		rounds("A/case=a/impl=us", "hit-%", 50) + rounds("A/case=a/impl=hitter", "hit-%", 60) + rounds("A/case=a/impl=slow", "hit-%", 40),
+	})}
+	page, shown, err := performancePage(all, []job{{"Job", "", "slow,fast", []jobRow{
+		{"time", "s", "A", "a", "ns/op", "us"}, {"hits", "s", "A", "a", "hit-%", "us"},
+	}}}, "")
 	if err != nil {
 		t.Fatal(err)
 	}
-	got := regexp.MustCompile(" +").ReplaceAllString(p.terminal(), " ")
-	for _, want := range []string{
-		"| What | Target | go1.9 | go1.10 | Result |",
-		"| low | ≥ 2× | 4.00× (y) | 2.00× (z) | met |",
-		"| high | ≥ 3× | 4.00× (y) | 2.00× (z) | **missed** on go1.10 |",
-		"| ceiling | ≤ 4.5× | 9.00× (z) | 5.00× (y) | **missed** |",
-		"| mean | ≥ 3× | 6.00× | 3.16× | met |",
-		"| skipped | ≥ 1× | – | – | not measured |",
-		"| loses | 4.00× | 5.00× |",
-		"Skipped: absent",
-	} {
-		if !strings.Contains(got, want) {
-			t.Errorf("no %q in\n%s", want, got)
+	wantLines(t, page, "| time | 3.00× | 0.500× |", "| hits | 1.25× | – |",
+		"| [The section](RESULTS.md#the-section) | fast, 4.00× (us, A b, ns/op)<br>hitter, 1.20× (us, A a, hit-%) |")
+	wantLines(t, all[0].markdown(shown), "| 600 ns ±25% ([main]) | 100 ns ±25% ([main]) |", "| 700 ns (7.00×) | 25.0 ns (0.250×) |")
+
+	_, _, err = performancePage(all, []job{{"Job", "", "slow", []jobRow{{"time", "s", "B", "a", "ns/op", "us"}}}}, "")
+	if err == nil || !strings.Contains(err.Error(), "lacks ns/op of B/case=a") {
+		t.Errorf("got %v, want the missing figure", err)
+	}
+}
+
+// Here every section has a loss, which makes the longest page.
+func TestPageHasAtMost200Lines(t *testing.T) {
+	var all []*results
+	for _, s := range sections {
+		raw := skipPrefix + "A absent\n"
+		if s.rivals != "" {
+			s.units = ""
+			raw += rounds("A/case=a/impl="+list(s.ours)[0], "ns/op", 2) + rounds("A/case=a/impl="+list(s.rivals)[0], "ns/op", 1)
 		}
+		all = append(all, saved(t, s, map[string]string{"go1.26": raw}))
 	}
-	if strings.Contains(got, "ties") {
-		t.Error("a tie is listed as a loss")
-	}
-}
-
-func TestPageRefusesResultsThatDoNotFit(t *testing.T) {
-	dir := saved(t, map[string]string{"go1.26": "BenchmarkA-2 1 10 ns/op\n"})
-	for _, tt := range []struct {
-		section, benchmark string
-		metric             metric
-		short              bool
-		want               string
-	}{
-		{"s", "B", perOp, false, "lacks ns/op of B"},
-		{"s", "A", allocs, false, "lacks allocs/op of A"},
-		{"s", "A", perOp, true, "measured with -quick=false"},
-		{"other", "A", perOp, false, "-only other"},
-	} {
-		s := section{name: tt.section, write: func(p *page) { p.goal("g", atLeast(1), tt.metric.of(tt.benchmark)) }}
-		if _, err := compose([]section{s}, dir, tt.short); err == nil || !strings.Contains(err.Error(), tt.want) {
-			t.Errorf("got %v, want %q", err, tt.want)
-		}
-	}
-}
-
-func TestAbsentExtraSectionIsNamedOnThePage(t *testing.T) {
-	p, err := compose([]section{moreCaches()}, t.TempDir(), false)
-	if err != nil || !strings.Contains(p.document(), "not measured: `-only extra-shifts`") {
-		t.Errorf("got %v and\n%s", err, p.document())
-	}
-}
-
-// With every benchmark skipped, as on a machine with no data, each section must
-// still be written, and must ask only for benchmarks that it runs.
-func TestSectionsReadOnlyWhatTheyRun(t *testing.T) {
-	for _, short := range []bool{false, true} {
-		p := &page{short: short, plots: map[string][]byte{}}
-		for _, s := range sections(short) {
-			v := &view{version: "go1.26", skipped: map[string]string{}}
-			for _, r := range s.runs {
-				for _, sel := range r.selections() {
-					for _, name := range sel.names() {
-						v.skipped[name] = ""
-					}
-				}
+	for _, j := range jobs(false) {
+		for _, row := range j.rows {
+			if !slices.ContainsFunc(sections, func(s section) bool { return s.name == row.section && !s.extra }) {
+				t.Errorf("%s needs %s, which a report does not measure", j.title, row.section)
 			}
-			p.addSection(s, []*view{v})
 		}
-		if p.errs != nil || !strings.Contains(p.document(), fmt.Sprintf("0 of %d are met", len(p.goals))) {
-			t.Errorf("short=%t: %v in\n%s", short, p.errs, p.document())
+	}
+	page, _, err := performancePage(all, jobs(false), "")
+	if n := strings.Count(page, "\n"); err != nil || n > 200 {
+		t.Errorf("got %d lines and the error %v", n, err)
+	}
+}
+
+func TestOnlyAnExtraSectionMayLackResults(t *testing.T) {
+	dir := t.TempDir()
+	all, err := loadAll([]section{{name: "slow", extra: true}}, dir, false)
+	if err != nil {
+		t.Fatal(err)
+	}
+	wantLines(t, all[0].markdown(nil), "Not measured: `-only slow`")
+	if _, err := loadAll([]section{{name: "s"}}, dir, false); err == nil || !strings.Contains(err.Error(), "-only s") {
+		t.Errorf("got %v, want the way to measure it", err)
+	}
+	if err := saveResults(filepath.Join(dir, "s"), "gomaxprocs: 1\nshort: true\n", map[string]string{"go1.26": ""}); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := loadAll([]section{{name: "s"}}, dir, false); err == nil || !strings.Contains(err.Error(), "measured with -quick=true") {
+		t.Errorf("got %v for results of a quick run", err)
+	}
+}
+
+func TestEachReleasedSectionCanBeChosenAlone(t *testing.T) {
+	const released = "arena-small,arena-large,arena-gc,arena-short,arena-map,arena-trees,gc-cycle,json,server," +
+		"size,latency,traces,footprint,goroutines,live,huge-pages,cache,extra-shifts,arrow,checking"
+	for _, name := range list(released) {
+		if got, err := matching(slices.Clone(sections), name); err != nil || len(got) != 1 || got[0].name != name {
+			t.Errorf("-only %s chooses %d sections, with the error %v", name, len(got), err)
 		}
 	}
 }

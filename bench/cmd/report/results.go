@@ -1,30 +1,24 @@
 package main
 
 import (
-	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
 	"go/version"
-	"math"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 
 	"golang.org/x/perf/benchfmt"
-
-	"github.com/quarry/quarry/bench/internal/figure"
 )
 
 // Raw results lie in SECTION/GOVERSION.txt, in Go's benchmark format, which
 // benchstat reads. A line "--- SKIP: BenchmarkNAME REASON" stands for a
-// benchmark that did not run; it has no reason if none was meant to.
+// benchmark that did not run.
 const skipPrefix = "--- SKIP: Benchmark"
-
-func writeSkip(raw *bytes.Buffer, name, reason string) {
-	fmt.Fprintln(raw, skipPrefix+name, reason)
-}
 
 // trimProcs removes the suffix that package testing adds to a name.
 func trimProcs(name string, procs int) string {
@@ -34,126 +28,153 @@ func trimProcs(name string, procs int) string {
 	return strings.TrimSuffix(name, "-"+strconv.Itoa(procs))
 }
 
-func resultFiles(dir string) []string {
+// savedVersions returns the Go versions that have results in dir, newest first.
+func savedVersions(dir string) (versions []string) {
 	entries, _ := os.ReadDir(dir) // an unreadable folder has no results
-	var versions []string
 	for _, e := range entries {
 		if v, ok := strings.CutSuffix(e.Name(), ".txt"); ok && version.IsValid(v) {
 			versions = append(versions, v)
 		}
 	}
-	slices.SortFunc(versions, version.Compare)
-	for i, v := range versions {
-		versions[i] = filepath.Join(dir, v+".txt")
-	}
+	slices.SortFunc(versions, func(a, b string) int { return version.Compare(b, a) })
 	return versions
 }
 
 // saveResults replaces the results of a section, on every Go version, so that
-// no page mixes new ones with old.
-func saveResults(dir string, byVersion map[string]*bytes.Buffer) error {
+// no table mixes new ones with old.
+func saveResults(dir, header string, byVersion map[string]string) error {
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return err
 	}
-	for _, old := range resultFiles(dir) {
-		if err := os.Remove(old); err != nil {
+	for _, old := range savedVersions(dir) {
+		if err := os.Remove(filepath.Join(dir, old+".txt")); err != nil {
 			return err
 		}
 	}
 	for version, raw := range byVersion {
-		if err := os.WriteFile(filepath.Join(dir, version+".txt"), raw.Bytes(), 0o666); err != nil {
+		if err := os.WriteFile(filepath.Join(dir, version+".txt"), []byte(header+raw), 0o666); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// A view is the results of one section on one Go version.
-type view struct {
-	version string
-	config  map[string]string
-	values  map[string]map[string][]float64 // by benchmark, unit and round
-	skipped map[string]string               // the reason, by benchmark
-	missing []string                        // what get was asked for in vain
-	rounds  []int                           // of what get has returned
+// results are what is saved for a section.
+type results struct {
+	section
+	config map[string]string // of the newest Go version; nil if nothing is saved
+	tables []*table
+	skips  []string // the reasons
 }
 
-// loadViews returns a section's saved results, oldest Go version first.
-func loadViews(dir string) ([]*view, error) {
-	var views []*view
-	for _, path := range resultFiles(dir) {
-		text, err := os.ReadFile(path)
-		if err != nil {
-			return nil, err
+// loadAll reads the results of sections from under dir. Only an extra section
+// may have none.
+func loadAll(sections []section, dir string, short bool) (all []*results, err error) {
+	for _, s := range sections {
+		r := &results{section: s}
+		for i, version := range savedVersions(filepath.Join(dir, s.name)) {
+			err = errors.Join(err, r.read(filepath.Join(dir, s.name, version+".txt"), version, i > 0))
 		}
-		v, err := parseView(path, string(text))
-		if err != nil {
-			return nil, err
+		if r.config == nil && !s.extra {
+			err = errors.Join(err, fmt.Errorf("no results are saved in %s: measure them with -only %s", filepath.Join(dir, s.name), s.name))
+		} else if r.config["short"] == strconv.FormatBool(!short) {
+			err = errors.Join(err, fmt.Errorf("section %s was measured with -quick=%t", s.name, !short))
 		}
-		views = append(views, v)
+		all = append(all, r)
 	}
-	if views == nil {
-		return nil, fmt.Errorf("no results are saved in %s: measure them with -only %s", dir, filepath.Base(dir))
-	}
-	return views, nil
+	return all, err
 }
 
-func parseView(path, text string) (*view, error) {
-	v := &view{
-		version: strings.TrimSuffix(filepath.Base(path), ".txt"),
-		config:  map[string]string{},
-		values:  map[string]map[string][]float64{},
-		skipped: map[string]string{},
+// read adds a file of raw results. Those of an older Go version become impls of
+// their own, such as encoding-json@go1.26.8.
+func (r *results) read(file, version string, older bool) error {
+	text, err := os.ReadFile(file)
+	if err != nil {
+		return err
 	}
-	for line := range strings.Lines(text) {
-		if rest, ok := strings.CutPrefix(strings.TrimSpace(line), skipPrefix); ok {
-			name, reason, _ := strings.Cut(rest, " ")
-			v.skipped[name] = reason
+	config, suffix := map[string]string{"go": version}, ""
+	if older {
+		suffix = "@" + version
+	} else {
+		r.config = config
+	}
+	for line := range strings.Lines(string(text)) {
+		line = strings.TrimSpace(line)
+		if rest, ok := strings.CutPrefix(line, skipPrefix); ok {
+			if _, reason, _ := strings.Cut(rest, " "); reason != "" {
+				r.skips = appendNew(r.skips, reason)
+			}
+		} else if key, value, ok := strings.Cut(line, ": "); ok {
+			config[key] = value
 		}
 	}
-	reader := benchfmt.NewReader(strings.NewReader(text), path)
+	procs, err := strconv.Atoi(config["gomaxprocs"])
+	if err != nil {
+		return fmt.Errorf("%s: gomaxprocs: %w", file, err)
+	}
+	reader := benchfmt.NewReader(strings.NewReader(string(text)), file)
 	for reader.Scan() {
 		switch record := reader.Result().(type) {
 		case *benchfmt.SyntaxError:
-			return nil, record
+			return record
 		case *benchfmt.Result:
-			if err := v.add(record); err != nil {
-				return nil, fmt.Errorf("%s: %w", path, err)
+			name := trimProcs(record.Name.String(), procs)
+			rest, impl, hasImpl := strings.Cut(name, "/impl=")
+			benchmark, row, hasCase := strings.Cut(rest, "/case=")
+			if !hasImpl || !hasCase {
+				return fmt.Errorf("%s: %s is not named X/case=.../impl=", file, name)
+			}
+			t := r.table(path.Base(record.GetConfig("pkg")), benchmark)
+			for _, v := range record.Values {
+				// The reader converts units, as from ns/op to sec/op. We want them as written.
+				if u := unit(cmp.Or(v.OrigUnit, v.Unit)); r.units == "" || matches(r.units, string(u)) {
+					t.add(u, strings.ReplaceAll(row, "/", " "), impl+suffix, cmp.Or(v.OrigValue, v.Value))
+				}
 			}
 		}
 	}
-	return v, reader.Err()
+	return reader.Err()
 }
 
-func (v *view) add(r *benchfmt.Result) error {
-	for _, c := range r.Config {
-		v.config[c.Key] = string(c.Value)
+// table returns the table of a benchmark, adding it the first time.
+func (r *results) table(pkg, benchmark string) *table {
+	i := slices.IndexFunc(r.tables, func(t *table) bool { return t.pkg == pkg && t.benchmark == benchmark })
+	if i < 0 {
+		i, r.tables = len(r.tables), append(r.tables, &table{pkg: pkg, benchmark: benchmark, values: map[cell]series{}})
 	}
-	procs, err := strconv.Atoi(v.config["gomaxprocs"])
-	if err != nil {
-		return fmt.Errorf("gomaxprocs: %w", err)
-	}
-	name := trimProcs(r.Name.String(), procs)
-	if v.values[name] == nil {
-		v.values[name] = map[string][]float64{}
-	}
-	for _, value := range r.Values {
-		// The reader converts units, as from ns/op to sec/op. We want them as written.
-		unit, n := cmp.Or(value.OrigUnit, value.Unit), cmp.Or(value.OrigValue, value.Value)
-		v.values[name][unit] = append(v.values[name][unit], n)
-	}
-	return nil
+	return r.tables[i]
 }
 
-// get summarises a benchmark's rounds. The median is NaN if it was skipped, or
-// is missing, which fails the report.
-func (v *view) get(name, unit string) figure.Summary {
-	if rounds := v.values[name][unit]; rounds != nil {
-		v.rounds = append(v.rounds, len(rounds))
-		return figure.Summarize(rounds)
+// find returns the table of a benchmark, which is empty if the benchmark did not run.
+func (r *results) find(benchmark string) *table {
+	if i := slices.IndexFunc(r.tables, func(t *table) bool { return t.benchmark == benchmark }); i >= 0 {
+		return r.tables[i]
 	}
-	if _, skipped := v.skipped[name]; !skipped {
-		v.missing = append(v.missing, unit+" of "+name)
+	return new(table)
+}
+
+// setup says where, when and on what some sections were measured.
+func setup(all []*results) string {
+	config := func(key string) string {
+		var values []string
+		for _, r := range all {
+			if value := r.config[key]; value != "" {
+				values = appendNew(values, value)
+			}
+		}
+		return strings.Join(values, ", ")
 	}
-	return figure.Summary{Median: math.NaN()}
+	text := fmt.Sprintf("Measured on %s, %s/%s, GOMAXPROCS=%s, with %s, at commit %s on %s.",
+		config("cpu"), config("goos"), config("goarch"), config("gomaxprocs"), config("go"), config("commit"), config("date"))
+	if config("short") == "true" {
+		text += " **This is a quick run on tiny inputs. Its figures mean nothing.**"
+	}
+	return text
+}
+
+func appendNew[T comparable](values []T, v T) []T {
+	if slices.Contains(values, v) {
+		return values
+	}
+	return append(values, v)
 }

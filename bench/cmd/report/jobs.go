@@ -1,0 +1,118 @@
+package main
+
+// jobs lists the performance page in order. Under -short, the GC's trees are smaller.
+func jobs(short bool) []job {
+	largestTree := "512MiB"
+	if short {
+		largestTree = "8MiB"
+	}
+	return []job{{
+		"Serving JSON",
+		`A route that decodes 10 KB into structs and answers, with ´arenahttp´ and ´arenajson´. *std* is the same code on
+´encoding/json´. The client has cores of its own.`,
+		"std,std-gogc400",
+		[]jobRow{
+			{"CPU for a request", "quote", "QuoteApart", "10KB", "cpu-ns/req", "arenajson"},
+			{"p99 latency", "quote", "QuoteApart", "10KB", "p99-ns", "arenajson"},
+			{"peak RSS", "quote", "QuoteApart", "10KB", "peak-RSS-MiB", "arenajson"},
+		},
+	}, {
+		"Decoding JSON",
+		`´arenajson´ in a reused arena: CPU time with the GC's, as geometric means. *arenajson-nil* is the same decoder with no
+arena, so that column is the arena's share of the gain.`,
+		"encoding-json,encoding-json-gogc400,encoding-json@" + olderRelease + ",goccy,sonic,arenajson-nil",
+		[]jobRow{
+			{"documents into structs", "decode", "DecodeStruct", "*", "cpu-ns/op", "arenajson"},
+			{"the same with ´ArenaStrings´", "decode", "DecodeStruct", "*", "cpu-ns/op", "arenajson-strings"},
+			{"documents into ´any´", "decode", "DecodeAny", "*", "cpu-ns/op", "arenajson"},
+			{"request bodies and API types", "decode", "DecodeRequest", "*", "cpu-ns/op", "arenajson"},
+		},
+	}, {
+		"Decoding protobuf",
+		`´arenapb´ in a reused arena: CPU time with the GC's, as geometric means over real messages. *proto* is ´proto.Unmarshal´.
+vtprotobuf has its pools, and hyperpb a profile; hyperpb's messages are read-only.`,
+		"proto,proto-gogc400,vtprotobuf,hyperpb",
+		[]jobRow{
+			{"decoding", "protobuf", "ProtobufDecode", "*", "cpu-ns/op", "arenapb"},
+			{"the same with ´ArenaStrings´", "protobuf", "ProtobufDecode", "*", "cpu-ns/op", "arena-strings"},
+			{"decoding, then reading every field", "protobuf", "ProtobufRead", "*", "cpu-ns/op", "arenapb"},
+		},
+	}, {
+		"Serving gRPC",
+		"The CPU time that a receiver of OTLP traces takes for a message, with ´arenagrpc´. *stock* is gRPC-Go as it comes.",
+		"stock,stock-gogc400,vtprotobuf",
+		[]jobRow{
+			{"unary calls of 4 KB", "grpc", "GRPCUnary", "otlp-traces-small", "cpu-ns/op", "arenagrpc"},
+			{"unary calls of 290 KB", "grpc", "GRPCUnary", "otlp-traces-large", "cpu-ns/op", "arenagrpc"},
+			{"streams of 4 KB messages", "grpc", "GRPCStream", "otlp-traces-small", "cpu-ns/op", "arenagrpc"},
+			{"streams of 290 KB messages", "grpc", "GRPCStream", "otlp-traces-large", "cpu-ns/op", "arenagrpc"},
+		},
+	}, {
+		"Allocating in an arena",
+		"Time in package ´arena´, with zeroing and ´Reset´. *heap* is the same code with ´new´. Most of the gain comes from reuse.",
+		"heap,heap-gogc400",
+		[]jobRow{
+			{"values of 8 and 16 bytes, in a reused arena", "arena-small", "Reused", "8B,16B,node", "ns/alloc", "arena"},
+			{"the same in a fresh arena", "arena-small", "Fresh", "8B,16B,node", "ns/alloc", "arena"},
+			{"20 values in an arena from a pool", "arena-short", "Pool", "20nodes", "ns/op", "arena"},
+			{"20 values in an arena that is used once", "arena-short", "UsedOnce", "20", "ns/op", "arena"},
+			{"a JSON parser of one's own", "json", "JSON", "*", "ns/op", "arena"},
+			{"binary-trees", "arena-trees", "BinaryTrees", "*", "ns/op", "arena"},
+		},
+	}, {
+		"Keeping a large structure",
+		"One GC cycle while a tree of " + largestTree + " is live. GOGC=400 makes cycles rarer, and no shorter.",
+		"heap",
+		[]jobRow{
+			{"in an arena", "gc-cycle", "GCCycle", largestTree, "ns/op", "arena"},
+			{"in an untraced arena", "gc-cycle", "GCCycle", largestTree, "ns/op", "untraced"},
+		},
+	}, {
+		"Caching",
+		`´offcache´ at 256 MiB, beside rivals with their best settings. Small values have 100 bytes or the sizes of a production
+key-value cache, as a geometric mean. Large ones have the sizes of a CDN's, 33 KB on average.`,
+		caches,
+		[]jobRow{
+			{"small values: ´Get´", "offcache", "Offcache", "100B,kvcache_reg", "get-ns", "offcache"},
+			{"small values: ´Set´ when full", "offcache", "Offcache", "100B,kvcache_reg", "set-ns", "offcache"},
+			{"small values: RSS for a stored byte", "offcache", "Offcache", "100B,kvcache_reg", "rss/byte", "offcache"},
+			{"large values: ´Get´", "offcache", "Offcache", "cdn", "get-ns", "offcache"},
+			{"large values: ´Set´ when full", "offcache", "Offcache", "cdn", "set-ns", "offcache"},
+			{"large values: RSS for a stored byte", "offcache", "Offcache", "cdn", "rss/byte", "offcache"},
+			{"key-value cache: hits at equal RSS", "hits", "OffcacheHits", "kvcache_reg", "hit-%", "offcache"},
+		},
+	}, {
+		"Indexing many keys",
+		"´offmap´ beside the builtin map, whose ´Get´ and GC cycle take no less time with GOGC=400.",
+		"builtin,builtin-gogc400",
+		[]jobRow{
+			{"5 million strings: ´Set´", "offmap", "MapSet", "string-5M", "ns/op", "offmap"},
+			{"5 million strings: ´Get´", "offmap", "MapGet", "string-5M", "ns/op", "offmap"},
+			{"5 million strings: memory", "offmap", "MapGC", "string-5M", "B/entry", "offmap"},
+			{"5 million strings: a GC cycle", "offmap", "MapGC", "string-5M", "ns/op", "offmap"},
+			{"5 million integers: ´Get´", "offmap", "MapGet", "int-5M", "ns/op", "offmap"},
+			{"10,000 strings: ´Set´", "offmap", "MapSet", "string-10k", "ns/op", "offmap"},
+			{"10,000 strings: ´Get´", "offmap", "MapGet", "string-10k", "ns/op", "offmap"},
+		},
+	}, {
+		"Allocating and freeing blocks",
+		`Every allocation and free of three real programs, zeroed, as geometric means. *modernc* (modernc.org/memory) has no lock, and
+*mcache* is a ´sync.Pool´ for each size. *-c* is the same loop written in C, and *-cgo* calls C from Go.`,
+		"make,make-gogc400,mcache,modernc,mimalloc-cgo,mimalloc-c",
+		[]jobRow{
+			{"´offheap´: time", "traces", "Trace", "* fill=zeroed", "ns/op", "offheap"},
+			{"´tlsf´: time", "traces", "Trace", "* fill=zeroed", "ns/op", "tlsf"},
+			{"´offheap´: peak RSS", "footprint", "Resident", "*", "peak-B", "offheap"},
+			{"´tlsf´: peak RSS", "footprint", "Resident", "*", "peak-B", "tlsf"},
+		},
+	}, {
+		"Building Arrow arrays",
+		"Time with ´arrowalloc´ on ´offheap´, beside Arrow's own Go allocator.",
+		"arrow-go,arrow-go-gogc400",
+		[]jobRow{
+			{"building 100,000 rows", "arrow", "Arrow", "build-100k-rows", "ns/op", "offheap"},
+			{"writing and reading them as IPC", "arrow", "Arrow", "ipc-100k-rows", "ns/op", "offheap"},
+			{"computing on them", "arrow", "Arrow", "compute-100k-rows", "ns/op", "offheap"},
+		},
+	}}
+}
