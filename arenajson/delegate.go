@@ -100,6 +100,9 @@ func (d *decoder) delegateMember(pl *plan, p addr, f *field, label string, i int
 func (d *decoder) replay(data []byte, v any, p addr, i int) error {
 	d.replayed = true
 	if !d.valid() {
+		if d.limit > 0 {
+			d.allowScratch(syntaxErrorBytes(d.text))
+		}
 		return json.Unmarshal(data, v) // which only makes the error
 	}
 	d.chargeStrings()

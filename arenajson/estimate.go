@@ -1,10 +1,10 @@
 package arenajson
 
 import (
+	"math"
 	"reflect"
 	"unicode/utf8"
 
-	"github.com/quarry/quarry/arenajson/internal/fields"
 	"github.com/quarry/quarry/arenajson/internal/scan"
 )
 
@@ -19,69 +19,113 @@ import (
 type estimate struct {
 	*decoder
 	bytes        int64
-	callsMethods bool // encoding/json may hand a part of its input to a user's method
-	path         int  // about the length of the path to the value, as an error gives it
+	callsMethods bool  // encoding/json may hand a part of its input to a user's method
+	path         int64 // about the length of the path to the value, as an error gives it
+
+	// kept holds the values of the destination that the text has cut short so
+	// far, by null or a short array, and how many old elements each still has.
+	// What a pointer or an interface points at counts as one element.
+	kept map[place]int
+}
+
+// A place is a value in the destination. A struct and its first field differ by plan.
+type place struct {
+	pl *plan
+	p  addr
 }
 
 const (
-	// errorBytes is about what encoding/json allocates for each value that does
-	// not suit its type, although it reports only the first.
-	errorBytes = 128
+	// placeBytes is about what an entry of estimate.kept takes.
+	placeBytes = 64
 	// maxSteps is the most pointers and interfaces in a row that are followed.
 	// Only a cycle has more.
 	maxSteps = 100
 )
 
-func (e *estimate) value(pl *plan, p addr, i int) int {
-	c := scan.At(e.text, i)
+// stopAtLimit ends the call as soon as the sum alone passes the Limit. The rest
+// of the walk would take time, and finding an error can allocate.
+func (e *estimate) stopAtLimit() { e.allowScratch(e.bytes) }
+
+// cutShort notes that the value at p loses its old elements from the nth on.
+// A duplicate key then makes encoding/json allocate them again.
+func (e *estimate) cutShort(pl *plan, p addr, n int) {
+	if p.isNil() || !e.keeps(pl, p, n) {
+		return
+	}
+	if e.kept == nil {
+		e.kept = map[place]int{}
+	}
+	e.kept[place{pl, p}] = n
+	e.allowScratch(int64(len(e.kept)) * placeBytes)
+}
+
+// keeps reports whether the value at p still has its nth old element.
+func (e *estimate) keeps(pl *plan, p addr, n int) bool {
+	if p.isNil() {
+		return false
+	}
+	count, isCut := e.kept[place{pl, p}]
+	return !isCut || n < count
+}
+
+// target follows the pointers and interfaces from p to where the JSON value goes.
+func (e *estimate) target(pl *plan, p addr, isNull bool) (*plan, addr) {
 	for range maxSteps {
-		if kind := pl.typ.Kind(); kind == reflect.Pointer && c != 'n' {
-			pl, p = pl.elem, e.follow(p, 0, pl.elem)
-		} else if kind == reflect.Interface && !p.isNil() && heldPointer(pl, p).IsValid() {
-			held := heldPointer(pl, p)
-			pl, p = planFor(held.Type()), addrOf(held)
-		} else {
+		kind := pl.typ.Kind()
+		if kind != reflect.Pointer && kind != reflect.Interface && kind != reflect.Slice {
 			break
 		}
-	}
-	switch kind := pl.typ.Kind(); {
-	case pl.hasMethod:
-		e.callsMethods = true
-		end := scan.Skip(e.text, i, 0)
-		if c == '"' { // UnmarshalText gets it unquoted
-			e.bytes += unquotedBytes(e.text[i:end])
+		if !e.keeps(pl, p, 0) || pl.isZero(p) {
+			p = addr{}
 		}
-		return end
+		var held reflect.Value
+		if kind == reflect.Interface && !p.isNil() {
+			held = heldPointer(pl, p)
+		}
+		switch {
+		case held.IsValid() && (!isNull || held.Elem().Kind() == reflect.Pointer):
+			pl, p = planFor(held.Type()), addrOf(held)
+		case isNull:
+			e.cutShort(pl, p, 0)
+			return pl, p
+		case kind == reflect.Pointer:
+			pl, p = pl.elem, e.follow(p, 0, pl.elem)
+		default:
+			return pl, p
+		}
+	}
+	return pl, p
+}
+
+func (e *estimate) value(pl *plan, p addr, i int) int {
+	e.stopAtLimit()
+	c := scan.At(e.text, i)
+	pl, p = e.target(pl, p, c == 'n')
+	kind := pl.typ.Kind()
+	switch {
 	case kind == reflect.Interface && pl.typ.NumMethod() == 0:
-		return e.untyped(i, 0)
+		return e.untyped(i, nil)
 	case c == '[' && pl.elem != nil && (kind == reflect.Slice || kind == reflect.Array):
 		return e.list(pl, p, i)
-	case c == '{' && (kind == reflect.Map || pl.members != nil):
+	case c == '{' && (pl.key != nil || pl.members != nil):
 		return e.object(pl, p, i)
 	}
 
 	end := scan.Skip(e.text, i, 0)
-	switch kind := pl.typ.Kind(); {
+	token := e.text[i:end]
+	e.callsMethods = e.callsMethods || pl.method != noMethod
+	switch {
 	case c == 'n':
-	case kind == reflect.String && c == '"':
-		e.bytes += unquotedBytes(e.text[i:end])
-	case pl.typ == numberType, pl.typ == rawMessageType && pl.elem == nil:
-		e.bytes += int64(end - i)
-	case kind == reflect.Slice && c == '"' && pl.elem.typ.Kind() == reflect.Uint8:
-		e.bytes += int64(end - i)
 	case kind == reflect.Pointer: // to itself, for which encoding/json allocates without end
-		e.bytes += e.limit + 1
+		e.allowScratch(math.MaxInt64)
+	case !e.suits(pl, i, end):
+		e.mismatch(token)
 	case pl.typ == timeType:
 		e.bytes += zoneBytes
-	case kind == reflect.Bool || reflect.Int <= kind && kind <= reflect.Float64:
-		if c == '"' {
-			i++ // the field may have the option "string"
-		}
-		if pl.decode(e.decoder, pl, addrTo(&e.number), i) < 0 {
-			e.mismatch()
-		}
-	default:
-		e.mismatch()
+	case c == '"':
+		e.bytes += unquotedBytes(token)
+	case pl.typ == numberType, pl.typ == rawMessageType:
+		e.bytes += int64(len(token))
 	}
 	return end
 }
@@ -93,13 +137,6 @@ func unquotedBytes(token string) int64 {
 		return int64(len(token))
 	}
 	return int64(len(token)) * int64(utf8.RuneLen(utf8.RuneError))
-}
-
-func (e *estimate) mismatch() {
-	e.bytes += errorBytes
-	if fields.OnV2 {
-		e.bytes += int64(e.path)
-	}
 }
 
 // follow returns the pointer at offset from p, and counts its target if it is nil.
@@ -121,11 +158,12 @@ func (e *estimate) list(pl *plan, p addr, i int) int {
 			old = *as[sliceHeader](p)
 		}
 	}
-	e.path += 2
+	e.path += indexBytes
+	n := 0
 	i, more := scan.Open(e.text, i, ']')
-	for n := 0; more; n++ {
+	for ; more; n++ {
 		switch {
-		case n < old.cap && !old.data.isNil():
+		case n < old.cap && e.keeps(pl, p, n):
 			i = e.value(pl.elem, old.data.plus(uintptr(n)*pl.elem.size), i)
 		case isSlice:
 			e.bytes += int64(pl.elem.size)
@@ -137,28 +175,41 @@ func (e *estimate) list(pl *plan, p addr, i int) int {
 		}
 		i, more = scan.More(e.text, i, ']')
 	}
-	e.path -= 2
+	e.path -= indexBytes
+	// An array zeroes the elements that are not given. A slice keeps them past
+	// its length, unless it becomes empty.
+	if n < old.cap && (!isSlice || n == 0) {
+		e.cutShort(pl, p, n)
+	}
 	return i
 }
 
 func (e *estimate) object(pl *plan, p addr, i int) int {
 	if pl.members == nil {
 		e.bytes += mapHeaderBytes + int64(pl.key.size+pl.elem.size)
-		e.callsMethods = e.callsMethods || pl.key.hasMethod || pl.key.typ.Kind() == reflect.Pointer
+		e.callsMethods = e.callsMethods || pl.key.method != noMethod || pl.key.typ.Kind() == reflect.Pointer
+	} else if !pl.members.complete {
+		e.mismatch("") // v2 may refuse the struct's tags
 	}
 	i, more := scan.Open(e.text, i, '}')
 	for n := 0; more; n++ {
-		var key string
-		key, i = e.readString(i)
-		i = scan.Colon(e.text, i)
-		e.path += len(key) + 1
+		key, end := e.readString(i)
+		token, step := e.text[i:end], int64(len(key))+1
+		e.path += step
 		if pl.members != nil {
-			i = e.member(pl, p, pl.members.lookup(key), i)
+			f := pl.members.lookup(key)
+			if f == nil || token[1:len(token)-1] != f.name {
+				e.bytes += 2 * step // the key is unquoted, and then folded
+			}
+			i = e.member(pl, p, f, scan.Colon(e.text, end))
 		} else {
-			e.bytes += int64(len(key) + pl.mapCost.entry(n))
-			i = e.value(pl.elem, addr{}, i)
+			if !e.suitsKey(pl.key, i, end) {
+				e.mismatch(token)
+			}
+			e.bytes += step + int64(pl.mapCost.entry(n))
+			i = e.value(pl.elem, addr{}, scan.Colon(e.text, end))
 		}
-		e.path -= len(key) + 1
+		e.path -= step
 		i, more = scan.More(e.text, i, '}')
 	}
 	return i
@@ -170,44 +221,74 @@ func (e *estimate) member(pl *plan, p addr, f *field, i int) int {
 	case f != nil:
 		for _, h := range f.hops {
 			// An embedded struct is made once, but is counted for each of its fields.
-			p = e.follow(p, h.offset, h.to)
+			if p = e.follow(p, h.offset, h.to); p.isNil() && !h.settable {
+				e.mismatch("")
+			}
 		}
 		if !p.isNil() {
 			p = p.plus(f.valueOffset)
 		}
+		if f.quoted {
+			return e.quoted(f.value, p, i)
+		}
 		return e.value(f.value, p, i)
 	case !pl.members.complete:
-		// The value may go anywhere in the struct, so assume the worst of each part.
 		e.callsMethods = true
-		return e.untyped(i, pl.members.largest)
+		return e.untyped(i, pl.members)
 	case e.DisallowUnknownFields:
-		e.mismatch()
+		e.mismatch("")
 	}
 	return scan.Skip(e.text, i, 0)
 }
 
-// untyped counts a value as if it went into an any, with extra bytes for each
-// value in it, and for itself.
-func (e *estimate) untyped(i int, extra int64) int {
-	e.bytes += extra
+// quoted is value for a field that has the option "string". All but null and a
+// plain number or boolean in quotes is counted as an error too.
+func (e *estimate) quoted(pl *plan, p addr, i int) int {
+	c, end := scan.At(e.text, i), scan.Skip(e.text, i, 0)
+	if scalar, _ := e.target(pl, addr{}, false); c == '"' && e.parses(scalar, i+1, end-1) {
+		return end
+	}
+	if c != 'n' {
+		e.mismatch(e.text[i:end])
+	}
+	return e.value(pl, p, i)
+}
+
+// untyped counts a value that goes into an any. If within is not nil, the value
+// may go anywhere in that struct instead, so each part of it is also counted as
+// the struct's largest part, and as an error.
+func (e *estimate) untyped(i int, within *members) int {
+	e.stopAtLimit()
+	if within != nil {
+		e.bytes += within.largest
+	}
 	c := scan.At(e.text, i)
 	if c != '[' && c != '{' {
 		end := scan.Skip(e.text, i, 0)
 		e.bytes += unquotedBytes(e.text[i:end]) + slotBytes
+		if within != nil || (c == '-' || c-'0' <= 9) && !e.UseNumber && !e.parses(floatPlan, i, end) {
+			e.mismatch(e.text[i:end])
+		}
 		return end
 	}
-	e.bytes += mapHeaderBytes
+	if e.bytes += mapHeaderBytes; within != nil {
+		e.mismatch("")
+	}
 	closer := c + ('}' - '{')
 	i, more := scan.Open(e.text, i, closer)
 	for n := 0; more; n++ {
+		step := int64(indexBytes)
 		if c == '{' {
 			end := scan.SkipString(e.text, i)
-			e.bytes += unquotedBytes(e.text[i:end]) + int64(anyMapCost.entry(n))
+			step = unquotedBytes(e.text[i:end])
+			e.bytes += step + int64(anyMapCost.entry(n))
 			i = scan.Colon(e.text, end)
 		} else {
 			e.bytes += slotBytes
 		}
-		i, more = scan.More(e.text, e.untyped(i, extra), closer)
+		e.path += step
+		i, more = scan.More(e.text, e.untyped(i, within), closer)
+		e.path -= step
 	}
 	return i
 }

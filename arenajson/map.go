@@ -168,8 +168,9 @@ func (d *decoder) decodeKey(pl *plan, key reflect.Value, p addr, i int) int {
 	if i = scan.Colon(d.text, i); i < 0 {
 		return scan.Bad
 	}
+	d.allowScratch(int64(len(text))) // strconv copies a number that it refuses
 	switch {
-	case pl.hasMethod:
+	case pl.method != noMethod:
 		key.SetZero()
 		if !d.unmarshalText(pl, p, text) {
 			return scan.Bad

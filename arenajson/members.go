@@ -40,6 +40,7 @@ type field struct {
 
 	successor   *field // in members.all, or nil
 	name        string
+	quoted      bool // the option "string" applies
 	owner       *plan
 	hops        []hop
 	value       *plan   // for the field's type

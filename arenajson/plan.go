@@ -33,9 +33,18 @@ type plan struct {
 	mapCost mapCost
 
 	typ        reflect.Type
-	nilPointer any  // a nil pointer to typ
-	hasMethod  bool // it decodes itself, with a method that is not known here
+	nilPointer any // a nil pointer to typ
+	method     methodKind
 }
+
+// A methodKind says how a type decodes itself, if its method is not known here.
+type methodKind uint8
+
+const (
+	noMethod   methodKind = iota
+	jsonMethod            // takes any value
+	textMethod            // takes a string
+)
 
 var (
 	roots     sync.Map // from a pointer type to the plan for what it points at
@@ -101,11 +110,11 @@ func (c compiler) plan(t reflect.Type, methods bool) *plan {
 	case t == numberType:
 		pl.decode = decodeNumber
 	case m.from:
-		pl.decode, pl.hasMethod = delegate, true
+		pl.decode, pl.method = delegate, jsonMethod
 	case m.json:
-		pl.decode, pl.hasMethod = callUnmarshalJSON, true
+		pl.decode, pl.method = callUnmarshalJSON, jsonMethod
 	case m.text:
-		pl.decode, pl.hasMethod = callUnmarshalText, true
+		pl.decode, pl.method = callUnmarshalText, textMethod
 	default:
 		c.compileKind(pl)
 	}

@@ -47,10 +47,11 @@ func (c compiler) compileField(f *field, from fields.Field, owner *plan) {
 		target = target.Elem()
 	}
 	scalar := scalarDecoder(target) != nil
+	f.quoted = from.Quoted && (scalar || fields.OnV2)
 	switch {
-	case from.Quoted && scalar && methodsOf(target) == (methodSet{}) && target != numberType:
+	case f.quoted && scalar && methodsOf(target) == (methodSet{}) && target != numberType:
 		f.plan = &plan{decode: decodeQuoted, field: f}
-	case from.Quoted && (scalar || fields.OnV2):
+	case f.quoted:
 		f.plan = &plan{decode: delegateField, field: f}
 	case len(f.hops) > 0:
 		f.plan = &plan{decode: decodeEmbedded, field: f}
