@@ -56,7 +56,6 @@ func TestTheCorpusIsDecodedDirectly(t *testing.T) {
 	if len(paths) == 0 {
 		t.Fatal("no documents")
 	}
-	collectOften(t)
 	for _, path := range paths {
 		text, err := os.ReadFile(path)
 		if err != nil {

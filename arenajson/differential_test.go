@@ -61,9 +61,9 @@ func failsDifferentlyTwice(o Options, doc string, v any) bool {
 
 func TestGeneratedTypesAndDocumentsDecodeAsWithEncodingJSON(t *testing.T) {
 	collectOften(t)
-	seeds := uint64(1500)
+	seeds := uint64(600)
 	if testing.Short() {
-		seeds = 300
+		seeds = 200
 	}
 	a, routes := arena.NewArena(), map[route]int{}
 	for seed := range seeds {

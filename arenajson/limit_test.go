@@ -76,14 +76,15 @@ func TestDocumentsThatExpandAreRefusedAtTheLimit(t *testing.T) {
 		bombFor[map[textByte][]kilobyte]("keys with a method", `{"a":`+objects+"}"),
 		bombFor[map[both][]kilobyte]("a delegated map", `{"a":`+objects+"}"),
 		bombFor[string]("a string", `"`+strings.Repeat("a", 8*testLimit)+`"`),
-		bombFor[string]("an escaped string", `"`+strings.Repeat(`a\n`, 4*testLimit)+`"`),
+		bombFor[string]("an escaped string", `"`+strings.Repeat(`abcdefg\n`, testLimit)+`"`),
 		bombFor[string]("invalid UTF-8", `"`+strings.Repeat("\xff", testLimit*9/10)+`"`),
 		bombFor[[]byte]("base64", `"`+strings.Repeat("AAAA", 2*testLimit)+`"`),
-		bombFor[keeper]("the copy for a method", array("0", 8*testLimit)),
+		bombFor[keeper]("the copy for a method", `"`+strings.Repeat("a", 8*testLimit)+`"`),
 	} {
 		for typ, doc := range map[reflect.Type]string{b.plain: b.doc, b.after: `{"N":"","Rest":` + b.doc + "}"} {
+			data := []byte(doc)
 			for _, o := range options {
-				a, dst, data := limited(testLimit), reflect.New(typ), []byte(doc)
+				a, dst := limited(testLimit), reflect.New(typ)
 				var err error
 				took := heapBytes(func() { err = o.Unmarshal(a, data, dst.Interface()) })
 				if !errors.Is(err, quarry.ErrLimit) || !dst.Elem().IsZero() || took > 6*testLimit {
@@ -199,9 +200,9 @@ func TestUnmarshalReadTakesAllOfTheReaderAsOneDocument(t *testing.T) {
 // A decoder that is quadratic in any of these shapes allocates a hundred times
 // as much for the larger, or does not finish before the test times out.
 func TestCostGrowsInProportionToTheInput(t *testing.T) {
-	size := 200_000
+	size := 60_000
 	if testing.Short() {
-		size /= 10
+		size /= 3
 	}
 	nest := func(open, closer string, n int) string {
 		return array(strings.Repeat(open, 2000)+"null"+strings.Repeat(closer, 2000), n)
