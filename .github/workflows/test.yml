@@ -42,3 +42,13 @@ jobs:
           go-version: "1.26"
       - run: .ci/installation
       - run: .ci/conformance
+
+  lint:
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-go@v5
+        with:
+          go-version: "1.26"
+      - run: .ci/run setup lint
