@@ -5,6 +5,7 @@ import (
 	"math"
 	"math/bits"
 
+	"github.com/quarry/quarry/arena/internal/chunk"
 	"github.com/quarry/quarry/internal/shape"
 )
 
@@ -30,11 +31,33 @@ func (a *Arena) alloc(r *request) *span {
 		l.off += r.size
 		return &l.span
 	}
+	if l.base == nil && a.startLane(l, r.size) {
+		return &l.span
+	}
 	s, err := a.take(l, r)
 	if err != nil {
 		panic(err)
 	}
 	return s
+}
+
+// startLane gives a type its first chunk and takes size bytes of it, if that can be
+// done with no thought for limits or modes. It is a short cut through take, for an
+// arena that has many types, and is used once: that does little else.
+func (a *Arena) startLane(l *lane, size uintptr) bool {
+	if l.typ == nil || l.history != nil || a.opts.Limit != 0 || a.root != nil || a.opts.Untraced || a.checked() {
+		return false
+	}
+	class := chunk.ClassOf(a.firstChunk(l))
+	if size > chunk.Scanned.Room(class) {
+		return false
+	}
+	l.span = newSpan(chunk.Scanned, class, l.typ, nil)
+	l.off, l.end = size, l.room
+	a.held += int64(class.Size())
+	a.promised += int64(l.room)
+	a.chunks++
+	return true
 }
 
 // take serves r from l. It changes nothing that a user can see if it fails.

@@ -20,8 +20,19 @@ const (
 	// An arena of many types has few values of most. So after the first mainTypes,
 	// the first chunk of a type has room for only fewValues.
 	mainTypes = 2
-	fewValues = 4
+	fewValues = 8
 )
+
+// firstChunk returns the size that l's first chunk should have.
+func (a *Arena) firstChunk(l *lane) uintptr {
+	switch {
+	case l.typ == nil:
+		return minChunk
+	case a.table.count > mainTypes && l.typ.Size < 2*minChunk/fewValues:
+		return fewValues * l.typ.Size
+	}
+	return 2 * minChunk
+}
 
 // newShared returns l's next shared chunk, with room for size bytes.
 func (a *Arena) newShared(l *lane, size uintptr) (span, *limitError) {
@@ -33,11 +44,8 @@ func (a *Arena) newShared(l *lane, size uintptr) (span, *limitError) {
 			want = min(max(l.history.added/16, midChunk), maxChunk)
 		}
 		want = 1 << (bits.Len(uint(want)) - 1)
-	case l.base != nil:
-	case l.typ == nil:
-		want = minChunk
-	case a.table.count > mainTypes:
-		want = min(want, fewValues*min(l.typ.Size, want))
+	case l.base == nil:
+		want = a.firstChunk(l)
 	}
 	class := chunk.ClassOf(want)
 	if size > want/16 { // fit a whole number of them, or the end would be wasted

@@ -33,7 +33,7 @@ const (
 	minSlots      = 4
 	maxSparseness = 64 // slots for each type
 	missesPerType = 8
-	laneBatch     = 4
+	laneBatch     = 8
 )
 
 // laneFor returns the lane for values of type t, adding it if need be.
@@ -56,7 +56,7 @@ func (a *Arena) laneFor(t *shape.Type) *lane {
 		tab.setSlots(first.slots[:])
 		tab.unused = &first.lane
 	case tab.unused == nil:
-		batch := new([laneBatch]lane)
+		batch := make([]lane, min(tab.count+1, laneBatch))
 		for i := range batch {
 			batch[i].next, tab.unused = tab.unused, &batch[i]
 		}

@@ -44,6 +44,9 @@ func ClassOf(size uintptr) Class {
 	if size <= 256 {
 		return Class((max(size, 1) - 1) / 16)
 	}
+	if size <= 512 {
+		return Class(16 + (size-257)/64)
+	}
 	if size <= maxSmall {
 		i, _ := slices.BinarySearch(smallSizes[:], size)
 		return Class(i)
