@@ -46,7 +46,7 @@ type Options struct {
 	// changes nothing and panics with an error that matches [quarry.ErrLimit]:
 	// see [Try].
 	//
-	// Limit also keeps Stats().Held within four times as much, plus Retain, plus
+	// Limit also keeps Stats().Held within four times Limit, plus Retain, plus
 	// 64 KiB for each type. A request is refused in the same way if wasted room,
 	// such as that of large alignments, would break this bound. In an untraced
 	// arena each type may hold four times Limit, and a checked one has no bound.

@@ -3,6 +3,7 @@ package arena
 import (
 	"log"
 	"sync/atomic"
+	"unsafe"
 
 	"github.com/quarry/quarry/arena/internal/check"
 	"github.com/quarry/quarry/internal/testhook"
@@ -111,9 +112,10 @@ func (a *Arena) newTrackedSolo(r *request, size uintptr) (solo, bool) {
 	s.base, s.room, s.scanned = s.block.Start, s.block.Room, r.elem.PtrBytes != 0
 	a.addHeld(int64(s.room) - int64(size))
 	a.chunks++
-	// Untraced values lead to the root. If that led on to all values, a strict
-	// arena would report every one after a Free in which one escaped.
-	a.root.add(&s.span, !a.opts.Untraced || !a.strict())
+	// Each untraced value points at the root. If the root kept every value alive, a
+	// strict arena would report them all after a Free in which only one escaped.
+	keepAlive := !a.opts.Untraced || !a.strict()
+	a.root.add(&s.span, keepAlive)
 	return s, true
 }
 
@@ -147,9 +149,9 @@ func (a *Arena) mustMove(l *lane, r *request) bool {
 	return a.strict() && r.credit < large && len(l.history.solos.live) <= l.history.marked.solos
 }
 
-// mustBeLive panics in a strict arena if an address lies in released memory.
-func (a *Arena) mustBeLive(address uintptr) {
-	if a != nil && a.strict() && check.Released(address) {
+// mustBeLive panics in a strict arena if p points into released memory.
+func (a *Arena) mustBeLive(p unsafe.Pointer) {
+	if a != nil && a.strict() && check.Released(p) {
 		panic(check.ErrReleased)
 	}
 }

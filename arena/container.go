@@ -29,8 +29,8 @@ func (h *home) settle(a *Arena) {
 	if a != nil {
 		h.epoch = a.epoch
 		if a.opts.Untraced && !a.keptSelf {
-			// The GC cannot see h.arena. A pointer to a field keeps the Arena alive
-			// too, and gives Verify nothing to search.
+			// The GC cannot see h.arena, so the root must keep it alive. It keeps one
+			// field and not a itself, or Verify would search the whole Arena.
 			a.keptSelf = true
 			a.keep(&a.keptSelf)
 		}

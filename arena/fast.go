@@ -30,7 +30,7 @@ const (
 	maxSize = chunk.MaxSize
 
 	slotSize  = uint32(unsafe.Sizeof(slot{}))
-	hashRange = 1 << 24 // what the fast path keeps of a hash, so that its offset is a short constant
+	hashRange = 1 << 24 // the fast path cuts a hash to this, so that hash*slotSize fits in an instruction
 )
 
 // place returns n consecutive zero values of type t, which has the given size and
@@ -48,8 +48,9 @@ func place(a *Arena, t *shape.Type, size, align, n uintptr, f form) unsafe.Point
 		}
 		if t.PtrBytes == 0 {
 			l := &a.raw
-			// Each call waits for the last one's offset. Where the size keeps the
-			// alignment, aligning the end rather than the start saves that a step.
+			// The CPU cannot start on an allocation until it has the offset that the last
+			// one stored. Aligning the end, not the start, shortens that chain by one
+			// instruction, and is the same where the size is a multiple of align.
 			next := (l.off + (total + align - 1)) &^ (align - 1)
 			if is32Bit && size&(align-1) != 0 {
 				next = (l.off+align-1)&^(align-1) + total

@@ -45,7 +45,7 @@ func (a *Arena) Fork() *Arena {
 		fs.all = append(fs.all, &Arena{opts: a.opts, root: a.indexedRoot(), isFork: true})
 	}
 	f := fs.all[fs.live]
-	f.returned = false
+	f.returned, f.epoch = false, a.epoch // so that f's chunks age by a's cycles
 	a.passOnChecking(f)
 	if fs.live++; fs.live == 1 && a.sharesLimit() {
 		a.closeWindows()
@@ -86,6 +86,9 @@ func (a *Arena) trimForks() {
 	keep := len(fs.all)
 	if a.epoch%idleCycles == 0 {
 		keep, fs.peak = min(keep, fs.peak), 0
+		for _, f := range fs.all[:keep] {
+			f.trimIdleFork(a.epoch)
+		}
 	}
 	for i, f := range fs.all[:keep] {
 		if budget -= f.Stats().Held; budget < 0 {
@@ -98,6 +101,19 @@ func (a *Arena) trimForks() {
 			f.dropFork()
 		}
 		fs.all = slices.Clone(fs.all[:keep])
+	}
+}
+
+// trimIdleFork trims a fork that was not in use in the cycle that just ended, and so
+// was not reset with its parent.
+func (a *Arena) trimIdleFork(epoch uint64) {
+	if a.epoch == epoch {
+		return
+	}
+	a.epoch = epoch
+	a.trim()
+	if a.forks != nil {
+		a.trimForks()
 	}
 }
 

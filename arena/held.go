@@ -8,8 +8,8 @@ const (
 	heldPerType  = 64 << 10
 )
 
-// hold adds size bytes to Held, unless that would pass the bound by more than
-// allowance even with a's spare chunks dropped.
+// hold adds size bytes to Held, unless that would pass the bound even with a's spare
+// chunks dropped. allowance raises the bound, by a watched arena's budget.
 func (a *Arena) hold(size uintptr, allowance int64) bool {
 	a.addHeld(int64(size))
 	if a.opts.Limit == 0 || !a.holdsOver(heldPerLimit, allowance) {
@@ -26,13 +26,25 @@ func (a *Arena) hold(size uintptr, allowance int64) bool {
 // holdsOver reports whether a's family holds more than factor times Limit, besides
 // an allowance and what Options.Limit exempts.
 func (a *Arena) holdsOver(factor, allowance int64) bool {
-	types := int64(a.table.count) + 1
+	types := a.familyTypes() + 1
 	held := a.familyHeld() - allowance - types*heldPerType
 	held -= min(max(a.opts.Retain, 0), max(held, 0))
 	if a.opts.Untraced {
 		factor *= types
 	}
 	return (held+factor-1)/factor > a.opts.Limit // a product could overflow
+}
+
+// familyTypes returns the most types that any arena of a's family is known to have.
+// A fork is held to the family's total, so it needs the others' allowance too.
+func (a *Arena) familyTypes() int64 {
+	own := a.table.count
+	for a.root != nil {
+		if most := a.root.types.Load(); most >= own || a.root.types.CompareAndSwap(most, own) {
+			return int64(max(most, own))
+		}
+	}
+	return int64(own)
 }
 
 func (a *Arena) familyHeld() int64 {

@@ -7,6 +7,7 @@ import (
 	"runtime"
 	"strings"
 	"testing"
+	"unsafe"
 
 	"github.com/quarry/quarry"
 	"github.com/quarry/quarry/arena"
@@ -183,5 +184,69 @@ func TestWatchedArenaTakesAtMostThreeTimesItsUse(t *testing.T) {
 				runtime.KeepAlive(a)
 			})
 		})
+	}
+}
+
+func fillType[T any](a *arena.Arena, bytes int) {
+	m := a.Mark()
+	arena.MakeSlice[T](a, 0, bytes/int(unsafe.Sizeof(*new(T))))
+	a.Rewind(m)
+}
+
+func TestForkGetsTheAllowanceOfAllTypes(t *testing.T) {
+	needsReuse(t)
+	const limit = 1 << 20
+	a := arena.NewArenaWith(arena.Options{Limit: limit, Untraced: true})
+	fillType[*int8](a, limit)
+	fillType[*int16](a, limit)
+	fillType[*int32](a, limit)
+	fillType[*int64](a, limit)
+	fillType[*uint8](a, limit)
+	f := a.Fork()
+	if got := panicOf(func() { arena.New[int](f) }); got != "" {
+		t.Errorf("with %+v: %s", a.Stats(), got)
+	}
+}
+
+func growTo[T any](a *arena.Arena, bytes int) {
+	var s []T
+	piece := make([]T, 4096/unsafe.Sizeof(s[0]))
+	for len(s)*int(unsafe.Sizeof(s[0])) < bytes {
+		s = arena.Append(a, s, piece...)
+	}
+}
+
+func TestWarmParentLeavesAForkTheWholeLimit(t *testing.T) {
+	needsReuse(t)
+	for _, limit := range []int{1 << 20, 3_000_000, 4 << 20, 5_000_000} {
+		for warm := limit / 4; warm < limit; warm += limit / 16 {
+			for two := range 2 {
+				a := arena.NewArenaWith(arena.Options{Limit: int64(limit)})
+				arena.MakeSlice[byte](a, 0, warm)
+				a.Reset()
+				arena.MakeSlice[*int](a, 0, two*warm/int(unsafe.Sizeof(new(int))))
+				a.Reset()
+				f := a.Fork()
+				fits(func() { growTo[byte](f, limit) })
+				if s := a.Stats(); s.Used < int64(limit)-32<<10 {
+					t.Errorf("Limit %d, warmed with %d x %d: refused at %+v", limit, two+1, warm, s)
+				}
+			}
+		}
+	}
+}
+
+func TestSeldomUsedForkLetsGoOfASpike(t *testing.T) {
+	needsReuse(t)
+	a := arena.NewArena()
+	arena.MakeSlice[byte](a.Fork(), 0, 8<<20)
+	for i := range 4 * arena.IdleCycles {
+		a.Reset()
+		if i%10 == 0 {
+			arena.New[int](a.Fork())
+		}
+	}
+	if held := a.Stats().Held; held > 1<<20 {
+		t.Errorf("%d bytes are still held", held)
 	}
 }

@@ -26,7 +26,7 @@ type history struct {
 	others  []span
 	full    int
 	added   uintptr  // the size of the shared chunks after the first, which sets the size of the next
-	counted int64    // the lane's used() less its off
+	counted int64    // the bytes in use outside the current chunk
 	marked  position // as of the latest mark
 	solos   *solos   // nil while there are none
 

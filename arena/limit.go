@@ -158,14 +158,15 @@ func (a *Arena) refund(n int64) {
 	}
 }
 
-// makeWayForOthers gives up what the rest of the family could be refused for: the
-// share that a does not need and, if much is held, its spare chunks. Only a itself
-// may touch those. None of a's windows is counted in promised.
+// makeWayForOthers returns the share that a does not need and, if the family holds
+// more than Limit, drops a's spare chunks. Another arena of the family cannot take
+// either, and could be refused for want of them: a slice that grows to Limit holds
+// three times that. The caller has taken a's windows out of promised.
 func (a *Arena) makeWayForOthers() {
 	if excess := a.share - a.promised - a.ahead(); excess > 0 {
 		a.returnShare(excess)
 	}
-	if a.holdsOver(heldPerLimit/2, 0) {
+	if a.holdsOver(1, 0) {
 		for l := &a.raw; l != nil; l = l.next {
 			l.end = l.off
 		}

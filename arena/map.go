@@ -172,7 +172,7 @@ func (m *Map[K, V]) grow() {
 	}
 	a, indexLen := m.growIn(), size*wordsPerEntry
 	wordCount := indexLen + holeWords(size)
-	if a != nil { // both or neither, whatever padding they need
+	if a != nil { // check the limit for the entries and the index together, so that a refusal takes neither
 		entryType, padding := shape.Of[entry[K, V]](), int64(2*8)
 		if is32Bit {
 			padding += int64(entryType.Size) // see lane.fit

@@ -31,8 +31,9 @@ type level struct {
 	serial, count uint64
 	moves, grown  int // the lengths of those journals
 
-	// Bit i says that mark count-i is stale. One that has been shifted out
-	// passes for valid, which is harmless: so is another at the same point.
+	// Bit i says that mark count-i is stale. A mark whose bit has been shifted out
+	// passes for valid. That is harmless, because it names the same position as the
+	// valid marks of this level.
 	stale uint64
 }
 

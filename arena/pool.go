@@ -18,7 +18,8 @@ type Pool struct {
 	// finds references that outlive its Put, Reset or Rewind. It is slow, but
 	// fit for production: it never faults, poisons or panics where another
 	// arena would not. That holds even if it would otherwise have been checked.
-	// It takes at most three times the memory that it uses, plus 256 KiB.
+	// It takes at most three times the memory that it uses, plus 256 KiB. A slice
+	// that grows can take four times its size, as in any arena.
 	CheckOneIn int
 
 	// OnEscape is given what a watched arena released and is still reachable a

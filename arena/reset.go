@@ -67,6 +67,9 @@ func (a *Arena) resetFamily() {
 		a.share = a.opts.Limit
 		a.root.unshared.Store(0)
 	}
+	if a.root.types.Load() != 0 {
+		a.root.types.Store(0)
+	}
 	a.root.kept.cut(0)
 	if (a.epoch+1)%idleCycles == 0 || a.opts.Retain < 0 {
 		a.root.kept.shrink()

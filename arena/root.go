@@ -15,6 +15,7 @@ import (
 type root struct {
 	unshared atomic.Int64 // the part of Limit that is in no arena's share
 	held     atomic.Int64 // Stats.Held of the whole family
+	types    atomic.Int32 // see familyTypes
 
 	mu   sync.Mutex
 	kept journal[any]

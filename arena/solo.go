@@ -11,8 +11,8 @@ import (
 type solo struct {
 	span
 
-	// Where the lane's shared chunks stood when it was last given a value. While
-	// they still do, that value is the last allocation.
+	// The lane's history.full and off when this solo was last given a value. That
+	// value is the lane's last allocation for as long as both are unchanged.
 	laneFull int
 	laneOff  uintptr
 
@@ -79,9 +79,9 @@ func (a *Arena) growthRoom(r *request) uintptr {
 // then hold too much.
 //
 // It takes a spare of at most twice that size, so that small requests do not keep
-// a huge one in use. But a spare that cannot be dropped is worth using at any size.
-// And if all such are too small, the new chunk is twice the largest, so that
-// requests of rising sizes do not leave one behind each.
+// a huge one in use. But a pinned spare, which an untraced arena may not drop, is
+// worth using at any size. If every pinned spare is too small, the new chunk is twice
+// the largest of them, so that requests of rising sizes do not each leave one behind.
 func (a *Arena) newSolo(l *lane, r *request, size uintptr) (solo, bool) {
 	if a.checked() {
 		return a.newTrackedSolo(r, size)

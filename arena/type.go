@@ -73,8 +73,13 @@ func MakeSliceValue(a *Arena, t reflect.Type, len, cap int) reflect.Value {
 		len, cap int
 	}
 	elem := shape.From(t.Elem())
-	if a != nil && 0 <= len && len <= cap { // both or neither, whatever padding they need
-		a.mustAdmit(int64(byteSize(elem, cap)) + int64(unsafe.Sizeof(header{})+alignOf(elem)-1))
+	if a != nil && 0 <= len && len <= cap {
+		// Check the limit for the elements and the header together, so that a refusal takes neither.
+		padding := alignOf(elem) - 1
+		if is32Bit {
+			padding = max(padding, elem.Size) + unsafe.Sizeof(header{}) // see lane.fit
+		}
+		a.mustAdmit(int64(byteSize(elem, cap)) + int64(unsafe.Sizeof(header{})) + int64(padding))
 	}
 	p := placeOdd(a, elem, len, cap)
 	return reflect.ValueOf(shape.From(t).Box(unsafe.Pointer(NewFrom(a, header{p, len, cap}))))
@@ -121,7 +126,7 @@ func (a *Arena) ReallocType(t *Type, p unsafe.Pointer, oldN, newN int) unsafe.Po
 	case p == nil || oldN == 0 && newN > 0:
 		return a.AllocType(t, newN)
 	}
-	a.mustBeLive(uintptr(p))
+	a.mustBeLive(p)
 	old, size := byteSize(elem, oldN), byteSize(elem, newN)
 	var q unsafe.Pointer
 	switch {

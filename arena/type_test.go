@@ -4,6 +4,7 @@ import (
 	"math"
 	"reflect"
 	"slices"
+	"sync"
 	"testing"
 	"unsafe"
 
@@ -144,6 +145,40 @@ func TestManyTypesReachTheFastPath(t *testing.T) {
 		}
 		if n := a.Displaced(); n > 2 {
 			t.Errorf("%d of %d types still take the slow path", n, count)
+		}
+	}
+}
+
+//go:noinline
+func reallocFromStack(a *arena.Arena, typ *arena.Type, depth int) int {
+	if depth > 0 {
+		return reallocFromStack(a, typ, depth-1) + 1
+	}
+	var local [4]int
+	return *(*int)(a.ReallocType(typ, unsafe.Pointer(&local), 4, 2))
+}
+
+// At some depth the stack moves during the call. An address of the old one is fatal to look up.
+func TestReallocTypeOfStackMemory(t *testing.T) {
+	a, typ := arena.NewArenaWith(arena.Options{Checked: true}), arena.TypeOf(reflect.TypeFor[int]())
+	for depth := range 3000 {
+		var wg sync.WaitGroup
+		wg.Go(func() { reallocFromStack(a, typ, depth) })
+		wg.Wait()
+	}
+}
+
+func TestMakeSliceValueRefusalChangesNothing(t *testing.T) {
+	for limit := int64(1); limit < 200; limit++ {
+		a := arena.NewArenaWith(arena.Options{Limit: limit})
+		for {
+			before := a.Stats().Used
+			if !fits(func() { arena.MakeSliceValue(a, reflect.TypeFor[[]byte](), 5, 5) }) {
+				if got := a.Stats().Used; got != before {
+					t.Fatalf("Limit %d: a refusal took Used from %d to %d", limit, before, got)
+				}
+				break
+			}
 		}
 	}
 }

@@ -169,7 +169,7 @@ func (c *Checker) Abandon(untraced bool) {
 			}
 		}
 	case untraced:
-		// One value that is kept now keeps all the others alive. They may still
+		// After a Free, one value that is kept keeps all the others alive. They may
 		// point at values that were rewound, and those would be false alarms.
 		c.ghosts = nil
 	}

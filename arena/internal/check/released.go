@@ -4,6 +4,7 @@ import (
 	"errors"
 	"maps"
 	"sync"
+	"unsafe"
 	"weak"
 
 	"github.com/quarry/quarry/arena/internal/guard"
@@ -34,14 +35,14 @@ func recordReleased(address uintptr, object weak.Pointer[byte]) {
 	released.objects[address] = object
 }
 
-// Released reports whether an address lies in memory that a strict checker has
-// released, or came from a poisoned pointer. The caller keeps that memory alive.
-func Released(address uintptr) bool {
-	if guard.InTrap(address) {
+// Released reports whether p points into memory that a strict checker has
+// released, or is a poisoned pointer.
+func Released(p unsafe.Pointer) bool {
+	if guard.InTrap(uintptr(p)) {
 		return true
 	}
 	released.Lock()
 	defer released.Unlock()
 	// A dead object's address may since have gone to another.
-	return released.objects[guard.ObjectAt(address)].Value() != nil
+	return released.objects[guard.Object(p)].Value() != nil
 }

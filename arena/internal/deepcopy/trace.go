@@ -34,7 +34,7 @@ func (c *copier) reach(r shape.Run) {
 		t := r.Elem.Reflect()
 		r.Len, r.Elem = r.Len*t.Len(), shape.From(t.Elem())
 	}
-	queued := 0 // the elements before this one need no more thought
+	queued := 0 // the elements before this one are already queued
 	c.marks.cover(start, start+r.Size(), func(first, last uintptr) {
 		from, to := 0, 1
 		if r.Len > 1 {

@@ -4,11 +4,11 @@ import "unsafe"
 
 // Object returns the address of the heap object that p points into, or 0 if p
 // points elsewhere: at static data, or at memory that the GC does not manage.
-func Object(p unsafe.Pointer) uintptr { return ObjectAt(uintptr(p)) }
-
-// ObjectAt is [Object] for an address, whose object the caller keeps alive.
-func ObjectAt(address uintptr) uintptr {
-	base, _, _ := findObject(address, 0, 0)
+//
+// It takes no uintptr, because p may point into a stack. That can move at any call,
+// and findObject ends the process if it is given the old address.
+func Object(p unsafe.Pointer) uintptr {
+	base, _, _ := findObject(uintptr(p), 0, 0)
 	return base
 }
 
