@@ -10,7 +10,7 @@ import (
 )
 
 // A request is an allocation that the fast path could not serve. The functions
-// that serve one return a span, in which the last size bytes are the result.
+// that serve one return a cursor, in which the last size bytes are the result.
 type request struct {
 	elem        *shape.Type
 	form        form
@@ -23,16 +23,16 @@ type request struct {
 }
 
 // alloc serves r, or panics.
-func (a *Arena) alloc(r *request) *span {
+func (a *Arena) alloc(r *request) *cursor {
 	defer a.enter().leave()
 	l := a.laneFor(r.elem)
 	// The fast path also misses when a type is not in its own slot of the table.
 	if r.size <= l.end-l.off && l.padding(r.align) == 0 {
 		l.off += r.size
-		return &l.span
+		return &l.cursor
 	}
 	if l.base == nil && a.startLane(l, r.size) {
-		return &l.span
+		return &l.cursor
 	}
 	s, err := a.take(l, r)
 	if err != nil {
@@ -52,7 +52,7 @@ func (a *Arena) startLane(l *lane, size uintptr) bool {
 	if size > chunk.Scanned.Room(class) {
 		return false
 	}
-	l.span = newSpan(chunk.Scanned, class, l.typ, nil)
+	l.cursor = newCursor(chunk.Scanned, class, l.typ, nil)
 	l.off, l.end = size, l.room
 	a.held += int64(class.Size())
 	a.promised += int64(l.room)
@@ -61,9 +61,9 @@ func (a *Arena) startLane(l *lane, size uintptr) bool {
 }
 
 // take serves r from l. It changes nothing that a user can see if it fails.
-func (a *Arena) take(l *lane, r *request) (*span, *limitError) {
+func (a *Arena) take(l *lane, r *request) (*cursor, *limitError) {
 	a.closeWindow(l)
-	s, cost := &l.span, int64(r.size-r.credit)
+	s, cost := &l.cursor, int64(r.size-r.credit)
 	pad, fits := l.fit(s, r)
 	if fits {
 		cost += int64(pad)

@@ -115,7 +115,7 @@ func (a *Arena) newTrackedSolo(r *request, size uintptr) (solo, bool) {
 	// Each untraced value points at the root. If the root kept every value alive, a
 	// strict arena would report them all after a Free in which only one escaped.
 	keepAlive := !a.opts.Untraced || !a.strict()
-	a.root.add(&s.span, keepAlive)
+	a.root.add(&s.cursor, keepAlive)
 	return s, true
 }
 
@@ -124,7 +124,7 @@ func (a *Arena) releaseTracked(s *solo) {
 	a.addHeld(-int64(s.room))
 	a.chunks--
 	if a.checker.Release(s.block, s.off) {
-		a.root.remove(&s.span)
+		a.root.remove(&s.cursor)
 	}
 }
 

@@ -35,7 +35,7 @@ func (a *Arena) firstChunk(l *lane) uintptr {
 }
 
 // newShared returns l's next shared chunk, with room for size bytes.
-func (a *Arena) newShared(l *lane, size uintptr) (span, *limitError) {
+func (a *Arena) newShared(l *lane, size uintptr) (cursor, *limitError) {
 	format := a.format(l)
 	want := uintptr(2 * minChunk)
 	switch {
@@ -53,7 +53,7 @@ func (a *Arena) newShared(l *lane, size uintptr) (span, *limitError) {
 	}
 	if !a.hold(class.Size(), 0) {
 		if class = format.Fit(size); !a.hold(class.Size(), 0) {
-			return span{}, a.overHeld(size)
+			return cursor{}, a.overHeld(size)
 		}
 	}
 	return a.newChunk(l, class), nil
@@ -70,29 +70,29 @@ func (a *Arena) format(l *lane) chunk.Format {
 }
 
 // newChunk takes a zeroed chunk for l from the heap. Its size is already in Held.
-func (a *Arena) newChunk(l *lane, class chunk.Class) span {
+func (a *Arena) newChunk(l *lane, class chunk.Class) cursor {
 	if a.opts.Untraced {
 		a.indexedRoot()
 	}
-	s := newSpan(a.format(l), class, l.typ, a.root)
+	s := newCursor(a.format(l), class, l.typ, a.root)
 	a.chunks++
 	a.root.add(&s, true)
 	return s
 }
 
 // dropChunk leaves an empty chunk to the GC.
-func (a *Arena) dropChunk(s *span) {
+func (a *Arena) dropChunk(s *cursor) {
 	a.addHeld(-int64(s.class.Size()))
 	a.chunks--
 	a.root.remove(s)
-	*s = span{}
+	*s = cursor{}
 }
 
 // eachChunk calls f with every chunk of the arena, in use or spare.
-func (a *Arena) eachChunk(f func(span)) {
+func (a *Arena) eachChunk(f func(cursor)) {
 	for l := &a.raw; l != nil; l = l.next {
 		if l.base != nil {
-			f(l.span)
+			f(l.cursor)
 		}
 		h := l.history
 		if h == nil {
@@ -105,7 +105,7 @@ func (a *Arena) eachChunk(f func(span)) {
 			continue
 		}
 		for _, s := range h.solos.live {
-			f(s.span)
+			f(s.cursor)
 		}
 		for _, spares := range h.solos.spare {
 			for _, s := range spares {

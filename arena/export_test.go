@@ -83,7 +83,7 @@ func (a *Arena) audit(objects map[uintptr]bool) (shares int64, err error) {
 		}
 		promised += l.used() + int64(l.end-l.off)
 	}
-	a.eachChunk(func(s span) {
+	a.eachChunk(func(s cursor) {
 		chunks++
 		address, _ := s.object()
 		objects[address] = true

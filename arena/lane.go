@@ -8,12 +8,12 @@ import "github.com/quarry/quarry/internal/shape"
 // order in every cycle, so that a steady workload finds what it needs. The
 // current one is taken out of the sequence and embedded, for the fast path:
 //
-//	others[:full]   span   others[full:]
+//	others[:full]  cursor  others[full:]
 //	    filled     current     spare
 //
 // A large value that does not fit the current chunk goes to a solo.
 type lane struct {
-	span
+	cursor
 	end uintptr // off <= end <= room; the fast path may take the window between off and end
 
 	typ     *shape.Type // nil for the pointer-free lane
@@ -23,14 +23,14 @@ type lane struct {
 
 // A history is the part of a lane that most lanes of a small arena never need.
 type history struct {
-	others  []span
+	others  []cursor
 	full    int
 	added   uintptr  // the size of the shared chunks after the first, which sets the size of the next
 	counted int64    // the bytes in use outside the current chunk
 	marked  position // as of the latest mark
 	solos   *solos   // nil while there are none
 
-	first [2]span // where others starts out
+	first [2]cursor // where others starts out
 }
 
 func (l *lane) ensureHistory() *history {
@@ -55,7 +55,7 @@ func (l *lane) position() position {
 	if h := l.history; h != nil {
 		p.full, p.counted = h.full, h.counted
 		if s := h.solos.top(); s != nil {
-			p.solos, p.soloOff, p.soloIsLast = len(h.solos.live), s.off, l.last() != &l.span
+			p.solos, p.soloOff, p.soloIsLast = len(h.solos.live), s.off, l.last() != &l.cursor
 		}
 	}
 	return p
@@ -86,7 +86,7 @@ func (l *lane) setUsed(n int64) {
 // fit returns the padding that r needs in s, one of l's chunks, and whether there
 // is room for both. A typed lane can skip only whole values, and has to only on
 // 32-bit systems.
-func (l *lane) fit(s *span, r *request) (pad uintptr, ok bool) {
+func (l *lane) fit(s *cursor, r *request) (pad uintptr, ok bool) {
 	if pad = s.padding(r.align); pad != 0 && l.typ != nil {
 		pad = l.typ.Size
 	}
@@ -95,13 +95,13 @@ func (l *lane) fit(s *span, r *request) (pad uintptr, ok bool) {
 }
 
 // last returns the chunk that holds the lane's last allocation.
-func (l *lane) last() *span {
+func (l *lane) last() *cursor {
 	if h := l.history; h != nil {
 		if s := h.solos.top(); s != nil && s.laneFull == h.full && s.laneOff == l.off {
-			return &s.span
+			return &s.cursor
 		}
 	}
-	return &l.span
+	return &l.cursor
 }
 
 // advance makes current the next shared chunk with room for size bytes, adding one
@@ -113,7 +113,7 @@ func (a *Arena) advance(l *lane, size uintptr) *limitError {
 			return err
 		}
 		if l.base == nil {
-			l.span = s
+			l.cursor = s
 			return nil
 		}
 		h := l.ensureHistory()
@@ -126,7 +126,7 @@ func (a *Arena) advance(l *lane, size uintptr) *limitError {
 		}
 	}
 	for h := l.history; ; {
-		l.span, h.others[h.full] = h.others[h.full], l.span
+		l.cursor, h.others[h.full] = h.others[h.full], l.cursor
 		h.full++
 		if l.end = 0; l.room >= size {
 			return nil
@@ -157,7 +157,7 @@ func (a *Arena) rewind(l *lane, p position) {
 			l.truncate(0)
 			l.lastUsed = now
 			h.full--
-			l.span, h.others[h.full] = h.others[h.full], l.span
+			l.cursor, h.others[h.full] = h.others[h.full], l.cursor
 			l.lastUsed = now
 		}
 		h.counted = p.counted

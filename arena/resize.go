@@ -15,7 +15,7 @@ const appendStep = 1024
 // extend grows a slice of old bytes to at least r.size, and sets r.size to the size
 // that it chose. The choice depends on Used alone, never on where chunks end, so
 // that a workload meets the limit at one point every time.
-func (a *Arena) extend(address, old, ahead uintptr, r *request) (*span, *limitError) {
+func (a *Arena) extend(address, old, ahead uintptr, r *request) (*cursor, *limitError) {
 	defer a.enter().leave()
 	l, least, slack := a.laneFor(r.elem), r.size, old
 	if l.last().endsWith(address, old) {
@@ -37,7 +37,7 @@ func (a *Arena) extend(address, old, ahead uintptr, r *request) (*span, *limitEr
 }
 
 // realloc grows a value of old bytes to r.size, or panics.
-func (a *Arena) realloc(address, old uintptr, r *request) *span {
+func (a *Arena) realloc(address, old uintptr, r *request) *cursor {
 	defer a.enter().leave()
 	l := a.laneFor(r.elem)
 	if l.last().endsWith(address, old) {
@@ -51,12 +51,12 @@ func (a *Arena) realloc(address, old uintptr, r *request) *span {
 }
 
 // resize serves r in place if it has credit and there is room, and else anew.
-func (a *Arena) resize(l *lane, r *request) (*span, *limitError) {
+func (a *Arena) resize(l *lane, r *request) (*cursor, *limitError) {
 	s, n := l.last(), r.size-r.credit
 	switch {
 	case r.credit == 0 || n > s.room-s.off || a.mustMove(l, r):
 		return a.take(l, r)
-	case s == &l.span && n <= l.end-l.off:
+	case s == &l.cursor && n <= l.end-l.off:
 		l.off += n
 		return s, nil
 	}

@@ -40,14 +40,14 @@ func (a *Arena) indexedRoot() *root {
 	r := a.ensureRoot()
 	if r.chunks == nil {
 		r.chunks = make(map[uintptr]*byte, a.chunks)
-		a.eachChunk(func(s span) { r.add(&s, true) })
+		a.eachChunk(func(s cursor) { r.add(&s, true) })
 	}
 	return r
 }
 
 // add records a chunk if r, which may be nil, has a map of them. With keepAlive,
 // the chunk then lives as long as r.
-func (r *root) add(s *span, keepAlive bool) {
+func (r *root) add(s *cursor, keepAlive bool) {
 	if r == nil || r.chunks == nil {
 		return
 	}
@@ -60,7 +60,7 @@ func (r *root) add(s *span, keepAlive bool) {
 	r.chunks[address] = p
 }
 
-func (r *root) remove(s *span) {
+func (r *root) remove(s *cursor) {
 	if r == nil || r.chunks == nil {
 		return
 	}

@@ -9,7 +9,7 @@ import (
 // A solo is a chunk that was taken for one large value. If that leaves room, as it
 // does when the value shrinks, the lane's next large values go there too.
 type solo struct {
-	span
+	cursor
 
 	// The lane's history.full and off when this solo was last given a value. That
 	// value is the lane's last allocation for as long as both are unchanged.
@@ -21,8 +21,8 @@ type solo struct {
 
 // solos are a lane's solo chunks.
 type solos struct {
-	live  []solo   // oldest first
-	spare [][]span // by class, each with the most recently used last
+	live  []solo     // oldest first
+	spare [][]cursor // by class, each with the most recently used last
 }
 
 // top returns the latest solo, or nil.
@@ -35,12 +35,12 @@ func (s *solos) top() *solo {
 
 // soloFor returns a solo that r fits in, as l's last allocation. An empty one needs
 // room bytes for that. If soloFor fails, l is where it was.
-func (a *Arena) soloFor(l *lane, r *request, room uintptr) (*span, *limitError) {
+func (a *Arena) soloFor(l *lane, r *request, room uintptr) (*cursor, *limitError) {
 	h := l.ensureHistory()
 	top := h.solos.top()
 	fits := false
 	if top != nil && !top.exclusive {
-		_, fits = l.fit(&top.span, r)
+		_, fits = l.fit(&top.cursor, r)
 	}
 	if !fits {
 		want := room + a.growthRoom(r)
@@ -62,7 +62,7 @@ func (a *Arena) soloFor(l *lane, r *request, room uintptr) (*span, *limitError) 
 		top = h.solos.top()
 	}
 	top.laneFull, top.laneOff = h.full, l.off
-	return &top.span, nil
+	return &top.cursor, nil
 }
 
 // growthRoom returns the room to leave after a value that moves as it grows.
@@ -94,7 +94,7 @@ func (a *Arena) newSolo(l *lane, r *request, size uintptr) (solo, bool) {
 			if n := len(all.spare[c]) - 1; n >= 0 && (near || a.pinned(&all.spare[c][n])) {
 				s := all.spare[c][n]
 				all.spare[c] = slices.Delete(all.spare[c], n, n+1)
-				return solo{span: s}, true
+				return solo{cursor: s}, true
 			}
 			if !near && !a.opts.Untraced {
 				break
@@ -109,13 +109,13 @@ func (a *Arena) newSolo(l *lane, r *request, size uintptr) (solo, bool) {
 			return solo{}, false
 		}
 	}
-	return solo{span: a.newChunk(l, class)}, true
+	return solo{cursor: a.newChunk(l, class)}, true
 }
 
 // pinned reports whether a spare chunk must be kept until the next Reset. An
 // untraced value may still point at a rewound one, and overwriting that pointer
 // would crash the GC if the chunk were gone.
-func (a *Arena) pinned(s *span) bool { return a.opts.Untraced && s.lastUsed == uint32(a.epoch) }
+func (a *Arena) pinned(s *cursor) bool { return a.opts.Untraced && s.lastUsed == uint32(a.epoch) }
 
 // doublePinned returns twice the room of the largest pinned spare, within the
 // limit, or 0 if there is none.
@@ -144,7 +144,7 @@ func (a *Arena) rewindSolos(all *solos, p position) {
 			for chunk.Class(len(all.spare)) <= s.class {
 				all.spare = append(all.spare, nil)
 			}
-			all.spare[s.class] = append(all.spare[s.class], s.span)
+			all.spare[s.class] = append(all.spare[s.class], s.cursor)
 		}
 		*s = solo{}
 		all.live = all.live[:len(all.live)-1]

@@ -27,7 +27,7 @@ func (a *Arena) trim() {
 // fit again.
 func (a *Arena) dropChunks(keep int64, minAge uint32) {
 	a.closeWindows()
-	drop := func(s *span) bool {
+	drop := func(s *cursor) bool {
 		if a.held <= keep || s.base == nil || s.off != 0 || uint32(a.epoch)-s.lastUsed < minAge {
 			return false
 		}
@@ -46,7 +46,7 @@ func (a *Arena) dropChunks(keep int64, minAge uint32) {
 				n++
 			}
 			if n > 0 {
-				all.spare[class] = append([]span(nil), spares[n:]...)
+				all.spare[class] = append([]cursor(nil), spares[n:]...)
 			}
 			left += len(spares) - n
 		}
@@ -70,7 +70,7 @@ func (a *Arena) dropChunks(keep int64, minAge uint32) {
 			}
 			h.others = nil
 		}
-		drop(&l.span)
+		drop(&l.cursor)
 	}
 }
 

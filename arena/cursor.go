@@ -9,11 +9,11 @@ import (
 	"github.com/quarry/quarry/internal/shape"
 )
 
-// A span is one chunk, and how far it is filled. All beyond off is zero.
+// A cursor is one chunk, and how far it is filled. All beyond off is zero.
 //
-// The slow paths work with spans and offsets. Only this file turns those into
+// The slow paths work with cursors and offsets. Only this file turns those into
 // pointers and touches the memory.
-type span struct {
+type cursor struct {
 	base     unsafe.Pointer // the room for values; 8-aligned
 	off      uintptr        // bytes in use
 	room     uintptr        // bytes that can be used
@@ -22,10 +22,10 @@ type span struct {
 	scanned  bool // the GC scans it, as a []T
 }
 
-// newSpan takes a zeroed chunk from the heap. Format Scanned needs the type of the
+// newCursor takes a zeroed chunk from the heap. Format Scanned needs the type of the
 // values, and Anchor the root.
-func newSpan(format chunk.Format, class chunk.Class, t *shape.Type, r *root) span {
-	s := span{room: format.Room(class), class: class}
+func newCursor(format chunk.Format, class chunk.Class, t *shape.Type, r *root) cursor {
+	s := cursor{room: format.Room(class), class: class}
 	switch format {
 	case chunk.Unscanned:
 		s.base = unsafe.Pointer(&make([]byte, s.room)[0])
@@ -40,25 +40,25 @@ func newSpan(format chunk.Format, class chunk.Class, t *shape.Type, r *root) spa
 
 // tail returns the last size bytes in use. size is not 0, so the pointer is never
 // one past the chunk.
-func (s *span) tail(size uintptr) unsafe.Pointer { return unsafe.Add(s.base, s.off-size) }
+func (s *cursor) tail(size uintptr) unsafe.Pointer { return unsafe.Add(s.base, s.off-size) }
 
 // padding returns the bytes to skip so that the next value is aligned.
-func (s *span) padding(align uintptr) uintptr { return -(uintptr(s.base) + s.off) & (align - 1) }
+func (s *cursor) padding(align uintptr) uintptr { return -(uintptr(s.base) + s.off) & (align - 1) }
 
 // endsWith reports whether the size bytes at an address are the last in use. They
 // must also start in the chunk: a heap object can end where a chunk begins.
-func (s *span) endsWith(address, size uintptr) bool {
+func (s *cursor) endsWith(address, size uintptr) bool {
 	return size != 0 && size <= s.off && address == uintptr(s.base)+s.off-size
 }
 
 // object returns the address of the heap object that the chunk is, and a pointer
 // that keeps it alive.
-func (s *span) object() (uintptr, *byte) { return guard.Object(s.base), (*byte)(s.base) }
+func (s *cursor) object() (uintptr, *byte) { return guard.Object(s.base), (*byte)(s.base) }
 
 // truncate zeroes s from off on. Scanned memory is cleared as pointers, or the GC
 // would lose what it pointed at; the rest as bytes, or the write barrier would
 // follow whatever old bytes look like a pointer.
-func (s *span) truncate(off uintptr) {
+func (s *cursor) truncate(off uintptr) {
 	if off == s.off {
 		return
 	}
