@@ -305,7 +305,7 @@ func TestCheckedArenaReportsAStaleDestination(t *testing.T) {
 	}
 	m := arena.New[structpb.Value](a)
 	a.Reset()
-	if err := arenapb.Unmarshal(a, nil, m); !stale(err) { //quarry:ignore
+	if err := arenapb.Unmarshal(a, nil, m); !stale(err) { //quarryvet:ignore the stale use is the test
 		t.Errorf("decoding into a released struct: got the error %v", err)
 	}
 }
