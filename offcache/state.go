@@ -89,7 +89,7 @@ func (c *cache) mapTables() error {
 	c.segments = carve[segment](&tables, c.segmentCount)
 	c.dirs = carve[index.Page](&tables, c.shardCount*c.dirPages)
 	c.mem.Attach(carve[blocks.Link](&tables, c.blockCount))
-	c.schedule.attach(c.segments, carve[segmentID](&tables, c.segmentCount))
+	c.attach(c.segments, carve[segmentID](&tables, c.segmentCount))
 	return nil
 }
 

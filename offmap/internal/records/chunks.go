@@ -122,7 +122,7 @@ func (s *Store) addNumbers() error {
 	if err != nil {
 		return err
 	}
-	for i, c := range s.chunks { // unlike copy, a loop can be preempted
+	for i, c := range s.chunks { //nolint:staticcheck // unlike copy, a loop can be preempted
 		doubled[i] = c
 	}
 	for i := n - 1; i >= max(len(s.chunks), 1); i-- {
