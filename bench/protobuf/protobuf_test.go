@@ -60,6 +60,7 @@ type schema struct {
 // schemas is filled in by the generated code.
 var schemas = map[protoreflect.FullName]schema{}
 
+//nolint:unused // the generated code calls it
 func newSchema[T any, P interface {
 	*T
 	message
