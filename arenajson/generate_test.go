@@ -31,7 +31,7 @@ type (
 	Wrapper     struct{ Shown }
 	embedsValue struct {
 		hidden
-		word
+		word //nolint:unused // an embedded type that is not a struct, which decoders must ignore
 		*Shown
 		NamE []int
 	}
