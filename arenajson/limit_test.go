@@ -87,7 +87,9 @@ func TestDocumentsThatExpandAreRefusedAtTheLimit(t *testing.T) {
 				a, dst := limited(testLimit), reflect.New(typ)
 				var err error
 				took := heapBytes(func() { err = o.Unmarshal(a, data, dst.Interface()) })
-				if !errors.Is(err, quarry.ErrLimit) || !dst.Elem().IsZero() || took > 6*testLimit {
+				// A checked arena allocates more on its own account, outside the Limit.
+				tooMuch := took > 6*testLimit && !a.Options().Checked || took > 16*testLimit
+				if !errors.Is(err, quarry.ErrLimit) || !dst.Elem().IsZero() || tooMuch {
 					t.Errorf("%s into %v with %+v: allocated %d bytes, zero %t, error %v", b.name, typ, o, took, dst.Elem().IsZero(), err)
 				}
 			}
