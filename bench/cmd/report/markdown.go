@@ -65,7 +65,10 @@ func (s section) grid(t *table, shown map[comparison]bool) string {
 		return c.ratio().formatRatio()
 	}
 	cells := [][]string{slices.Concat([]string{"Unit", "Case", ours}, others, ratios)}
-	for _, u := range t.units {
+	place := func(u unit) int {
+		return slices.IndexFunc(list(s.units), func(pattern string) bool { return matches(pattern, string(u)) })
+	}
+	for _, u := range slices.SortedStableFunc(slices.Values(t.units), func(a, b unit) int { return place(a) - place(b) }) {
 		for _, l := range t.lines(s.means) {
 			line := []string{string(u), l.label, t.get(u, l.rows, ours).format(u)}
 			for _, impl := range others {

@@ -26,6 +26,28 @@ func TestRunGivesEachVariantAProcess(t *testing.T) {
 	}
 }
 
+func TestOlderGoRunsOnlyWhatAsksForItUnlessTheFlagNamesIt(t *testing.T) {
+	b, toolchains := builder{dir: t.TempDir()}, []toolchain{{version: "old"}, {version: "new"}}
+	for _, built := range []string{"p-old.exe", "p-new.exe"} {
+		if err := os.WriteFile(filepath.Join(b.dir, built), nil, 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	for flag, want := range map[string]string{
+		"":        "0 old [y];0 new [x y];1 old [y];1 new [x y];",
+		"old,new": "0 old [x y];0 new [x y];1 old [x y];1 new [x y];",
+	} {
+		steps, err := plan(t.Context(), options{toolchains: flag}, b, toolchains, section{runs: []run{{"p", "x,y,y@older", "1x", 2}}})
+		got := ""
+		for _, s := range steps {
+			got += fmt.Sprintf("%d %s %v;", s.round, s.version, s.parts[0])
+		}
+		if got != want || err != nil {
+			t.Errorf("-go %q plans %s, with the error %v; want %s", flag, got, err, want)
+		}
+	}
+}
+
 // saved stores made-up results as those of s, and loads them.
 func saved(t *testing.T, s section, byVersion map[string]string) *results {
 	t.Helper()

@@ -17,7 +17,7 @@ type section struct {
 
 	ours   string // Quarry's impls; a table's ratios are over the first of them that it has
 	rivals string // the impls to which a loss is reported
-	units  string // those to show; all if empty
+	units  string // those to show, in order; all if empty
 	ratios string // further columns, each as "impl ÷ impl"
 	means  bool   // whether the cases are a corpus, and so get a geometric mean
 	charts []chart

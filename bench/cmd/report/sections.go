@@ -99,7 +99,7 @@ its parser, and puts off validation, unescaping and numbers; *fastjson-full* is 
 	runs: []run{{"json", "JSON/case=*/impl=*,heap@gogc400", "30ms", 5}},
 	ours: "arena", rivals: "heap,heap-gogc400,fastjson,fastjson-full", units: "ns/op,allocs/op", means: true,
 }, {
-	name: "server", title: "A server with sampled checks",
+	name: "server", title: "A server with sampled checks", extra: true,
 	text: `The route ´/group´ of ´examples/server´, which has that parser, loaded as [´/quote´](#a-json-service) is. *sampled* watches
 one arena in 1,000 for escapes.`,
 	runs: []run{{"server", "Server,ServerApart/case=10records,100records", "10000x", 5}},
@@ -130,7 +130,7 @@ that can be read back. freecache refuses values over 256 KiB, so it copies less 
 	name: "size", title: "Cost by size",
 	text: `One allocation of bytes and its release, with 64 blocks live and the first and last byte of each written. The arena
 is reset every 64 blocks, and the experiment freed once it has 8 MiB. *mcache* is ByteDance's ´sync.Pool´ for each size.`,
-	runs: []run{{"alloc", "Size/case=*/fill=*/impl=*,experiment", "15ms", 7}},
+	runs: []run{{"alloc", "Size/case=*/fill=*/impl=tlsf,offheap,make,make-gogc400,mcache,arena,experiment", "15ms", 7}},
 	ours: "offheap,tlsf", rivals: "make,make-gogc400,mcache",
 	charts: []chart{{"size", "Allocating and releasing one zeroed block", "Size", "* fill=zeroed", "ns/op", "tlsf,offheap,make,make-gogc400,arena,experiment", true}},
 }, {
@@ -172,7 +172,7 @@ A figure is the time that passes, over the operations of all goroutines.`,
 metadata, caches and free space.`,
 	runs: []run{{"alloc", "LiveBlocks", "50ms", 5}},
 }, {
-	name: "huge-pages", title: "Huge pages",
+	name: "huge-pages", title: "Huge pages", extra: true,
 	text: `512 MiB of 64 KiB blocks, written once and then read at random. *offheap-small-pages* runs with transparent huge pages
 switched off for the process, and *huge-mapping* is a bare mapping that asks for them: the limit.`,
 	runs: []run{{"alloc", "HugePages", "50ms", 3}},

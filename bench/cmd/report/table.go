@@ -167,5 +167,5 @@ func (u unit) format(v float64) string {
 func (u unit) moreIsBetter() bool { return matches("*/s,*-s,*-%,hit-ratio,fill-*", string(u)) }
 
 // judged reports whether a worse figure in this unit is a loss: a time, memory or
-// a hit ratio. Counts such as allocs/op only explain those.
-func (u unit) judged() bool { return matches("ns,ms,B,MiB,rss,%", u.kind()) }
+// a hit ratio. The garbage made, in allocs/op or B/op, only explains those.
+func (u unit) judged() bool { return u != "B/op" && matches("ns,ms,B,MiB,rss,%", u.kind()) }
