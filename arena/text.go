@@ -18,6 +18,16 @@ const (
 )
 
 func (a *Arena) stableString(s string) string {
+	if a != nil {
+		if free := a.text.block[a.text.off:]; len(s) != 0 && len(s) <= len(free) && a.hasRoom(int64(len(s))) {
+			a.promised += int64(len(s))
+			a.charged += int64(len(s))
+			a.text.off += len(s)
+			b := free[:len(s)]
+			copy(b, s)
+			return view(b)
+		}
+	}
 	if len(s) == 0 {
 		return ""
 	}
@@ -28,18 +38,6 @@ func (a *Arena) stableString(s string) string {
 
 // stableBytes charges for n bytes, and returns room for them on the heap.
 func (a *Arena) stableBytes(n int) []byte {
-	return inline(func() []byte {
-		if a == nil || n > len(a.text.block)-a.text.off || !a.hasRoom(int64(n)) {
-			return a.stableBytesSlow(n)
-		}
-		a.promised += int64(n)
-		a.charged += int64(n)
-		a.text.off += n
-		return a.text.block[a.text.off-n : a.text.off]
-	})
-}
-
-func (a *Arena) stableBytesSlow(n int) []byte {
 	if a == nil {
 		return make([]byte, n)
 	}
