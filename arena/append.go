@@ -13,13 +13,21 @@ import (
 // capacity. It panics if len is negative or above cap, or if the size
 // overflows.
 func MakeSlice[T any](a *Arena, len, cap int) []T {
-	return unsafe.Slice((*T)(inlineOuter(func() unsafe.Pointer {
+	return *(*[]T)(unsafe.Pointer(&sliceHeader{inlineOuter(func() unsafe.Pointer {
 		t, size := shape.Pointee((*T)(nil)), unsafe.Sizeof(*(*T)(nil))
 		if a != nil && uint(len) <= uint(cap) && size != 0 && uintptr(cap-1) < maxSize/size {
 			return place(a, t, size, unsafe.Alignof(*(*T)(nil)), uintptr(cap), sliceData)
 		}
 		return placeOdd(a, t, len, cap)
-	})), cap)[:len]
+	}), len, cap}))
+}
+
+// A sliceHeader has the layout of every slice. MakeSlice and Append build their results
+// from one, because they have made the checks of unsafe.Slice already, and each call
+// site would compile those again.
+type sliceHeader struct {
+	data     unsafe.Pointer
+	len, cap int
 }
 
 // SliceOf returns a copy of v in a, with no spare capacity. The result never
@@ -53,7 +61,7 @@ func Append[S ~[]E, E any](a *Arena, s S, v ...E) S {
 		t, n := s, len(s)
 		if len(v) > cap(t)-n {
 			p, c := grow(a, shape.Pointee((*E)(nil)), unsafe.Pointer(unsafe.SliceData(t)), n, cap(t), len(v))
-			t = unsafe.Slice((*E)(p), c)
+			t = *(*S)(unsafe.Pointer(&sliceHeader{p, n, c}))
 		}
 		t = t[:n+len(v)]
 		if len(v) == 1 { // known at most call sites, and saves a call of memmove

@@ -67,11 +67,7 @@ func MakeSliceValue(a *Arena, t reflect.Type, len, cap int) reflect.Value {
 	if t.Kind() != reflect.Slice {
 		panic(fmt.Sprintf("arena: MakeSliceValue of %v, which is not a slice type", t))
 	}
-	// All slices have this layout, so they can share a lane.
-	type header struct {
-		data     unsafe.Pointer
-		len, cap int
-	}
+	type header = sliceHeader // for every t, so that they share a lane
 	elem := shape.From(t.Elem())
 	if a != nil && 0 <= len && len <= cap {
 		// Check the limit for the elements and the header together, so that a refusal takes neither.
