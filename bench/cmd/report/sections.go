@@ -112,7 +112,8 @@ that can be read back. freecache refuses values over 256 KiB, so it copies less 
 	ours: "offcache", rivals: caches, units: "get-ns,set-ns,*-parallel-ns,get-cpu-ns,set-cpu-ns,rss/*,overhead-B/entry",
 }, {
 	name: "hits", title: "Hit ratios at equal RSS",
-	text: "Each cache is set so that it takes 256 MiB. Requests follow Zipf's law, with and without scans, and a miss sets the key.",
+	text: `Each cache is set so that it takes about 256 MiB. Requests follow Zipf's law with a skew of 0.9, over eight times the keys
+that fit, with and without scans, and a miss sets the key. freecache refuses values over 256 KiB, and so has more room for small ones.`,
 	runs: []run{{"offcache", "OffcacheHits/case=kvcache_reg", "1x", 1}},
 	ours: "offcache", rivals: caches,
 }, {
