@@ -201,7 +201,7 @@ var escapedFromFork *node
 func TestCheckingCoversForks(t *testing.T) {
 	a := arena.NewArenaWith(arena.Options{Checked: true, Untraced: true})
 	f := a.Fork().Fork()
-	escapedFromFork = arena.NewFrom(f, node{left: new(node)})
+	escapedFromFork = arena.NewFrom(f, node{left: new(node)}) //quarryvet:ignore the bug to be found
 	if err := a.Verify(); err == nil || !strings.Contains(err.Error(), "node.left") {
 		t.Errorf("Verify: %v", err)
 	}

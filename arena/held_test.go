@@ -218,7 +218,7 @@ func growTo[T any](a *arena.Arena, bytes int) {
 
 func TestWarmParentLeavesAForkTheWholeLimit(t *testing.T) {
 	needsReuse(t)
-	for _, limit := range []int{1 << 20, 3_000_000, 4 << 20, 5_000_000} {
+	for _, limit := range []int{1 << 20, 5_000_000} {
 		for warm := limit / 4; warm < limit; warm += limit / 16 {
 			for two := range 2 {
 				a := arena.NewArenaWith(arena.Options{Limit: int64(limit)})

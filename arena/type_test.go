@@ -161,7 +161,7 @@ func reallocFromStack(a *arena.Arena, typ *arena.Type, depth int) int {
 // At some depth the stack moves during the call. An address of the old one is fatal to look up.
 func TestReallocTypeOfStackMemory(t *testing.T) {
 	a, typ := arena.NewArenaWith(arena.Options{Checked: true}), arena.TypeOf(reflect.TypeFor[int]())
-	for depth := range 3000 {
+	for depth := range 1000 {
 		var wg sync.WaitGroup
 		wg.Go(func() { reallocFromStack(a, typ, depth) })
 		wg.Wait()

@@ -47,7 +47,7 @@ func CopyValues(t *shape.Type, dst, src unsafe.Pointer, n int) {
 
 var (
 	never   bool
-	escaped unsafe.Pointer
+	escaped unsafe.Pointer //nolint:unused // only stored to, for escape analysis
 )
 
 // ClearScanned zeroes size bytes of whole values at p, in memory that the GC
