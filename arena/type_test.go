@@ -20,7 +20,7 @@ var (
 func TestAllocTypeSharesLanesWithNew(t *testing.T) {
 	needsReuse(t)
 	a := arena.NewArena()
-	p, q := arena.New[node](a), a.AllocType(nodeType, 2)
+	p, q := &arena.MakeSlice[node](a, 2, 2)[1], a.AllocType(nodeType, 2) // an even number keeps q 8-aligned
 	if uintptr(q) != addr(p)+unsafe.Sizeof(*p) || a.Lanes() != 1 || arena.TypeOf(reflect.TypeFor[node]()) != nodeType {
 		t.Errorf("got %p after %p, in %d lanes", q, p, a.Lanes())
 	}

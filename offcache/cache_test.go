@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"math/bits"
+	"runtime/debug"
 	"strings"
 	"testing"
 	"time"
@@ -143,6 +144,9 @@ func TestCacheMakesDoWithWhatTheSystemGave(t *testing.T) {
 }
 
 func TestGetAndSetMakeNoHeapAllocation(t *testing.T) {
+	if info, ok := debug.ReadBuildInfo(); ok && strings.Contains(info.String(), "-N -l") {
+		t.Skip("an iterator allocates unless it is inlined")
+	}
 	const limit = 1 << 20
 	c, buf := open(t, limit), make([]byte, limit/4)
 	sizes := []int{0, 10, 100, 100, 3000, 20_000, limit / 4}

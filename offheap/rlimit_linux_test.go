@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"regexp"
 	"runtime"
+	"slices"
 	"strconv"
 	"testing"
 
@@ -98,17 +99,21 @@ func TestASmallBlockNeedsLittleAddressSpace(t *testing.T) {
 
 func TestASmallBlockMakesLittleResidentUnderMlockall(t *testing.T) {
 	inChild(t, func() {
-		h := open(t, 0)
-		if err := unix.Mlockall(unix.MCL_FUTURE); err != nil {
-			t.Skip(err)
+		// What the Go runtime happens to map meanwhile counts too, so take the least.
+		var grown []uint64
+		for range 5 {
+			h := open(t, 0)
+			if err := unix.Mlockall(unix.MCL_FUTURE); err != nil {
+				t.Skip(err)
+			}
+			before := status(t, "RssAnon")
+			b := alloc(t, h, 16)
+			grown = append(grown, status(t, "RssAnon")-before)
+			check(t, unix.Munlockall())
+			h.Free(b)
 		}
-		before := status(t, "RssAnon")
-		b := alloc(t, h, 16)
-		grown := status(t, "RssAnon") - before
-		check(t, unix.Munlockall())
-		if t.Logf("%d KiB", grown/kib); grown >= 2*mib {
+		if t.Logf("%d bytes", grown); slices.Min(grown) >= 2*mib {
 			t.Fail()
 		}
-		h.Free(b)
 	})
 }

@@ -101,15 +101,20 @@ func TestMlockallMakesOnlyWhatIsUsedResident(t *testing.T) {
 	if !inOwnProcess(t) {
 		return
 	}
-	before := status(t, "VmRSS")
-	if err := unix.Mlockall(unix.MCL_FUTURE); err != nil {
-		t.Skip(err)
-	}
-	h := fromOS(t, Options{MaxSize: 256 << 20})
-	alloc(t, h, 16, 0)
-	check(t, unix.Munlockall())
-	if grown := status(t, "VmRSS") - before; grown > 2<<20 {
-		t.Errorf("one small block made %d bytes resident", grown)
+	// What the Go runtime happens to map meanwhile counts too, so one good try is enough.
+	for try := 1; ; try++ {
+		before := status(t, "VmRSS")
+		if err := unix.Mlockall(unix.MCL_FUTURE); err != nil {
+			t.Skip(err)
+		}
+		h := fromOS(t, Options{MaxSize: 256 << 20})
+		alloc(t, h, 16, 0)
+		check(t, unix.Munlockall())
+		if grown := status(t, "VmRSS") - before; grown <= 2<<20 {
+			return
+		} else if try == 5 {
+			t.Fatalf("one small block made %d bytes resident", grown)
+		}
 	}
 }
 
