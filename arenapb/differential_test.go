@@ -19,6 +19,7 @@ import (
 	"testing"
 	"time"
 
+	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protopath"
 	"google.golang.org/protobuf/reflect/protorange"
@@ -35,6 +36,8 @@ import (
 	"github.com/quarry/quarry/arenapb"
 	"github.com/quarry/quarry/arenapb/internal/decode"
 )
+
+var cases = flag.Uint64("cases", 6000, "how many seeded inputs to compare with proto.Unmarshal; a quarter with -short")
 
 var soak = flag.Duration("soak", 0, "how long to go on comparing with proto.Unmarshal, on new seeds")
 
@@ -258,9 +261,9 @@ func randomCase(seed uint64) (index uint16, base, input []byte, v variant) {
 
 func TestAgreesWithProtoUnmarshal(t *testing.T) {
 	keepCollecting(t)
-	first, rounds := uint64(0), uint64(6000)
+	first, rounds := uint64(0), *cases
 	if testing.Short() {
-		rounds = 1500
+		rounds /= 4
 	}
 	if *soak > 0 {
 		first = uint64(time.Now().UnixNano())
@@ -276,6 +279,25 @@ func TestAgreesWithProtoUnmarshal(t *testing.T) {
 	t.Logf("%d inputs accepted and %d refused", c.accepted, c.refused)
 	if c.accepted < c.refused || c.refused < c.accepted/20 {
 		t.Error("the generator's inputs are too one-sided")
+	}
+}
+
+// A value of the wrong wire type is an unknown field, and yet may leave an empty submessage.
+func TestEveryMessageFieldTakesEveryWireType(t *testing.T) {
+	c := newComparer()
+	for _, mt := range messageTypes() {
+		fields := mt.Descriptor().Fields()
+		for i := range fields.Len() {
+			if fields.Get(i).Message() == nil {
+				continue
+			}
+			for wire, size := range map[protowire.Type]int{protowire.VarintType: 1, protowire.BytesType: 1, protowire.Fixed32Type: 4, protowire.Fixed64Type: 8} {
+				input := append(protowire.AppendTag(nil, fields.Get(i).Number(), wire), make([]byte, size)...)
+				if err := c.compare(mt, nil, input, allowPartial); err != nil {
+					t.Errorf("%s, with wire type %d: %v", fields.Get(i).FullName(), wire, err)
+				}
+			}
+		}
 	}
 }
 

@@ -87,6 +87,12 @@ func (c *compiler) fill(t *table, fields []layout.Field) {
 	for _, l := range fields {
 		f := &field{desc: l.Desc}
 		first := c.steps(t, f, l)
+		if first.op == opFallback {
+			// protobuf-go creates such a submessage even for a value of the wrong wire type.
+			for wire := range f.ops {
+				f.ops[wire] = opFallback
+			}
+		}
 		if l.Desc.Cardinality() == protoreflect.Required {
 			// No step sets bit 63, so with more fields than bits a message never
 			// looks complete, and protobuf-go checks it.
