@@ -141,7 +141,7 @@ func TestLongCopiesCanBePreempted(t *testing.T) {
 	t.Run("Budget", func(t *testing.T) {
 		g := quarry.Budget(foreign{heap}, 2*preempt.Size)
 		b := must(g.Alloc(preempt.Size, 0))
+		defer func() { g.Free(b) }()
 		preempt.Check(t, "bulk.copyPiece", func() { b = must(g.Realloc(b, len(b), 0)) })
-		g.Free(b)
 	})
 }

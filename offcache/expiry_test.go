@@ -40,7 +40,7 @@ func TestTimeIsMonotonic(t *testing.T) {
 
 func TestExpiredEntriesMakeRoomFirst(t *testing.T) {
 	t.Parallel()
-	limit := scaled(4 << 20)
+	const limit int64 = 4 << 20 // where pages are large, they take too much of a smaller one
 	for _, size := range []int{100, 3000, int(limit / 50)} {
 		n := capacity(limit, size+8) * 85 / 100
 		// Eviction would take the oldest keys, which here outlive the others.

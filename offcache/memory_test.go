@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/quarry/quarry/internal/dev/procstat"
+	"github.com/quarry/quarry/internal/osmem"
 )
 
 func TestEveryLimitCoversItsParts(t *testing.T) {
@@ -18,7 +19,8 @@ func TestEveryLimitCoversItsParts(t *testing.T) {
 			g := plan(limit)
 			inBlocks := int64(g.blockCount) << g.blockShift
 			usable := int64(g.blockCount-1-g.reserve) << g.blockShift
-			if inBlocks+int64(g.heapBytes+g.tableBytes) > limit || usable < limit/100*72 || limit >= 1<<20 && usable < limit/100*92 {
+			rounding := 2 * int64(osmem.PageSize()-4096) // each of two mappings ends on a whole page
+			if inBlocks+int64(g.heapBytes+g.tableBytes) > limit || usable < limit/100*72 || limit >= 1<<20 && usable+rounding < limit/100*92 {
 				t.Errorf("limit %d: %d bytes are usable with %+v", limit, usable, g)
 			}
 		}
