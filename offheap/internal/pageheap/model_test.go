@@ -48,7 +48,14 @@ func runModel(t *testing.T, seed uint64) {
 	sys.Remaps, sys.HugePage, sys.MaxReserve = rng.IntN(2) == 0, rng.IntN(2)*2*mib, rng.IntN(2)*SegmentSize/2
 	p := openOn(t, NoLimit, sys)
 	if rng.IntN(3) == 0 {
-		sys.Refuse = func(string) bool { return rng.IntN(5) == 0 }
+		// If fresh addresses can be neither made usable nor unmapped, the heap can only
+		// report both errors. They hold no memory, but the fake would call it a leak.
+		undoing := false
+		sys.Refuse = func(call string) bool {
+			refuse := rng.IntN(5) == 0 && (call != "Unmap" || !undoing)
+			undoing = refuse && (call == "Commit" || call == "Unprotect")
+			return refuse
+		}
 		defer func() { sys.Refuse = nil }()
 	}
 	size := func() int {
