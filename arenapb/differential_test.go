@@ -154,6 +154,9 @@ func (c *comparer) compare(mt protoreflect.MessageType, base, input []byte, v va
 		// does only if it decodes that field at once. Any other resolver makes it.
 		theirs.Resolver = struct{ *protoregistry.Types }{protoregistry.GlobalTypes}
 	}
+	if option := reflect.ValueOf(&theirs).Elem().FieldByName("NoLazyDecoding"); option.IsValid() && theirs.Merge {
+		option.SetBool(false) // or protobuf-go would lose what the destination's lazy fields hold
+	}
 	wantErr := theirs.Unmarshal(input, want)
 	scratch := slices.Clip(bytes.Clone(input))
 	err := o.Unmarshal(a, scratch, got)
