@@ -2,7 +2,6 @@ package offmap
 
 import (
 	"hash/maphash"
-	"math/bits"
 
 	"github.com/quarry/quarry"
 	"github.com/quarry/quarry/offmap/internal/index"
@@ -28,27 +27,19 @@ type nan[K comparable, V any] struct {
 func (m *Map[K, V]) initFixed() {
 	m.fixed = index.Index[entry[K, V]]{Allocator: m.allocator, HashBits: 40}
 	if m.kind == integerKeys {
-		m.fixed.Hash = func(e *entry[K, V]) uint64 { return mix(raw.Integer(&e.key), &m.seeds) }
+		m.fixed.Hash = func(e *entry[K, V]) uint64 { return m.hasher.integer(raw.Integer(&e.key)) }
 	} else {
-		m.fixed.Hash = func(e *entry[K, V]) uint64 { return maphash.Comparable(m.seed, e.key) }
+		m.fixed.Hash = func(e *entry[K, V]) uint64 { return maphash.Comparable(m.hasher.seed, e.key) }
 	}
-}
-
-// mix hashes an integer with two folded multiplications, in the manner of wyhash.
-// It is several times cheaper than a call to maphash.
-func mix(key uint64, seeds *[2]uint64) uint64 {
-	hi, lo := bits.Mul64(key^seeds[0], 0x9e3779b97f4a7c15)
-	hi, lo = bits.Mul64(hi^lo^seeds[1], 0xd6e8feb86659fd93)
-	return hi ^ lo
 }
 
 // find hashes a key and searches for it. If it is absent, slot is -1 and the
 // search has reached a group with room. The index must not be empty.
 func (m *Map[K, V]) find(key K) (hash uint64, s index.Search[entry[K, V]], slot int) {
 	if m.kind == integerKeys {
-		hash = mix(raw.Integer(&key), &m.seeds)
+		hash = m.hasher.integer(raw.Integer(&key))
 	} else {
-		hash = maphash.Comparable(m.seed, key)
+		hash = maphash.Comparable(m.hasher.seed, key)
 	}
 	for s = m.fixed.Search(hash); ; s = s.Next() {
 		g := s.Group()

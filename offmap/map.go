@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"hash/maphash"
-	"math/rand/v2"
 	"reflect"
 	"runtime"
 
@@ -27,9 +26,8 @@ type Map[K comparable, V any] struct {
 	// odd during one.
 	changes uint64
 
-	kind  keyKind
-	seeds [2]uint64    // for integer keys
-	seed  maphash.Seed // for all others
+	kind   keyKind
+	hasher hasher
 
 	fixed   index.Index[entry[K, V]] // the entries, unless K is a string type
 	strings stringMap                // the entries, if it is
@@ -68,7 +66,7 @@ func New[K comparable, V any](a quarry.Allocator) (*Map[K, V], error) {
 	if a == nil {
 		panic("offmap: New with a nil Allocator")
 	}
-	m := &Map[K, V]{allocator: a, seed: maphash.MakeSeed(), seeds: [2]uint64{rand.Uint64(), rand.Uint64()}}
+	m := &Map[K, V]{allocator: a, hasher: newHasher()}
 	switch kind := reflect.TypeFor[K]().Kind(); {
 	case kind == reflect.String:
 		m.kind = stringKeys
@@ -81,7 +79,7 @@ func New[K comparable, V any](a quarry.Allocator) (*Map[K, V], error) {
 		return nil, pointersError("value", reflect.TypeFor[V]())
 	}
 	if m.kind == stringKeys {
-		m.strings.init(a, m.seed, raw.SizeOf[V]())
+		m.strings.init(a, m.hasher, raw.SizeOf[V]())
 	} else {
 		m.initFixed()
 	}
@@ -115,7 +113,7 @@ func (m *Map[K, V]) Get(key K) (value V, ok bool) {
 	}
 	if m.hasStringKeys() {
 		text := *raw.String(&key)
-		l, r := m.strings.find(text, maphash.Comparable(m.seed, text))
+		l, r := m.strings.find(text, m.hasher.text(text))
 		if l != nil {
 			copy(raw.Bytes(&value), r.Value(raw.SizeOf[V]()))
 		}
@@ -125,9 +123,9 @@ func (m *Map[K, V]) Get(key K) (value V, ok bool) {
 	// This is find, written out: a call would be much of the cost for a small map.
 	var hash uint64
 	if m.kind == integerKeys {
-		hash = mix(raw.Integer(&key), &m.seeds)
+		hash = m.hasher.integer(raw.Integer(&key))
 	} else {
-		hash = maphash.Comparable(m.seed, key)
+		hash = maphash.Comparable(m.hasher.seed, key)
 	}
 	for s := m.fixed.Search(hash); ; s = s.Next() {
 		g := s.Group()
@@ -151,7 +149,7 @@ func (m *Map[K, V]) Get(key K) (value V, ok bool) {
 // the error is [quarry.ErrClosed].
 func (m *Map[K, V]) Set(key K, value V) (err error) {
 	if m.allocator == nil {
-		if m.seed == (maphash.Seed{}) {
+		if m.hasher == (hasher{}) {
 			return errNotMade
 		}
 		return errClosed
@@ -213,5 +211,5 @@ func (m *Map[K, V]) Close() {
 			m.freeFixed()
 		}
 	}
-	*m = Map[K, V]{seed: m.seed, changes: m.changes&^1 + 2}
+	*m = Map[K, V]{hasher: m.hasher, changes: m.changes&^1 + 2}
 }

@@ -2,7 +2,6 @@ package offmap
 
 import (
 	"errors"
-	"hash/maphash"
 	"math/rand/v2"
 	"runtime"
 	"slices"
@@ -235,7 +234,7 @@ func TestAChunkOfDeletedKeysIsNotKeptForOneThatStays(t *testing.T) {
 			next++
 			check(t, m.Set(key, struct{}{}))
 			keys = append(keys, key)
-			if l, _ := m.strings.find(key, maphash.Comparable(m.seed, key)); l.place()%(1<<14) == (perChunk-1)*1024/4 {
+			if l, _ := m.strings.find(key, m.hasher.text(key)); l.place()%(1<<14) == (perChunk-1)*1024/4 {
 				return keys
 			}
 		}

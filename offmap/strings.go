@@ -1,18 +1,16 @@
 package offmap
 
 import (
-	"hash/maphash"
-
 	"github.com/quarry/quarry"
 	"github.com/quarry/quarry/offmap/internal/index"
+	"github.com/quarry/quarry/offmap/internal/raw"
 	"github.com/quarry/quarry/offmap/internal/records"
 )
 
 // A stringMap maps strings to values of one size, which it sees as bytes. It is
-// not generic, so it is compiled once for all value types. It hashes with
-// maphash.Comparable, which makes fewer calls than maphash.String.
+// not generic, so it is compiled once for all value types.
 type stringMap struct {
-	seed    maphash.Seed
+	hasher  hasher
 	index   index.Index[link]
 	records records.Store
 }
@@ -26,11 +24,12 @@ const placeMask = 1<<records.PlaceBits - 1
 
 func linkTo(p records.Place, hash uint64) link { return link(hash&^placeMask | uint64(p)) }
 
-func (l link) hash() uint64         { return uint64(l &^ placeMask) }
-func (l link) place() records.Place { return records.Place(l & placeMask) }
+func (l link) hash() uint64             { return uint64(l &^ placeMask) }
+func (l link) matches(hash uint64) bool { return (uint64(l)^hash)>>records.PlaceBits == 0 }
+func (l link) place() records.Place     { return records.Place(l & placeMask) }
 
-func (m *stringMap) init(a quarry.Allocator, seed maphash.Seed, valueSize int) {
-	m.seed = seed
+func (m *stringMap) init(a quarry.Allocator, h hasher, valueSize int) {
+	m.hasher = h
 	m.index = index.Index[link]{Allocator: a, Hash: func(l *link) uint64 { return l.hash() }, HashBits: 64 - records.PlaceBits}
 	m.records = records.Store{Allocator: a, ValueSize: valueSize, Moved: m.relink}
 }
@@ -41,8 +40,14 @@ func (m *stringMap) find(key string, hash uint64) (*link, records.Record) {
 	for s := m.index.Search(hash); ; s = s.Next() {
 		g := s.Group()
 		for set := g.Tags.Match(hash); set != 0; set = set.Rest() {
-			if l := &g.Slots[set.First()]; l.hash() == hash&^placeMask {
-				if r := m.records.At(l.place()); r.Key(m.records.ValueSize) == key {
+			if l := &g.Slots[set.First()]; l.matches(hash) {
+				switch r := m.records.At(l.place()); {
+				case r.KeyLen() != len(key):
+				case len(key) >= raw.WordSize && len(key) <= maxShort:
+					if raw.HasWords(r.KeyBytes(m.records.ValueSize), key) {
+						return l, r
+					}
+				case r.Key(m.records.ValueSize) == key:
 					return l, r
 				}
 			}
@@ -69,7 +74,7 @@ func (m *stringMap) locate(p records.Place, hash uint64) (s index.Search[link], 
 }
 
 func (m *stringMap) set(key string, value []byte, empty bool) (added bool, err error) {
-	hash := maphash.Comparable(m.seed, key)
+	hash := m.hasher.text(key)
 	if !empty {
 		if l, r := m.find(key, hash); l != nil {
 			copy(r.Value(len(value)), value)
@@ -88,7 +93,7 @@ func (m *stringMap) set(key string, value []byte, empty bool) (added bool, err e
 }
 
 func (m *stringMap) delete(key string) (found bool) {
-	hash := maphash.Comparable(m.seed, key)
+	hash := m.hasher.text(key)
 	l, _ := m.find(key, hash)
 	if l == nil {
 		return false
@@ -102,7 +107,7 @@ func (m *stringMap) delete(key string) (found bool) {
 
 // relink updates the index for a record that has moved.
 func (m *stringMap) relink(key string, from, to records.Place) {
-	hash := maphash.Comparable(m.seed, key)
+	hash := m.hasher.text(key)
 	s, slot := m.locate(from, hash)
 	s.Group().Slots[slot] = linkTo(to, hash)
 }

@@ -3,6 +3,7 @@
 package raw
 
 import (
+	"encoding/binary"
 	"fmt"
 	"math"
 	"unsafe"
@@ -78,4 +79,24 @@ func Uint32(b Array[byte]) int { return int(**(**uint32)(unsafe.Pointer(&b.addre
 // Text views the first n bytes of b as a string, as [View] does.
 func Text(b Array[byte], n int) string {
 	return unsafe.String(*(**byte)(unsafe.Pointer(&b.address)), n)
+}
+
+// WordSize is the number of bytes that [Word] reads.
+const WordSize = 8
+
+// Word reads the eight bytes of s from i on, with no bounds check.
+func Word(s string, i int) uint64 {
+	return binary.LittleEndian.Uint64((*[8]byte)(unsafe.Add(unsafe.Pointer(unsafe.StringData(s)), i))[:])
+}
+
+// HasWords reports whether b starts with s. Both must have at least len(s) bytes,
+// and that must be at least WordSize. Unlike ==, it makes no call.
+func HasWords(b Array[byte], s string) bool {
+	p, q := *(*unsafe.Pointer)(unsafe.Pointer(&b.address)), unsafe.Pointer(unsafe.StringData(s))
+	for i := len(s) - WordSize; i > 0; i -= WordSize {
+		if *(*[WordSize]byte)(unsafe.Add(p, i)) != *(*[WordSize]byte)(unsafe.Add(q, i)) {
+			return false
+		}
+	}
+	return *(*[WordSize]byte)(p) == *(*[WordSize]byte)(q)
 }

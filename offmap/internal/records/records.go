@@ -84,6 +84,13 @@ func (r Record) Key(valueSize int) string {
 	return raw.Text(r.bytes, headerSize+valueSize+raw.Uint32(r.bytes))[headerSize+valueSize:]
 }
 
+// KeyLen returns the length of the record's key.
+func (r Record) KeyLen() int { return raw.Uint32(r.bytes) }
+
+// KeyBytes returns where the record's key starts. Unlike the result of Key, that
+// does not depend on the header, so the CPU can fetch both at once.
+func (r Record) KeyBytes(valueSize int) raw.Array[byte] { return r.bytes.From(headerSize + valueSize) }
+
 // Append adds a record. If it fails, the Store has the same records as before.
 // Either way, they may have moved.
 func (s *Store) Append(key string, value []byte) (Place, error) {
