@@ -74,11 +74,13 @@ func (m *Map[K, V]) setFixed(key K, value *V) (added bool, err error) {
 		}
 		e = m.fixed.Insert(hash)
 	}
+	// Storing the value first spares a nil check of e, which is a read and would
+	// wait for memory.
+	e.value = *value
 	// An equal key is replaced too, as the builtin map does for 0 and -0. It is
 	// copied as bytes because this function is also compiled for string keys, and
 	// an assignment would make every caller's key escape to the heap.
 	copy(raw.Bytes(&e.key), raw.Bytes(&key))
-	e.value = *value
 	return slot < 0, nil
 }
 
