@@ -16,7 +16,7 @@ import (
 const maxShort = 64
 
 // A hasher is a hash function that is picked at random, so that keys which
-// collide cannot be worked out beforehand.
+// collide cannot be worked out beforehand. It is not cryptographic.
 type hasher struct {
 	words [3]uint64    // for integers and short strings
 	seed  maphash.Seed // for all other keys

@@ -25,7 +25,7 @@ func TestEveryBitAndTheLengthChangeTheHash(t *testing.T) {
 		}
 		seen[hash] = string(key)
 	}
-	for n := range maxShort + 1 {
+	for n := range maxShort + 10 {
 		key := make([]byte, n)
 		add(key)
 		for bit := range 8 * n {
@@ -52,6 +52,33 @@ func TestSeedsGiveDifferentHashes(t *testing.T) {
 	for n := range maxShort + 2 {
 		if key := string(make([]byte, n)); a.text(key) == b.text(key) {
 			t.Errorf("two seeds hash a key of %d bytes alike", n)
+		}
+	}
+}
+
+// A key that holds the first word of the hasher multiplies by zero, and so
+// collides with others. That must take knowing the word.
+func TestCollisionsDependOnTheSeed(t *testing.T) {
+	for _, n := range []int{16, 32} {
+		s := seeded(4)
+		a := binary.LittleEndian.AppendUint64(nil, s.words[0])
+		a = append(a, make([]byte, n-len(a))...)
+		b := bytes.Clone(a)
+		b[8]++
+		if s.text(string(a)) != s.text(string(b)) {
+			t.Errorf("keys of %d bytes are not mixed with the first word", n)
+		}
+		if s.words[0]++; s.text(string(a)) == s.text(string(b)) {
+			t.Errorf("keys of %d bytes collide under two seeds", n)
+		}
+	}
+	for n := range maxShort + 1 {
+		for word := range len(hasher{}.words) {
+			s, key := seeded(5), string(make([]byte, n))
+			before := s.text(key)
+			if s.words[word]++; s.text(key) == before {
+				t.Errorf("word %d does not seed keys of %d bytes", word, n)
+			}
 		}
 	}
 }

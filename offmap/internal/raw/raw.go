@@ -90,7 +90,7 @@ func Word(s string, i int) uint64 {
 }
 
 // HasWords reports whether b starts with s. Both must have at least len(s) bytes,
-// and that must be at least WordSize. Unlike ==, it makes no call.
+// and that must be at least WordSize. It is inlined, where == is a call.
 func HasWords(b Array[byte], s string) bool {
 	p, q := *(*unsafe.Pointer)(unsafe.Pointer(&b.address)), unsafe.Pointer(unsafe.StringData(s))
 	for i := len(s) - WordSize; i > 0; i -= WordSize {
