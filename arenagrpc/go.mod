@@ -3,8 +3,8 @@ module github.com/quarry/quarry/arenagrpc
 go 1.26.0
 
 require (
-	github.com/quarry/quarry v0.0.0-20261227071917-bdba9470db06
-	github.com/quarry/quarry/arenapb v0.0.0-20261227071917-bdba9470db06
+	github.com/quarry/quarry v0.0.0-20261229051200-dcbc973ce0ea
+	github.com/quarry/quarry/arenapb v0.0.0-20261229051200-dcbc973ce0ea
 	go.opentelemetry.io/contrib/instrumentation/google.golang.org/grpc/otelgrpc v0.73.0
 	go.opentelemetry.io/otel/sdk v1.48.0
 	go.opentelemetry.io/otel/trace v1.48.0

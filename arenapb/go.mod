@@ -3,7 +3,7 @@ module github.com/quarry/quarry/arenapb
 go 1.26.0
 
 require (
-	github.com/quarry/quarry v0.0.0-20261227071917-bdba9470db06
+	github.com/quarry/quarry v0.0.0-20261229051200-dcbc973ce0ea
 	google.golang.org/protobuf v1.34.2
 )
 
