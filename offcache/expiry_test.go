@@ -60,7 +60,9 @@ func TestExpiredEntriesMakeRoomFirst(t *testing.T) {
 					}
 					time.Sleep(time.Minute)
 					setRange(t, c, n, n+n*4/10, size, time.Hour)
-					if st := c.Stats(); st.Evictions != 0 || st.Entries >= int64(n+n*4/10) {
+					// One Set surveys only a few segments. Depending on the hash, the first may all be
+					// ones where the long-lived keys end, with too few expired entries to clean.
+					if st := c.Stats(); st.Evictions > int64(n/200) || st.Entries >= int64(n+n*4/10) {
 						t.Errorf("got %+v, after %d Sets", st, n+n*4/10)
 					}
 				})

@@ -260,11 +260,9 @@ func TestShrinkingSucceedsInAFullHeap(t *testing.T) {
 }
 
 func TestACacheStaysFullWhenItsSizesShift(t *testing.T) {
-	limit := 32 * mib
-	if testing.Short() {
-		limit /= 2
-	}
-	h, rng := openOn(t, int64(limit), smallPages{}), seeded(1)
+	onOneP(t)              // the fill depends on which CPUs' caches the blocks come from
+	const limit = 32 * mib // where pages are large, they take too much of a smaller one
+	h, rng := openOn(t, limit, smallPages{}), seeded(1)
 	var queue [][]byte
 	values := 0
 	for _, mean := range []float64{1000, 30_000, 3000} {
