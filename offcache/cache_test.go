@@ -174,8 +174,8 @@ func TestGetAndSetMakeNoHeapAllocation(t *testing.T) {
 func TestLongCopiesCanBePreempted(t *testing.T) {
 	c, buf := open(t, 4*preempt.Size), make([]byte, preempt.Size)
 	check(t, c.Set("key", buf, 0))
-	preempt.Check(t, "blocks.move[...]", func() { check(t, c.Set("key", buf, 0)) })
-	preempt.Check(t, "blocks.move[...]", func() { c.Get(buf[:0], "key") })
+	preempt.Check(t, "blocks.Write[...]", func() { check(t, c.Set("key", buf, 0)) })
+	preempt.Check(t, "blocks.(*Pool).Read", func() { c.Get(buf[:0], "key") })
 }
 
 func TestClearKeepsTheCountersAndTheCacheUsable(t *testing.T) {

@@ -14,9 +14,9 @@ const Size = 4 << 20
 // Check calls op again and again on another goroutine, while it stops the world
 // again and again. It fails t unless one of the stops finds that goroutine
 // between two pieces of a long operation. fn names the function that does one
-// piece, such as "bulk.clearPiece". If the loop over the pieces does pointer
-// arithmetic, fn names the function with the loop instead: under -race and
-// checkptr, the goroutine stops in the check of that arithmetic.
+// piece, such as "bulk.clearPiece". If the loop over the pieces makes other calls,
+// the goroutine may stop in those, so fn names the function with the loop instead.
+// Under -race and checkptr, pointer arithmetic is such a call.
 func Check(t *testing.T, fn string, op func()) {
 	t.Helper()
 	if runtime.GOARCH == "wasm" {
