@@ -131,10 +131,12 @@ func TestRecursionKeepsToThePageBudget(t *testing.T) {
 			grow(depth - 1) // every value has a stack of its own
 		}
 	}
-	const values = 1 << 15
+	// Past the budget, each short stack takes a page, which on wasm is 64 KiB.
+	const values, shortStacks = 1 << 15, 1 << 8
+	pages := arena.PageBudget + shortStacks*int64(os.Getpagesize())
 	before := heapInUse()
 	grow(14)
-	if grew := heapInUse() - before; grew > 3*arena.PageBudget+values*512 {
+	if grew := heapInUse() - before; grew > 3*pages+values*512 {
 		t.Errorf("the values take %d MiB", grew>>20)
 	}
 	if a.Reset(); a.Sites() != 0 {
