@@ -52,3 +52,13 @@ jobs:
         with:
           go-version: "1.26"
       - run: .ci/run setup lint
+
+  platforms:
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-go@v5
+        with:
+          go-version: "1.26"
+      - run: .ci/run setup platforms report
