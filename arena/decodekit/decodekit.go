@@ -1,0 +1,59 @@
+// Package decodekit has what a decoder needs of an arena, beyond allocation. It is
+// for the authors of decoders, such as arenajson and arenapb, and of the servers
+// that call them. A program that only decodes has no use for it.
+//
+// Every function takes a nil arena, which stands for the heap. A call counts as a
+// use of the arena, so it is for the goroutine that owns that.
+package decodekit
+
+import (
+	"unsafe"
+
+	"github.com/quarry/quarry/arena"
+	"github.com/quarry/quarry/arena/internal/bridge"
+)
+
+// Contains reports whether p points into the memory of a, or of any arena that is
+// released together with it, so that a Reset would change what p points at. Those
+// other arenas may be busy. Stable strings, and values from before a Free, do not
+// lie in an arena.
+//
+// Contains takes constant time, and allocates nothing once a is warm.
+func Contains(a *arena.Arena, p unsafe.Pointer) bool {
+	return a != nil && p != nil && bridge.Contains(a, p)
+}
+
+// ContainsString is [Contains] for the bytes of s. An empty string has none.
+func ContainsString(a *arena.Arena, s string) bool {
+	return s != "" && Contains(a, unsafe.Pointer(unsafe.StringData(s))) // the address is only compared
+}
+
+// Released reports whether p points at memory that a has released, by Reset,
+// Rewind or Put. A decoder that wrote there would share it with later values. p
+// must point at a value that has a size: not at an empty slice or string.
+//
+// A true result is certain. An ordinary arena no longer knows once it has handed
+// the memory out again, so ask before you allocate. A checked arena always knows,
+// also of what other checked arenas released, and of poisoned pointers. Memory
+// that will never be reused, as after Free, is not reported.
+//
+// For a pointer into a, Released takes time in proportion to a's chunks, and for
+// any other it costs what [Contains] does.
+func Released(a *arena.Arena, p unsafe.Pointer) bool {
+	return a != nil && p != nil && bridge.Released(a, p)
+}
+
+// Catch stops the panic of an arena at its Limit, and stores it in *err as an
+// error that matches [github.com/quarry/quarry.ErrLimit] and gives the
+// figures. Any other panic goes on. Catch must be deferred directly:
+//
+//	defer decodekit.Catch(&err)
+func Catch(err *error) {
+	if v := recover(); v != nil {
+		limit := bridge.LimitError(v)
+		if limit == nil {
+			panic(v)
+		}
+		*err = limit
+	}
+}
