@@ -3,6 +3,8 @@ package arena
 import (
 	"fmt"
 	"sync/atomic"
+
+	"github.com/quarry/quarry/arena/internal/deepcopy"
 )
 
 // An Arena hands out values that are all released together.
@@ -30,6 +32,8 @@ type Arena struct {
 	root  *root  // nil until Keep, Detach, Fork or an untraced chunk needs it
 	marks *marks // nil until the first Mark
 	forks *forks // nil until the first Fork
+
+	writes *deepcopy.Writes // the heap values that Detach enters; nil until the first, or the first Fork
 
 	loan     atomic.Uint64 // counts the returns to a Pool or, for a fork, to its parent
 	returned bool          // it has been returned, and not lent out again

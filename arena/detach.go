@@ -2,7 +2,9 @@ package arena
 
 import (
 	"reflect"
+	"unsafe"
 
+	"github.com/quarry/quarry/arena/internal/bridge"
 	"github.com/quarry/quarry/arena/internal/deepcopy"
 	"github.com/quarry/quarry/internal/shape"
 )
@@ -13,10 +15,11 @@ import (
 // slices have no spare capacity, and copied containers grow on the heap.
 //
 // Outside a, Detach goes through slices, maps and interfaces, and copies those
-// that lead into a. It does the same with v itself if that is a pointer, as the
-// destination of a decoder is. A pointer into such a copy follows it. Detach
-// shares other pointers, funcs and channels, and does not look behind them:
-// copying them would break values such as [time.Time] and [io.EOF].
+// that lead into a. It does the same with v itself if that is a pointer, and with
+// pointers to what a decoder such as arenajson has filled from a: its destination,
+// and the values that this already pointed at. A pointer into such a copy follows
+// it. Detach shares other pointers, funcs and channels, and does not look behind
+// them: copying them would break values such as [time.Time] and [io.EOF].
 //
 // An arena and its forks count as one: Detach copies out of all of them.
 //
@@ -31,10 +34,21 @@ func Detach[T any](a *Arena, v T) T {
 		return v
 	}
 	defer a.enter().leave()
-	if err := deepcopy.Copy(&v, deepcopy.Source{Holds: a.indexedRoot().holds, Copied: adopt}); err != nil {
+	if err := deepcopy.Copy(&v, deepcopy.Source{Holds: a.indexedRoot().holds, Writes: a.writes, Copied: adopt}); err != nil {
 		panic("arena: Detach: " + err.Error())
 	}
 	return v
+}
+
+func init() {
+	bridge.Wrote = func(arena any, p unsafe.Pointer, size uintptr) { arena.(*Arena).ensureWrites().Add(p, size) }
+}
+
+func (a *Arena) ensureWrites() *deepcopy.Writes {
+	if a.writes == nil {
+		a.writes = new(deepcopy.Writes)
+	}
+	return a.writes
 }
 
 var homeType = reflect.TypeFor[home]()

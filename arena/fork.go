@@ -47,6 +47,7 @@ func (a *Arena) Fork() *Arena {
 	f := fs.all[fs.live]
 	f.returned, f.epoch = false, a.epoch // so that f's chunks age by a's cycles
 	a.passOnChecking(f)
+	a.ensureWrites().Share(f.ensureWrites())
 	if fs.live++; fs.live == 1 && a.sharesLimit() {
 		a.closeWindows()
 		a.makeWayForOthers()

@@ -12,6 +12,7 @@ type Mark struct {
 	serial uint64 // of its level
 	nth    uint64 // among the marks that share the level
 	depth  int    // the index of the level
+	writes uint64 // the position in Arena.writes
 }
 
 // marks is an arena's undo log. Each lane knows its position at the latest
@@ -82,7 +83,7 @@ func (a *Arena) Mark() Mark {
 	top := &m.levels.items[depth]
 	top.count++
 	top.stale <<= 1
-	return Mark{m.arena, top.serial, top.count, depth}
+	return Mark{m.arena, top.serial, top.count, depth, a.writes.Position()}
 }
 
 // Rewind releases all that was allocated after m, and keeps the memory for
@@ -110,6 +111,7 @@ func (a *Arena) Rewind(m Mark) {
 	if !log.valid(m) {
 		panic("arena: Rewind to a stale mark: the arena was reset, freed or rewound past it")
 	}
+	a.writes.Cut(m.writes)
 	log.levels.cut(m.depth + 1)
 	level := &log.levels.items[m.depth]
 	level.stale |= 1<<(level.count-m.nth) - 1

@@ -28,6 +28,7 @@ func (a *Arena) reset() {
 	if a.marks != nil {
 		a.marks.clear()
 	}
+	a.writes.Reset()
 	a.promised, a.charged = 0, 0
 	for l := &a.raw; l != nil; l = l.next {
 		if h := l.history; h != nil {
@@ -105,6 +106,6 @@ func (a *Arena) free() {
 	// The old root keeps an untraced arena's chunks together, for stale references.
 	a.raw, a.table, a.text, a.root, a.forks = lane{}, table{}, text{}, nil, nil
 	a.share, a.promised, a.charged, a.held, a.chunks = a.opts.Limit, 0, 0, 0, 0
-	a.freed, a.keptSelf = true, false
+	a.freed, a.keptSelf, a.writes = true, false, nil
 	a.epoch++
 }

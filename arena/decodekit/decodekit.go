@@ -43,6 +43,21 @@ func Released(a *arena.Arena, p unsafe.Pointer) bool {
 	return a != nil && p != nil && bridge.Released(a, p)
 }
 
+// Wrote records that the size bytes at p, which lie outside a, may now lead into
+// it. [arena.Detach] then follows pointers to them, or to any part of them. A decoder
+// calls it for its destination, and for the target of each other pointer outside a
+// that it wrote through, even if it then failed. Slices, maps and interfaces need no
+// call, since Detach always goes through those.
+//
+// Wrote takes a few nanoseconds, and repeats take no lasting memory. The record
+// keeps p alive until a is reset, freed or rewound to an earlier mark. So leave
+// the call out if the document took none of a's memory.
+func Wrote(a *arena.Arena, p unsafe.Pointer, size uintptr) {
+	if a != nil && size != 0 {
+		bridge.Wrote(a, p, size)
+	}
+}
+
 // Catch stops the panic of an arena at its Limit, and stores it in *err as an
 // error that matches [github.com/quarry/quarry.ErrLimit] and gives the
 // figures. Any other panic goes on. Catch must be deferred directly:

@@ -9,6 +9,7 @@ import "unsafe"
 var (
 	Contains func(arena any, p unsafe.Pointer) bool
 	Released func(arena any, p unsafe.Pointer) bool
+	Wrote    func(arena any, p unsafe.Pointer, size uintptr)
 )
 
 // LimitError returns a recovered value as an error if it is the panic of an arena
