@@ -1,135 +1,22 @@
 package scan
 
+import "strings"
+
 // MaxDepth is the deepest nesting of arrays and objects that encoding/json accepts.
 const MaxDepth = 10000
 
-// Next skips white space, and returns the index and value of the byte after it.
-func Next(s string, i int) (int, byte) { return next(s, i, SkipSpace) }
+// Cut is the index that [Cursor.Resume] returns if the text ends too soon.
+const Cut = -3
 
-// next takes SkipSpace as a parameter because the inliner counts such a call as
-// cheap. So the check for no white space is inlined wherever Next is called.
-func next(s string, i int, skip func(string, int) (int, byte)) (_ int, c byte) {
-	if c = At(s, i); c <= ' ' {
-		i, c = skip(s, i)
-	}
-	return i, c
-}
-
-// SkipSpace is [Next] for a caller that expects white space.
-func SkipSpace(s string, i int) (int, byte) {
-	// Mostly it is one space, or a line break and an indent.
-	if i >= 0 && len(s)-i >= 34 && (s[i] == '\n' || s[i] == ' ') {
-		const spaces = ' ' * ones
-		i++
-		w := Load(s, i) ^ spaces
-		if w == 0 {
-			i += 8
-			if w = Load(s, i) ^ spaces; w == 0 {
-				i += 8
-				if w = Load(s, i) ^ spaces; w == 0 {
-					i += 8
-					w = Load(s, i) ^ spaces
-				}
-			}
-		}
-		if i += FirstSet(w); s[i] > ' ' {
-			return i, s[i]
-		}
-	}
-	for {
-		switch c := At(s, i); c {
-		case ' ':
-			i += FirstSet(Word(s, i) ^ ' '*ones)
-		case '\t':
-			i += FirstSet(Word(s, i) ^ '\t'*ones)
-		case '\n', '\r':
-			i++
-		default:
-			return i, c
-		}
-	}
-}
-
-// Tight reports whether s[i] is the separator c, and a token follows it at once.
-func Tight(s string, i int, c byte) bool {
-	return uint(i) < uint(len(s)-1) && s[i] == c && s[i+1] > ' '
-}
-
-// Null reads null.
-func Null(s string, i int) int {
-	if uint(i) < uint(len(s)) && len(s)-i >= 4 && s[i:i+4] == "null" {
-		return i + 4
-	}
-	return Bad
-}
-
-// Bool reads true or false.
-func Bool(s string, i int) (bool, int) {
-	switch w := Word(s, i); {
-	case uint32(w) == 't'|'r'<<8|'u'<<16|'e'<<24:
-		return true, i + 4
-	case w<<24 == ('f'|'a'<<8|'l'<<16|'s'<<24|'e'<<32)<<24:
-		return false, i + 5
-	}
-	return false, Bad
-}
-
-// Colon reads the colon after a key, and the white space around it.
-func Colon(s string, i int) int {
-	i, c := Next(s, i)
-	if c != ':' {
-		return Bad
-	}
-	if i++; At(s, i) == ' ' {
-		i++
-	}
-	i, _ = Next(s, i)
-	return i
-}
-
-// Open reads the bracket at i, which the caller has checked. If closer follows,
-// it reads that too. Otherwise more is true, and next is at the first element.
-func Open(s string, i int, closer byte) (next int, more bool) {
-	i, c := Next(s, i+1)
-	if c == closer {
-		return i + 1, false
-	}
-	return i, true
-}
-
-// More reads what follows an element: closer, or else a comma. After a comma
-// more is true, and next is at the next element.
-//
-// Open and More are too large to be inlined, so the hottest loops call Next instead.
-func More(s string, i int, closer byte) (next int, more bool) {
-	switch i, c := Next(s, i); c {
-	case ',':
-		i, _ = Next(s, i+1)
-		return i, true
-	case closer:
-		return i + 1, false
-	}
-	return Bad, false
-}
-
-// Skip checks and passes over any value, which lies inside depth arrays and objects.
+// Skip checks and passes over any value, which lies inside depth arrays and
+// objects. It does not recurse, so a deep value does not grow the stack.
 func Skip(s string, i, depth int) int {
-	switch c := At(s, i); c {
+	switch At(s, i) {
 	case '"':
 		return SkipString(s, i)
 	case '{', '[':
-		if depth >= MaxDepth {
-			return Bad
-		}
-		closer := c + ('}' - '{') // also ']' - '['
-		i, more := Open(s, i, closer)
-		for more {
-			if c == '{' {
-				i = Colon(s, SkipString(s, i))
-			}
-			i, more = More(s, Skip(s, i, depth+1), closer)
-		}
-		return i
+		c := NewCursor(i, depth)
+		return c.run(s)
 	case 't', 'f':
 		_, i = Bool(s, i)
 		return i
@@ -144,4 +31,189 @@ func Valid(s string) bool {
 	i, _ := Next(s, 0)
 	i, _ = Next(s, Skip(s, i, 0))
 	return i == len(s)
+}
+
+// A Cursor checks one value whose text may arrive in pieces.
+type Cursor struct {
+	at      int    // the start of the first token that is not checked yet
+	want    expect // what that token must be
+	checked int    // how far it is known to be sound, if it is a string or a number
+
+	depth, maxDepth int      // how many arrays and objects are open, and may be
+	objects         uint64   // a bit for each of those, set for an object; the innermost is lowest
+	outer           []uint64 // objects as it was at each 64th level
+}
+
+// An expect is a place in the grammar.
+type expect uint8
+
+const (
+	aValue expect = iota
+	aValueOrEnd
+	aKey
+	aKeyOrEnd
+	aColon
+	aCommaOrEnd
+)
+
+// NewCursor returns a Cursor for the value at i, which lies inside depth arrays and objects.
+func NewCursor(i, depth int) Cursor { return Cursor{at: i, maxDepth: MaxDepth - depth} }
+
+// Resume returns the index after the value, or Bad as soon as s has a byte that
+// cannot be part of it, or else Cut. After Cut it may be called again, with more
+// text added to s. All the calls together take linear time.
+//
+// A number at the very end of s is cut, since more digits may follow.
+func (c *Cursor) Resume(s string) int {
+	if c.checked > c.at && c.tokenGoesOn(s) {
+		return Cut
+	}
+	if end := c.run(s); end != Bad {
+		return end
+	}
+	rest := s[c.at:]
+	switch {
+	case rest == "":
+		return Cut
+	case rest[0] == '"' && c.want <= aKeyOrEnd:
+		if c.checked = c.at + 1; c.tokenGoesOn(s) {
+			return Cut
+		}
+	case c.want > aValueOrEnd: // no other token may stand here
+	case strings.HasPrefix("true", rest), strings.HasPrefix("false", rest), strings.HasPrefix("null", rest):
+		return Cut
+	case SkipNumber(s, c.at) == len(s):
+		if rest != "0" && rest != "-0" { // which no digit may follow
+			c.checked = len(s)
+		}
+		return Cut
+	case SkipNumber("        "+rest+"0", MinLen) == MinLen+len(rest)+1: // it lacks only a digit
+		return Cut
+	}
+	return Bad
+}
+
+// tokenGoesOn reports whether the rest of s only lengthens the string, or the
+// last run of digits of the number, that was cut. It looks at the new bytes alone.
+func (c *Cursor) tokenGoesOn(s string) bool {
+	if s[c.at] != '"' {
+		digits := s[c.checked:]
+		c.checked = len(s)
+		return strings.TrimLeft(digits, "0123456789") == ""
+	}
+	c.checked = skipCharacters(s, c.checked)
+	rest := s[c.checked:]
+	hexDigits, isEscape := strings.CutPrefix(rest, `\u`)
+	return rest == "" || rest == `\` || isEscape && strings.TrimLeft(hexDigits, "0123456789abcdefABCDEF") == ""
+}
+
+// run checks tokens up to the end of the value, and returns the index after it.
+// At a token that is wrong or cut it notes the place in c, and returns Bad.
+//
+// It has a label for each place in the grammar, so that the place needs no
+// variable, and each has branches of its own for the processor to predict.
+func (c *Cursor) run(s string) int {
+	var b byte
+	var end int
+	i := c.at
+	switch c.want {
+	case aValueOrEnd:
+		goto valueOrEnd
+	case aKey:
+		goto key
+	case aKeyOrEnd:
+		goto keyOrEnd
+	case aColon:
+		goto colon
+	case aCommaOrEnd:
+		goto commaOrEnd
+	}
+
+value:
+	switch i, b = Next(s, i); b {
+	case '"':
+		end = SkipString(s, i)
+	case '{', '[':
+		if c.depth >= c.maxDepth {
+			return c.stop(i, aValue)
+		}
+		if c.depth++; c.depth%64 == 0 {
+			c.outer = append(c.outer, c.objects)
+		}
+		i++
+		if c.objects <<= 1; b == '[' {
+			goto valueOrEnd
+		}
+		c.objects |= 1
+		goto keyOrEnd
+	case 't', 'f':
+		_, end = Bool(s, i)
+	case 'n':
+		end = Null(s, i)
+	default:
+		if end = SkipNumber(s, i); end == len(s) {
+			end = Bad
+		}
+	}
+	if end < 0 {
+		return c.stop(i, aValue)
+	}
+	i = end
+
+commaOrEnd:
+	if c.depth == 0 {
+		return i
+	}
+	if i, b = Next(s, i); b == ',' {
+		if i++; c.objects&1 == 0 {
+			goto value
+		}
+		goto key
+	}
+	if b != "]}"[c.objects&1] {
+		return c.stop(i, aCommaOrEnd)
+	}
+
+closer:
+	if c.objects >>= 1; c.depth%64 == 0 {
+		last := len(c.outer) - 1
+		c.objects, c.outer = c.outer[last], c.outer[:last]
+	}
+	c.depth--
+	i++
+	goto commaOrEnd
+
+valueOrEnd:
+	if i, b = Next(s, i); b == ']' {
+		goto closer
+	} else if b == 0 {
+		return c.stop(i, aValueOrEnd)
+	}
+	goto value
+
+keyOrEnd:
+	if i, b = Next(s, i); b == '}' {
+		goto closer
+	} else if b == 0 {
+		return c.stop(i, aKeyOrEnd)
+	}
+
+key:
+	i, _ = Next(s, i)
+	if end = SkipString(s, i); end < 0 {
+		return c.stop(i, aKey)
+	}
+	i = end
+
+colon:
+	if i, b = Next(s, i); b != ':' {
+		return c.stop(i, aColon)
+	}
+	i++
+	goto value
+}
+
+func (c *Cursor) stop(i int, want expect) int {
+	c.at, c.want, c.checked = i, want, 0
+	return Bad
 }

@@ -85,30 +85,35 @@ func validThree(w uint64) bool {
 // SkipString checks and passes over a string. Like encoding/json, it accepts
 // invalid UTF-8.
 func SkipString(s string, i int) int {
-	if At(s, i) != '"' {
-		return Bad
+	if At(s, i) == '"' {
+		if i = skipCharacters(s, i+1); At(s, i) == '"' {
+			return i + 1
+		}
 	}
-	for i++; ; {
-		w := Word(s, i)
-		// With every high bit set no byte borrows from its neighbour, and the
-		// bytes that lose the bit are the special ones, or are not ASCII.
-		m := (((w|highs)^0x02*ones-0x21*ones)&((w|highs)^'\\'*ones-ones) | w) & highs
-		if m == highs {
+	return Bad
+}
+
+// notPlain is like [Special], but does not mark the bytes that are not ASCII.
+func notPlain(w uint64) uint64 { return Special(w) &^ w }
+
+// skipCharacters passes over the characters and whole escapes of a string. It
+// stops at the closing quote, at a fault, or at the end of s.
+func skipCharacters(s string, i int) int {
+	for {
+		m := notPlain(Word(s, i))
+		if m == 0 {
 			i += 8
 			continue
 		}
-		i += FirstSet(m ^ highs)
-		switch c := At(s, i); {
-		case c == '"':
-			return i + 1
-		case c != '\\':
-			return Bad
+		switch i += FirstSet(m); {
+		case At(s, i) != '\\':
+			return i
 		case escapes[At(s, i+1)] != 0:
 			i += 2
 		case codeUnit(Word(s, i)) >= 0:
 			i += 6
 		default:
-			return Bad
+			return i
 		}
 	}
 }

@@ -1,0 +1,112 @@
+package arenajson
+
+import (
+	"fmt"
+	"io"
+	"sync"
+
+	"github.com/quarry/quarry"
+	"github.com/quarry/quarry/arena"
+	"github.com/quarry/quarry/arenajson/internal/scan"
+)
+
+// A streamBuffer holds what has been read from a stream. It borrows its memory
+// from a pool, and gives it back whenever it runs empty, since nothing tells a
+// Decoder that it is no longer needed.
+type streamBuffer struct {
+	r     io.Reader
+	arena *arena.Arena
+	limit int64 // the arena's Limit, and so the most unread bytes; set by the first fill
+
+	bytes  []byte  // nil, or at least scan.MinLen bytes that are ignored, and then the unread ones
+	pos    int     // where the unread bytes start
+	total  int64   // how many bytes r has given
+	pooled *[]byte // the pool's handle for bytes; nil if they are not to go back
+
+	err     error // from r, and not reported yet
+	refused error // the reason why no more will be read
+}
+
+const (
+	minStreamBuffer = 4 << 10
+	// maxReadAhead is the size to which a buffer grows just because reads fill it.
+	maxReadAhead = 64 << 10
+)
+
+var streamBuffers = sync.Pool{New: func() any { return new([]byte) }}
+
+// lineEnd stands in for a buffer that has at most a line break left. It is never written.
+var lineEnd = []byte("        \r\n")
+
+func (b *streamBuffer) unread() []byte { return b.bytes[b.pos:] }
+
+// padded returns the unread bytes after scan.MinLen others, as package scan needs.
+func (b *streamBuffer) padded() string { return view(b.bytes[b.pos-scan.MinLen:]) }
+
+// offset returns the position in the stream of the first unread byte.
+func (b *streamBuffer) offset() int64 { return b.total - int64(len(b.bytes)-b.pos) }
+
+// skipSpace returns the index and value of the first unread byte from i on that
+// is not white space. The value is 0 if no such byte can be read.
+func (b *streamBuffer) skipSpace(i int) (int, byte) {
+	for ; b.pos+i < len(b.bytes) || b.fill(); i++ {
+		if c := b.bytes[b.pos+i]; !isSpace(c) {
+			return i, c
+		}
+	}
+	return i, 0
+}
+
+// fill adds at least one unread byte, or else reports false, with err or refused set.
+func (b *streamBuffer) fill() bool {
+	if b.total == 0 {
+		b.limit = b.arena.Options().Limit
+	}
+	if b.limit > 0 && int64(len(b.unread())) >= b.limit {
+		b.refused = fmt.Errorf("arenajson: the text of a value is longer than the arena's Limit of %d bytes: %w", b.limit, quarry.ErrLimit)
+		return false
+	}
+	for b.err == nil {
+		b.makeRoom()
+		room := b.bytes[len(b.bytes):cap(b.bytes)]
+		if b.limit > 0 {
+			room = room[:min(int64(len(room)), b.limit-int64(len(b.unread())))]
+		}
+		var n int
+		if n, b.err = b.r.Read(room); n > 0 {
+			b.bytes = b.bytes[:len(b.bytes)+n]
+			b.total += int64(n)
+			return true
+		}
+	}
+	return false
+}
+
+// makeRoom moves the unread bytes to the front, of a larger buffer if need be.
+func (b *streamBuffer) makeRoom() {
+	unread, to := b.unread(), b.bytes
+	if cap(to) < minStreamBuffer { // nil or lineEnd
+		b.pooled = streamBuffers.Get().(*[]byte)
+		if to = *b.pooled; to == nil {
+			to = make([]byte, minStreamBuffer)
+		}
+	} else if len(to) == cap(to) && (cap(to) < maxReadAhead || len(unread) > cap(to)/2) {
+		to = make([]byte, 2*cap(to))
+	} else if b.pos == scan.MinLen {
+		return
+	}
+	b.bytes, b.pos = append(to[:scan.MinLen], unread...), scan.MinLen
+}
+
+// rest gives the memory back if no more than a line break is unread.
+func (b *streamBuffer) rest() {
+	n := len(b.unread())
+	if b.pooled == nil || n > len("\r\n") || string(b.unread()) != "\r\n"[2-n:] {
+		return
+	}
+	if cap(b.bytes) <= maxReadAhead+4*len(b.bytes) { // a large buffer is kept while values need it
+		*b.pooled = b.bytes
+		streamBuffers.Put(b.pooled)
+	}
+	b.bytes, b.pos, b.pooled = lineEnd, len(lineEnd)-n, nil
+}
