@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/quarry/quarry/internal/dev/ulimit"
 	"github.com/quarry/quarry/internal/osmem"
 )
 
@@ -63,8 +64,8 @@ func TestCacheLeavesTheRuntimeRoomUnderADataLimit(t *testing.T) {
 	for i := 0; i < room/size+4 && err == nil; i++ {
 		err = c.Set(key(i), value(i, size), 0)
 	}
-	_, refusal := osmem.Map(2 << 20)
-	check(t, errors.Join(unix.Setrlimit(unix.RLIMIT_DATA, &old), err, refusal))
+	ulimit.GrowGoHeap(6 << 20)
+	check(t, errors.Join(unix.Setrlimit(unix.RLIMIT_DATA, &old), err))
 	if st := c.Stats(); st.Bytes < room/2 || st.Evictions == 0 {
 		t.Errorf("got %+v", st)
 	}

@@ -34,7 +34,7 @@ func TestARefusalFromTheSystemIsAnError(t *testing.T) {
 	for _, c := range []struct {
 		call string
 		size int
-	}{{"ReserveProtected", 16}, {"Unprotect", 16}, {"Commit", 16}, {"Commit", 100 * kib}, {"Map", maxLarge + 1}} {
+	}{{"Reserve", 16}, {"Unprotect", 16}, {"Commit", 16}, {"Commit", 100 * kib}, {"Map", maxLarge + 1}} {
 		t.Run(fmt.Sprint(c.call, c.size), func(t *testing.T) {
 			sys := newFakeSystem(t, 4*kib)
 			h := openOn(t, 0, sys)

@@ -62,9 +62,10 @@ func (m memory) header(p offset) *uint64 { return (*uint64)(unsafe.Add(m.origin,
 func (m memory) trailer(p offset) *trailer { return (*trailer)(unsafe.Add(m.origin, p-minBlock)) }
 
 // bytes returns the n bytes at p. Slicing an array, unlike unsafe.Slice, costs
-// nothing where the compiler knows the range of n.
+// nothing where the compiler knows the range of n. On mips an array must be shorter
+// than maxRegion.
 func (m memory) bytes(p offset, n int) []byte {
-	return (*[maxRegion]byte)(unsafe.Add(m.origin, p))[:n:n]
+	return (*[maxRegion - headerSize]byte)(unsafe.Add(m.origin, p))[:n:n]
 }
 
 // lead returns how far past p the first block aligned to align can start. The

@@ -25,31 +25,28 @@ func takeFromOS(size, limit int) ([]byte, error) {
 }
 
 // reserve returns from least to most bytes of addresses. If the OS refuses most,
-// it takes at most half of what the process has left, because the Go runtime ends
-// the program when it finds no addresses for itself.
+// it takes at most half of what is left. The heap may never use them, and the Go
+// runtime ends the program when it finds no addresses for itself.
 func reserve(least, most int) ([]byte, error) {
-	mapping, err := osmem.ReserveProtected(most, 0)
+	mapping, err := osmem.Reserve(most, 0)
 	if err == nil || osmem.OnGoHeap {
 		return mapping, err
 	}
 	for n := most / 2; n > 2*least; n /= 2 {
-		if probe, err := osmem.ReserveProtected(wholePages(n), 0); err == nil {
+		if probe, err := osmem.Reserve(wholePages(n), 0); err == nil {
 			if err := osmem.Unmap(probe); err != nil {
 				return nil, err
 			}
-			return osmem.ReserveProtected(wholePages(n/2), 0)
+			return osmem.Reserve(wholePages(n/2), 0)
 		}
 	}
-	return osmem.ReserveProtected(least, 0)
+	return osmem.Reserve(least, 0)
 }
 
 // makeUsable prepares reserved pages, of which there may be none, for use.
 func makeUsable(pages []byte) error {
 	if len(pages) == 0 {
 		return nil
-	}
-	if err := osmem.CheckHeadroom(len(pages), 0); err != nil {
-		return err
 	}
 	if err := osmem.Unprotect(pages); err != nil {
 		return err

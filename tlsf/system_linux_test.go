@@ -2,62 +2,22 @@ package tlsf
 
 import (
 	"errors"
-	"os"
-	"os/exec"
 	"runtime"
-	"strconv"
-	"strings"
 	"testing"
 	"time"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/quarry/quarry"
+	"github.com/quarry/quarry/internal/dev/ulimit"
 	"github.com/quarry/quarry/internal/osmem"
 )
 
-// inOwnProcess runs the calling test again in a new process, where it may change
-// limits and measure memory undisturbed. It reports whether this is that process.
 func inOwnProcess(t *testing.T) bool {
-	const marker = "TLSF_TEST_CHILD"
-	switch {
-	case osmem.OnGoHeap:
+	if osmem.OnGoHeap {
 		t.Skip("needs mapped memory")
-	case os.Getenv(marker) != "":
-		return true
-	case testing.Short():
-		t.Skip("starts a process, which an emulator may be unable to do")
 	}
-	child := exec.Command(os.Args[0], "-test.v", "-test.run=^"+t.Name()+"$")
-	child.Env = append(os.Environ(), marker+"=1")
-	if out, err := child.CombinedOutput(); err != nil {
-		t.Errorf("%v\n%s", err, out)
-	} else if !strings.Contains(string(out), "--- PASS") {
-		t.Skipf("%s", out)
-	}
-	return false
-}
-
-// status returns a figure of /proc/self/status, in bytes.
-func status(t *testing.T, name string) int64 {
-	text, err := os.ReadFile("/proc/self/status")
-	check(t, err)
-	_, rest, found := strings.Cut(string(text), "\n"+name+":")
-	if !found {
-		t.Skipf("the kernel does not report %s", name)
-	}
-	kib, err := strconv.ParseInt(strings.Fields(rest)[0], 10, 64)
-	check(t, err)
-	return kib << 10
-}
-
-// leave sets a resource limit to room bytes above what is used, and returns a
-// function that restores it. The Go runtime may need memory to report a failure.
-func leave(t *testing.T, resource int, used string, room int64) (restore func()) {
-	var old unix.Rlimit
-	check(t, unix.Getrlimit(resource, &old))
-	check(t, unix.Setrlimit(resource, &unix.Rlimit{Cur: uint64(status(t, used) + room), Max: old.Max}))
-	return func() { check(t, unix.Setrlimit(resource, &old)) }
+	return ulimit.InOwnProcess(t, 1)
 }
 
 func TestAHeapGetsMostOfTheDataLimitAndLeavesTheRuntimeSome(t *testing.T) {
@@ -65,16 +25,14 @@ func TestAHeapGetsMostOfTheDataLimitAndLeavesTheRuntimeSome(t *testing.T) {
 		return
 	}
 	const room = 256 << 20
-	restore := leave(t, unix.RLIMIT_DATA, "VmData", room)
-	h := fromOS(t, Options{MaxSize: 1 << 30})
+	var h *Heap
 	var err error
-	for err == nil {
-		_, err = h.AllocUninit(64<<10, 0)
-	}
-	spare, spareErr := osmem.Map(4 << 20) // as the Go runtime does when its heap grows
-	restore()
-	check(t, spareErr)
-	check(t, osmem.Unmap(spare))
+	ulimit.Leave(t, unix.RLIMIT_DATA, room, func() {
+		for h = fromOS(t, Options{MaxSize: 1 << 30}); err == nil; {
+			_, err = h.AllocUninit(64<<10, 0)
+		}
+		ulimit.GrowGoHeap(6 << 20)
+	})
 	if got := h.Stats().InUse; got < room*85/100 || !errors.Is(err, quarry.ErrLimit) {
 		t.Errorf("refused at %d of %d bytes: %v", got, room, err)
 	}
@@ -86,14 +44,26 @@ func TestAHeapReservesLessWhenAddressesAreShort(t *testing.T) {
 	if !inOwnProcess(t) {
 		return
 	}
-	const room = 48 << 20
-	restore := leave(t, unix.RLIMIT_AS, "VmSize", room)
-	h := fromOS(t, Options{MaxSize: 1 << 30})
-	restore()
+	const room = 400 << 20
+	var h *Heap
+	ulimit.Leave(t, unix.RLIMIT_AS, room, func() { h = fromOS(t, Options{MaxSize: 1 << 30}) })
 	alloc(t, h, 100, 0)
 	alloc(t, h, room/8, 0)
 	if _, err := h.AllocUninit(room/2, 0); !errors.Is(err, quarry.ErrSize) {
 		t.Errorf("a block of half the addresses that were left: %v", err)
+	}
+}
+
+func TestAFixedHeapIsRefusedTheRuntimesRoom(t *testing.T) {
+	if !inOwnProcess(t) {
+		return
+	}
+	for _, resource := range []int{unix.RLIMIT_AS, unix.RLIMIT_DATA} {
+		var err error
+		ulimit.Leave(t, resource, 200<<20, func() { _, err = New(Options{Size: 196 << 20}) })
+		if !errors.Is(err, quarry.ErrLimit) || !errors.Is(err, unix.ENOMEM) {
+			t.Errorf("resource %d: got %v", resource, err)
+		}
 	}
 }
 
@@ -103,14 +73,14 @@ func TestMlockallMakesOnlyWhatIsUsedResident(t *testing.T) {
 	}
 	// What the Go runtime happens to map meanwhile counts too, so one good try is enough.
 	for try := 1; ; try++ {
-		before := status(t, "VmRSS")
+		before := ulimit.Status(t, "VmRSS")
 		if err := unix.Mlockall(unix.MCL_FUTURE); err != nil {
 			t.Skip(err)
 		}
 		h := fromOS(t, Options{MaxSize: 256 << 20})
 		alloc(t, h, 16, 0)
 		check(t, unix.Munlockall())
-		if grown := status(t, "VmRSS") - before; grown <= 2<<20 {
+		if grown := ulimit.Status(t, "VmRSS") - before; grown <= 2<<20 {
 			return
 		} else if try == 5 {
 			t.Fatalf("one small block made %d bytes resident", grown)

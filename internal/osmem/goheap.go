@@ -3,7 +3,6 @@ package osmem
 import (
 	"errors"
 	"math/bits"
-	"unsafe"
 )
 
 var errTooLarge = errors.New("too large for the Go heap")
@@ -25,8 +24,7 @@ func heapMap(size int) ([]byte, error) {
 	}
 	page := PageSize()
 	b := make([]byte, size+page)
-	// The address is only measured, never turned back into a pointer.
-	skip := int(-uintptr(unsafe.Pointer(&b[0])) & uintptr(page-1))
+	skip := int(-address(b) & uintptr(page-1))
 	return b[skip : skip+size : skip+size], nil
 }
 

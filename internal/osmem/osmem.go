@@ -1,15 +1,15 @@
-// Package osmem gets memory from the operating system and gives it back. It
-// holds every system call that the allocators make.
+// Package osmem makes every system call for memory in Quarry's allocators and in
+// the arena's checker. It counts what they have mapped, and on Linux it refuses a
+// request that would leave the Go runtime too little (see headroom_linux.go).
 //
-// A range made by [Reserve] moves between two states, page by page:
+// The pages of a range made by [Reserve] move between three states:
 //
-//	          Commit
-//	reserved ────────▶ committed: may be used, and reads as zero at first
-//	         ◀────────
-//	          Release
+//	          Unprotect           Commit
+//	protected ────────▶ reserved ────────▶ committed: may be used, and zero at first
+//	                             ◀────────
+//	                              Release
 //
-// [Map] gives a range that is committed already, and [ReserveProtected] one that
-// needs [Unprotect] first. [Unmap] ends every kind.
+// [Map] gives a range that is committed already. [Unmap] ends either kind.
 //
 // Where [OnGoHeap] is true the same calls are served from the Go heap.
 package osmem
@@ -20,6 +20,9 @@ import (
 	"math"
 	"os"
 	"runtime"
+	"sync"
+	"sync/atomic"
+	"unsafe"
 )
 
 // OnGoHeap reports whether memory comes from the Go heap. It does on systems
@@ -27,42 +30,101 @@ import (
 // mapped memory. Such memory stays resident until it is unmapped and collected.
 const OnGoHeap = raceEnabled || !canMap
 
-var errBadSize = errors.New("size out of range")
+// CanRemap reports whether [Remap] works on this system.
+const CanRemap = !OnGoHeap && runtime.GOOS == "linux"
+
+var (
+	// growing is held from a check of the headroom until the memory is taken, so
+	// that two allocators cannot both be promised the same room.
+	growing sync.Mutex
+	mapped  atomic.Int64
+)
+
+// Mapped returns the length of all ranges that are not yet unmapped, or 0 if [OnGoHeap].
+func Mapped() int64 { return mapped.Load() }
 
 // PageSize returns the unit, in bytes, in which memory is mapped and released.
 // It is a power of two.
 func PageSize() int { return os.Getpagesize() }
 
 // Map returns size bytes that are zeroed, page aligned and ready for use, with
-// len == cap == size. A size that is not positive, or that the system refuses,
-// gives an error.
-func Map(size int) ([]byte, error) { return obtain(size, sysMap) }
-
-// Reserve is like [Map], but each page must be passed to [Commit] before use.
-// Unix counts all of it toward ulimit -d, and mlockall makes all of it resident.
-func Reserve(size int) ([]byte, error) { return obtain(size, sysReserve) }
-
-func obtain(size int, fromSystem func(int) ([]byte, error)) (b []byte, err error) {
-	switch {
-	case size <= 0 || size > math.MaxInt-2*PageSize():
-		err = errBadSize
-	case OnGoHeap:
-		b, err = heapMap(size)
-	default:
-		b, err = fromSystem(size)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("map %d bytes: %w", size, err)
-	}
-	return b, nil
+// len == cap == size. A size that is not positive, or that is refused, gives an error.
+func Map(size int) ([]byte, error) {
+	return obtain(nil, size, size, 0, func() ([]byte, error) { return sysMap(size) })
 }
 
-// Unmap ends a range. b must be the whole of it.
+// Reserve is like [Map], but the range takes only addresses: it does not count
+// toward ulimit -d, and mlockall does not make it resident.
+//
+// align is a power of two, or 0 for a page. The result has size bytes from its
+// first multiple of align on. It is longer than size only where the system cannot
+// give back part of a range, or size is not whole pages.
+func Reserve(size, align int) ([]byte, error) {
+	if align <= PageSize() {
+		return obtain(nil, size, 0, 0, func() ([]byte, error) { return sysReserve(size) })
+	}
+	return obtain(nil, size, 0, align, func() ([]byte, error) { return sysReserveAligned(size, align) })
+}
+
+// Remap lengthens b, a whole range with no protected page, and moves it if it must.
+// It copies nothing, and new pages read as zero. On success b is invalid; on error
+// it is intact.
+func Remap(b []byte, size int) ([]byte, error) {
+	if !CanRemap {
+		return nil, errors.ErrUnsupported
+	}
+	return obtain(b, size, size-len(b), 0, func() ([]byte, error) { return sysRemap(b, size) })
+}
+
+// obtain gets a range of size bytes in place of old, which may be nil. Of the
+// bytes that this adds, so many are writable.
+func obtain(old []byte, size, writable, align int, fromSystem func() ([]byte, error)) (b []byte, err error) {
+	switch {
+	case size <= 0 || size > math.MaxInt-align-2*PageSize():
+		err = errors.New("size out of range")
+	case OnGoHeap:
+		b, err = heapMap(size + max(align-PageSize(), 0))
+	default:
+		growing.Lock()
+		defer growing.Unlock()
+		if err = checkHeadroom(writable, size-len(old)); err == nil {
+			if b, err = fromSystem(); err == nil {
+				mapped.Add(int64(len(b) - len(old)))
+			}
+		}
+	}
+	return b, describe("map", size, err)
+}
+
+// Unmap ends a range. b must be the whole of it. After an error it is intact.
 func Unmap(b []byte) error {
 	if OnGoHeap {
 		return nil
 	}
-	return describe("unmap", b, sysUnmap(b))
+	splitHugePages(b) // the kernel joins adjacent ranges, so a huge page can lie across two
+	err := sysUnmap(b)
+	if err == nil {
+		mapped.Add(-int64(len(b)))
+	}
+	return describe("unmap", len(b), err)
+}
+
+// Unprotect prepares protected pages for [Commit]. b must be whole pages within one
+// range. From now on they count toward ulimit -d, and mlockall makes them resident.
+//
+// Each boundary between protected and unprotected pages costs the kernel a mapping.
+// So unprotect a range from its start, in large steps.
+func Unprotect(b []byte) error {
+	if OnGoHeap {
+		return nil
+	}
+	growing.Lock()
+	defer growing.Unlock()
+	err := checkHeadroom(len(b), 0)
+	if err == nil {
+		err = sysUnprotect(b)
+	}
+	return describe("unprotect", len(b), err)
 }
 
 // Commit makes b usable. It must be whole pages within one range. Pages that
@@ -71,7 +133,7 @@ func Commit(b []byte) error {
 	if OnGoHeap {
 		return nil
 	}
-	return describe("commit", b, sysCommit(b))
+	return describe("commit", len(b), sysCommit(b))
 }
 
 // Release gives the pages of b back to the system, and keeps their addresses.
@@ -82,18 +144,12 @@ func Release(b []byte) error {
 		clear(b)
 		return nil
 	}
-	return describe("release", b, sysRelease(b))
-}
-
-func describe(op string, b []byte, err error) error {
-	if err != nil {
-		return fmt.Errorf("%s %d bytes: %w", op, len(b), err)
-	}
-	return nil
+	splitHugePages(b)
+	return describe("release", len(b), sysRelease(b))
 }
 
 // HugePageSize returns the size of the transparent huge pages that
-// [SetHugePages] asks for, or 0 if there are none.
+// [SetHugePages] asks for, or 0 if it asks for none.
 func HugePageSize() int {
 	if OnGoHeap {
 		return 0
@@ -101,36 +157,33 @@ func HugePageSize() int {
 	return sysHugePageSize()
 }
 
-// SetHugePages says whether the system may back b, a whole range, with huge
-// pages. While it may, touching one byte can make a whole huge page resident,
-// and released pages can come back untouched.
+// SetHugePages says whether the system may back b, whole pages within one range,
+// with huge pages. While it may, touching one byte can make a whole huge page
+// resident, and released pages can come back untouched.
 func SetHugePages(b []byte, allow bool) error {
 	if OnGoHeap {
 		return nil
 	}
-	return describe("advise", b, sysSetHugePages(b, allow))
+	return describe("advise", len(b), sysSetHugePages(b, allow))
 }
 
-// CanRemap reports whether [Remap] works on this system.
-const CanRemap = !OnGoHeap && runtime.GOOS == "linux"
+// Protect makes any access to b fault, or allows access again. b is whole pages,
+// which may be the Go heap's. It works where [CanProtect] is true.
+func Protect(b []byte, open bool) error { return describe("protect", len(b), sysProtect(b, open)) }
 
-// Remap changes the length of b, the whole of what [Map] or [Reserve] returned,
-// and moves it if it must. It copies nothing, and new pages read as zero. On
-// success b is invalid; on error it is intact.
-func Remap(b []byte, size int) ([]byte, error) {
-	if !CanRemap {
-		return nil, errors.ErrUnsupported
+// Trap returns the start of size bytes that fault when touched, and are never
+// unmapped or counted. They are not the Go heap's, even if [OnGoHeap]. It may return nil.
+func Trap(size int) unsafe.Pointer {
+	b, _ := sysReserve(size)
+	return unsafe.Pointer(unsafe.SliceData(b))
+}
+
+func describe(op string, size int, err error) error {
+	if err != nil {
+		return fmt.Errorf("%s %d bytes: %w", op, size, err)
 	}
-	return obtain(size, func(size int) ([]byte, error) { return sysRemap(b, size) })
+	return nil
 }
 
-// CheckHeadroom returns an error if taking so many more writable bytes, or so
-// many more addresses, would leave the Go runtime next to nothing under ulimit -d
-// or ulimit -v. The runtime dies when it is refused memory, so an allocator must
-// give up first. It checks only on Linux.
-func CheckHeadroom(writable, addresses int) error {
-	if OnGoHeap {
-		return nil
-	}
-	return sysCheckHeadroom(writable, addresses)
-}
+// address is for measuring and for system calls: the result never becomes a pointer.
+func address(b []byte) uintptr { return uintptr(unsafe.Pointer(unsafe.SliceData(b))) }

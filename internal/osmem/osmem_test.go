@@ -52,7 +52,7 @@ func TestImpossibleSizesAreErrors(t *testing.T) {
 		if _, err := Map(size); err == nil {
 			t.Errorf("Map(%d) succeeded", size)
 		}
-		if _, err := Reserve(size); err == nil {
+		if _, err := Reserve(size, 0); err == nil {
 			t.Errorf("Reserve(%d) succeeded", size)
 		}
 	}
@@ -60,8 +60,9 @@ func TestImpossibleSizesAreErrors(t *testing.T) {
 
 func TestReleasedPagesComeBackZeroedAndSpareTheirNeighbours(t *testing.T) {
 	page := PageSize()
-	b, err := Reserve(3 * page)
+	b, err := Reserve(3*page, 0)
 	check(t, err)
+	check(t, Unprotect(b))
 	check(t, Commit(b))
 	fill(b, 7)
 	check(t, Release(b[page:2*page]))

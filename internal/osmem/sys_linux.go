@@ -8,12 +8,10 @@ import (
 
 const noReserve = unix.MAP_NORESERVE
 
-func sysReserve(size int) ([]byte, error) { return mmap(nil, size, noReserve) }
-
 // sysRelease relies on Linux refilling private anonymous pages with zeros.
 func sysRelease(b []byte) error { return unix.Madvise(b, unix.MADV_DONTNEED) }
 
-func sysUnprotect(b []byte) error { return unix.Mprotect(b, unix.PROT_READ|unix.PROT_WRITE) }
+func sysUnprotect(b []byte) error { return sysProtect(b, true) }
 
 // sysRemap avoids unix.Mremap, which accepts only what unix.Mmap returned.
 func sysRemap(b []byte, size int) ([]byte, error) {

@@ -1,18 +1,17 @@
-//go:build !(linux || darwin || dragonfly || freebsd || netbsd || openbsd || windows)
+//go:build !unix && !windows
 
 package osmem
 
 import "errors"
 
-// canMap is false, so the Go heap serves every call and none below is reached.
-const canMap = false
+// The Go heap serves every request, and no page can be made to fault.
+const canMap, CanProtect = false, false
 
-func sysMap(int) ([]byte, error)     { return nil, errors.ErrUnsupported }
-func sysReserve(int) ([]byte, error) { return nil, errors.ErrUnsupported }
-func sysCommit([]byte) error         { return errors.ErrUnsupported }
-func sysRelease([]byte) error        { return errors.ErrUnsupported }
-func sysUnmap([]byte) error          { return errors.ErrUnsupported }
-
-func sysReserveProtected(int) ([]byte, error)    { return nil, errors.ErrUnsupported }
+func sysMap(int) ([]byte, error)                 { return nil, errors.ErrUnsupported }
+func sysReserve(int) ([]byte, error)             { return nil, errors.ErrUnsupported }
 func sysReserveAligned(int, int) ([]byte, error) { return nil, errors.ErrUnsupported }
 func sysUnprotect([]byte) error                  { return errors.ErrUnsupported }
+func sysProtect([]byte, bool) error              { return errors.ErrUnsupported }
+func sysCommit([]byte) error                     { return errors.ErrUnsupported }
+func sysRelease([]byte) error                    { return errors.ErrUnsupported }
+func sysUnmap([]byte) error                      { return errors.ErrUnsupported }

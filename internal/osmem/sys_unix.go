@@ -1,16 +1,31 @@
-//go:build linux || darwin || dragonfly || freebsd || netbsd || openbsd
+//go:build unix
 
 package osmem
 
 import (
+	"runtime"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
 
-const canMap = true
+// canMap leaves out the systems on which sysRelease is not known to work.
+const canMap = runtime.GOOS != "aix" && runtime.GOOS != "solaris" && runtime.GOOS != "illumos"
 
-func sysMap(size int) ([]byte, error) { return mmap(nil, size, 0) }
+// CanProtect reports whether [Protect] and [Trap] work on this system.
+const CanProtect = true
+
+const readWrite = unix.PROT_READ | unix.PROT_WRITE
+
+func sysMap(size int) ([]byte, error)     { return mmap(0, size, readWrite, 0) }
+func sysReserve(size int) ([]byte, error) { return mmap(0, size, unix.PROT_NONE, noReserve) }
+
+func sysProtect(b []byte, open bool) error {
+	if open {
+		return unix.Mprotect(b, readWrite)
+	}
+	return unix.Mprotect(b, unix.PROT_NONE)
+}
 
 // sysCommit has nothing to do: a page is backed when it is first touched.
 // Leaving protections alone also keeps each range one mapping in the kernel.
@@ -20,23 +35,15 @@ func sysUnmap(b []byte) error {
 	return unix.MunmapPtr(unsafe.Pointer(unsafe.SliceData(b)), uintptr(len(b)))
 }
 
-// mmap maps private, zeroed memory: anywhere, or over the bytes from at on if
-// flags has MAP_FIXED. It avoids unix.Mmap, which records every mapping in a
-// table under one lock.
-func mmap(at *byte, size, flags int) ([]byte, error) {
-	return mmapAs(unix.PROT_READ|unix.PROT_WRITE, unsafe.Pointer(at), size, flags)
-}
-
-func mmapAs(protection int, at unsafe.Pointer, size, flags int) ([]byte, error) {
-	p, err := unix.MmapPtr(-1, 0, at, uintptr(size), protection, unix.MAP_ANON|unix.MAP_PRIVATE|flags)
+// mmap maps private, zeroed memory: near at, or exactly there if flags has
+// MAP_FIXED. The pointer made from at is only an argument to the system call. It
+// avoids unix.Mmap, which records every mapping in a table under one lock.
+func mmap(at uintptr, size, protection, flags int) ([]byte, error) {
+	p, err := unix.MmapPtr(-1, 0, unsafe.Add(nil, at), uintptr(size), protection, unix.MAP_ANON|unix.MAP_PRIVATE|flags)
 	if err != nil {
 		return nil, err
 	}
 	return unsafe.Slice((*byte)(p), size), nil
-}
-
-func sysReserveProtected(size int) ([]byte, error) {
-	return mmapAs(unix.PROT_NONE, nil, size, noReserve)
 }
 
 // sysReserveAligned reserves enough to be sure of an aligned part, and gives the
@@ -44,7 +51,10 @@ func sysReserveProtected(size int) ([]byte, error) {
 // addresses by name.
 func sysReserveAligned(size, align int) ([]byte, error) {
 	size = (size + PageSize() - 1) &^ (PageSize() - 1)
-	b, err := sysReserveProtected(size + align)
+	if checkHeadroom(0, size+align) != nil {
+		return reserveByHint(size, align)
+	}
+	b, err := sysReserve(size + align)
 	if err != nil {
 		return reserveByHint(size, align)
 	}
@@ -68,8 +78,7 @@ const maxHints = 256
 func reserveByHint(size, align int) ([]byte, error) {
 	var near, hint uintptr
 	for i := range maxHints {
-		// The pointer is only an argument to the system call.
-		b, err := mmapAs(unix.PROT_NONE, unsafe.Add(nil, hint), size, noReserve)
+		b, err := mmap(hint, size, unix.PROT_NONE, noReserve)
 		if err != nil || address(b)&uintptr(align-1) == 0 {
 			return b, err
 		}
@@ -85,5 +94,3 @@ func reserveByHint(size, align int) ([]byte, error) {
 	}
 	return nil, unix.ENOMEM
 }
-
-func address(b []byte) uintptr { return uintptr(unsafe.Pointer(unsafe.SliceData(b))) }

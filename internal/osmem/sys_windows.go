@@ -8,6 +8,9 @@ import (
 
 const canMap = true
 
+// CanProtect reports whether [Protect] and [Trap] work on this system.
+const CanProtect = true
+
 func sysMap(size int) ([]byte, error) {
 	return virtualAlloc(size, windows.MEM_RESERVE|windows.MEM_COMMIT)
 }
@@ -15,7 +18,6 @@ func sysMap(size int) ([]byte, error) {
 func sysReserve(size int) ([]byte, error) { return virtualAlloc(size, windows.MEM_RESERVE) }
 
 // A reserved page is protected already, and committing it lifts that.
-func sysReserveProtected(size int) ([]byte, error)      { return sysReserve(size) }
 func sysReserveAligned(size, align int) ([]byte, error) { return sysReserve(size + align) }
 func sysUnprotect([]byte) error                         { return nil }
 
@@ -41,4 +43,20 @@ func virtualAlloc(size int, kind uint32) ([]byte, error) {
 	return unsafe.Slice((*byte)(unsafe.Add(nil, addr)), size), nil
 }
 
-func address(b []byte) uintptr { return uintptr(unsafe.Pointer(unsafe.SliceData(b))) }
+// sysProtect goes page by page if it must: one call cannot span two of the
+// reservations that the Go heap is made of.
+func sysProtect(b []byte, open bool) error {
+	var mode, old uint32 = windows.PAGE_NOACCESS, 0
+	if open {
+		mode = windows.PAGE_READWRITE
+	}
+	if windows.VirtualProtect(address(b), uintptr(len(b)), mode, &old) == nil {
+		return nil
+	}
+	for i := 0; i < len(b); i += PageSize() {
+		if err := windows.VirtualProtect(address(b[i:]), 1, mode, &old); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -5,6 +5,8 @@ import (
 	"testing"
 	"time"
 	"unsafe"
+
+	"github.com/quarry/quarry/internal/osmem"
 )
 
 var (
@@ -33,7 +35,7 @@ func TestSealedPagesAreOpenedBeforeReuse(t *testing.T) {
 	}
 	kept := NewPages(1)
 	kept.Seal()
-	if canProtect && sealed() == 0 {
+	if osmem.CanProtect && sealed() == 0 {
 		t.Fatal("nothing was sealed")
 	}
 	for i := range 600 {

@@ -10,11 +10,12 @@ package guard
 
 import (
 	"container/list"
-	"os"
 	"runtime"
 	"sync"
 	"unsafe"
 	"weak"
+
+	"github.com/quarry/quarry/internal/osmem"
 )
 
 // Each sealed range can split a mapping in three, and Linux allows a process
@@ -32,7 +33,7 @@ type Pages struct {
 
 // NewPages returns at least size zeroed bytes.
 func NewPages(size int) Pages {
-	page := os.Getpagesize()
+	page := osmem.PageSize()
 	size = (size + page - 1) &^ (page - 1)
 	b := make([]byte, size)
 	if padding(b, page) != 0 { // the system's pages are larger than the heap's
@@ -63,7 +64,7 @@ var seals struct {
 // Seal makes any access to p fault, where the OS allows it, until p is
 // unreachable or some thousands of later ranges are sealed. It is called once.
 func (p Pages) Seal() {
-	if !canProtect {
+	if !osmem.CanProtect {
 		return
 	}
 	seals.Lock()
@@ -84,7 +85,7 @@ func (p Pages) Seal() {
 	}
 	s.queued = seals.queue.PushBack(s)
 	seals.count++
-	if protect(p.Bytes, false) != nil {
+	if osmem.Protect(p.Bytes, false) != nil {
 		s.lift(p.object) // it may have failed half way
 		return
 	}
@@ -104,7 +105,7 @@ func (s *seal) lift(object *byte) {
 	s.open = true
 	seals.count--
 	seals.queue.Remove(s.queued)
-	if protect(unsafe.Slice(object, s.offset+s.size)[s.offset:], true) != nil {
+	if osmem.Protect(unsafe.Slice(object, s.offset+s.size)[s.offset:], true) != nil {
 		seals.stuck = append(seals.stuck, object)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"sync"
 	"unsafe"
 
+	"github.com/quarry/quarry/internal/osmem"
 	"github.com/quarry/quarry/internal/shape"
 )
 
@@ -17,7 +18,7 @@ const trapSize = 1 << 20
 // Trap returns what poisoned pointers are set to: the start of a mapping that
 // cannot be accessed, or nil where there is none. A pattern such as 0xdeaddead
 // would be fatal to the GC.
-var Trap = sync.OnceValue(mapTrap)
+var Trap = sync.OnceValue(func() unsafe.Pointer { return osmem.Trap(trapSize) })
 
 // InTrap reports whether an address is that of a poisoned pointer, or near it.
 func InTrap(address uintptr) bool { return Trap() != nil && address-uintptr(Trap()) < trapSize }

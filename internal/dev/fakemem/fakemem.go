@@ -22,14 +22,14 @@ type Source interface {
 type System struct {
 	Page, HugePage int
 	Remaps         bool                   // whether Remap works
-	MaxReserve     int                    // if not 0, the most that ReserveProtected grants
+	MaxReserve     int                    // if not 0, the most that Reserve grants
 	Refuse         func(call string) bool // if not nil, says which calls fail
 	Calls          map[string]int
 
 	t         testing.TB
 	source    Source
 	ranges    map[uintptr]*span
-	committed map[uintptr]bool // by page, in what ReserveProtected gave
+	committed map[uintptr]bool // by page, in what Reserve gave
 }
 
 type span struct {
@@ -74,14 +74,13 @@ func (f *System) refuses(call string) bool {
 	return f.Refuse != nil && f.Refuse(call)
 }
 
-func (f *System) Map(size int) ([]byte, error)     { return f.obtain("Map", size, f.Page) }
-func (f *System) Reserve(size int) ([]byte, error) { return f.obtain("Reserve", size, f.Page) }
+func (f *System) Map(size int) ([]byte, error) { return f.obtain("Map", size, f.Page) }
 
-func (f *System) ReserveProtected(size, align int) ([]byte, error) {
+func (f *System) Reserve(size, align int) ([]byte, error) {
 	if f.MaxReserve != 0 && size > f.MaxReserve {
 		return nil, ErrRefused
 	}
-	b, err := f.obtain("ReserveProtected", size, max(align, f.Page))
+	b, err := f.obtain("Reserve", size, max(align, f.Page))
 	if err == nil {
 		f.ranges[address(b)].open, f.ranges[address(b)].protected = 0, true
 	}

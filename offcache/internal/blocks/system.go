@@ -16,21 +16,15 @@ type System struct {
 func OS() System { return System{Map: Map, Unmap: osmem.Unmap} }
 
 // Map returns at least size zeroed bytes, and asks for huge pages of the given
-// size behind them, or for none if that is 0. It refuses memory that would leave
-// the Go runtime none, since the runtime dies when it is refused.
+// size behind them, or for none if that is 0.
 func Map(size, hugePage int) ([]byte, error) {
-	if err := osmem.CheckHeadroom(size, size); err != nil {
-		return nil, err
-	}
 	b, err := mapAligned(size, hugePage)
 	if err != nil {
 		return nil, err
 	}
 	// Both calls are advice, and the memory works if it is ignored. The first is
 	// for systems where huge pages are the default.
-	if osmem.HugePageSize() != 0 {
-		_ = osmem.SetHugePages(b, false)
-	}
+	_ = osmem.SetHugePages(b, false)
 	if hugePage != 0 {
 		_ = osmem.SetHugePages(b[:size-size%hugePage], true)
 	}
@@ -43,7 +37,7 @@ func mapAligned(size, align int) ([]byte, error) {
 	if align == 0 {
 		return osmem.Map(size)
 	}
-	b, err := osmem.ReserveProtected(size, align)
+	b, err := osmem.Reserve(size, align)
 	if err != nil {
 		return nil, err
 	}

@@ -9,8 +9,7 @@ type System interface {
 	HugePageSize() int
 	CanRemap() bool
 	Map(size int) ([]byte, error)
-	Reserve(size int) ([]byte, error)
-	ReserveProtected(size, align int) ([]byte, error)
+	Reserve(size, align int) ([]byte, error)
 	Remap(b []byte, size int) ([]byte, error)
 	Unprotect(b []byte) error
 	Commit(b []byte) error
@@ -19,38 +18,17 @@ type System interface {
 	Unmap(b []byte) error
 }
 
-// OS is the real [System]. It refuses what would leave the Go runtime nothing.
+// OS is the real [System].
 type OS struct{}
 
-func (OS) PageSize() int                           { return osmem.PageSize() }
-func (OS) HugePageSize() int                       { return osmem.HugePageSize() }
-func (OS) CanRemap() bool                          { return osmem.CanRemap }
-func (OS) Map(size int) ([]byte, error)            { return obtain(size, size, osmem.Map) }
-func (OS) Reserve(size int) ([]byte, error)        { return obtain(size, size, osmem.Reserve) }
-func (OS) Commit(b []byte) error                   { return osmem.Commit(b) }
-func (OS) Release(b []byte) error                  { return osmem.Release(b) }
-func (OS) SetHugePages(b []byte, allow bool) error { return osmem.SetHugePages(b, allow) }
-func (OS) Unmap(b []byte) error                    { return osmem.Unmap(goHeap.remove(b)) }
-
-func (OS) ReserveProtected(size, align int) ([]byte, error) {
-	return obtain(size, 0, func(size int) ([]byte, error) { return osmem.ReserveProtected(size, align) })
-}
-
-func (OS) Remap(b []byte, size int) ([]byte, error) {
-	return obtain(size-len(b), size-len(b), func(int) ([]byte, error) { return osmem.Remap(b, size) })
-}
-
-func (OS) Unprotect(b []byte) error {
-	if err := osmem.CheckHeadroom(len(b), 0); err != nil {
-		return err
-	}
-	return osmem.Unprotect(b)
-}
-
-// obtain takes size more addresses, of which some are writable.
-func obtain(size, writable int, fromSystem func(size int) ([]byte, error)) ([]byte, error) {
-	if err := osmem.CheckHeadroom(writable, size); err != nil {
-		return nil, err
-	}
-	return goHeap.add(fromSystem(size))
-}
+func (OS) PageSize() int                            { return osmem.PageSize() }
+func (OS) HugePageSize() int                        { return osmem.HugePageSize() }
+func (OS) CanRemap() bool                           { return osmem.CanRemap }
+func (OS) Map(size int) ([]byte, error)             { return goHeap.add(osmem.Map(size)) }
+func (OS) Reserve(size, align int) ([]byte, error)  { return goHeap.add(osmem.Reserve(size, align)) }
+func (OS) Remap(b []byte, size int) ([]byte, error) { return osmem.Remap(b, size) }
+func (OS) Unprotect(b []byte) error                 { return osmem.Unprotect(b) }
+func (OS) Commit(b []byte) error                    { return osmem.Commit(b) }
+func (OS) Release(b []byte) error                   { return osmem.Release(b) }
+func (OS) SetHugePages(b []byte, allow bool) error  { return osmem.SetHugePages(b, allow) }
+func (OS) Unmap(b []byte) error                     { return osmem.Unmap(goHeap.remove(b)) }

@@ -125,10 +125,10 @@ func (p *Heap) metadataBytes(top int) int64 {
 // system refuses a whole one, it settles for a shorter one.
 func (p *Heap) mapSegment(top int) (*segment, error) {
 	end := segmentPages
-	reserved, err := p.sys.ReserveProtected(end<<PageShift, SegmentSize)
+	reserved, err := p.sys.Reserve(end<<PageShift, SegmentSize)
 	for err != nil && end > top {
 		end = max(end/2, top)
-		reserved, err = p.sys.ReserveProtected(end<<PageShift, SegmentSize)
+		reserved, err = p.sys.Reserve(end<<PageShift, SegmentSize)
 	}
 	if err != nil {
 		return nil, err
@@ -137,11 +137,8 @@ func (p *Heap) mapSegment(top int) (*segment, error) {
 	hugePages := p.chooseHugePages(reserved, top, end)
 	writable := p.writableFor(top, end, hugePages)
 	// All of the header must be readable, as Free looks up any address.
-	if err = p.sys.Unprotect(base.Range(writable << PageShift)); err == nil {
-		err = p.sys.Commit(base.Range(p.firstPage << PageShift))
-	}
-	if err != nil {
-		return nil, errors.Join(err, p.sys.Unmap(reserved))
+	if err := p.open(reserved, base.Range(writable<<PageShift), base.Range(p.firstPage<<PageShift)); err != nil {
+		return nil, err
 	}
 	s := segmentOf(base)
 	s.top, s.writable, s.end, s.hugePages = int32(p.firstPage), int32(writable), int32(end), hugePages
@@ -149,6 +146,19 @@ func (p *Heap) mapSegment(top int) (*segment, error) {
 	p.add(base)
 	p.rising = base
 	return s, nil
+}
+
+// open unprotects and commits parts of a range that was just reserved. If that
+// fails, it unmaps the range.
+func (p *Heap) open(reserved, writable, committed []byte) error {
+	err := p.sys.Unprotect(writable)
+	if err == nil {
+		err = p.sys.Commit(committed)
+	}
+	if err != nil {
+		return errors.Join(err, p.sys.Unmap(reserved))
+	}
+	return nil
 }
 
 // unmapSegment ends the segment of which r, a free run, is the whole.

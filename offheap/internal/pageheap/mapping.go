@@ -81,7 +81,7 @@ func (p *Heap) newMapping(q Request, capacity int) (Grant, error) {
 	held, align := mem.RoundUp(q.Size, p.grainBytes()), max(q.Align, p.grainBytes())
 	obtain := p.sys.Map
 	if capacity > held {
-		obtain = p.sys.Reserve
+		obtain = func(size int) ([]byte, error) { return p.sys.Reserve(size, 0) }
 	}
 	reserved, err := obtain(capacity + align - p.grainBytes())
 	if err != nil {
@@ -89,8 +89,8 @@ func (p *Heap) newMapping(q Request, capacity int) (Grant, error) {
 	}
 	m := &mapping{reserved: reserved, start: mem.RoundUp(mem.AddrOf(reserved), mem.Addr(align))}
 	if capacity > held {
-		if err := p.sys.Commit(m.start.Range(held)); err != nil {
-			return Grant{}, errors.Join(err, p.sys.Unmap(reserved))
+		if err := p.open(reserved, reserved, m.start.Range(held)); err != nil {
+			return Grant{}, err
 		}
 	}
 	p.update(m, q.Size, held)

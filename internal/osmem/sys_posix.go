@@ -1,4 +1,4 @@
-//go:build darwin || dragonfly || freebsd || netbsd || openbsd
+//go:build unix && !linux
 
 package osmem
 
@@ -6,15 +6,13 @@ import "golang.org/x/sys/unix"
 
 const noReserve = 0
 
-func sysReserve(size int) ([]byte, error) { return sysMap(size) }
-
 // sysRelease maps fresh pages over b. On these systems MADV_DONTNEED and
 // MADV_FREE are hints, which promise neither zeros nor a smaller resident set.
 //
 // POSIX lets such a call unmap part of b if it fails for want of memory. That
 // is taken not to happen, as the new pages need no more than the old ones did.
 func sysRelease(b []byte) error {
-	_, err := mmap(&b[0], len(b), unix.MAP_FIXED)
+	_, err := mmap(address(b), len(b), readWrite, unix.MAP_FIXED)
 	return err
 }
 

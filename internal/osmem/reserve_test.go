@@ -9,7 +9,7 @@ import (
 func TestAProtectedRangeIsAlignedAndUsableStepByStep(t *testing.T) {
 	page := PageSize()
 	for _, align := range []int{0, page, 1 << 20, 4 << 20} {
-		whole, err := ReserveProtected(3*page, align)
+		whole, err := Reserve(3*page, align)
 		check(t, err)
 		b := whole[-uintptr(unsafe.Pointer(&whole[0]))&uintptr(max(align, page)-1):][:3*page]
 		for i := 0; i < len(b); i += page {
@@ -22,8 +22,8 @@ func TestAProtectedRangeIsAlignedAndUsableStepByStep(t *testing.T) {
 		}
 		check(t, Unmap(whole))
 		for _, size := range []int{0, -1, math.MaxInt, math.MaxInt - page} {
-			if _, err := ReserveProtected(size, align); err == nil {
-				t.Errorf("ReserveProtected(%d, %d) succeeded", size, align)
+			if _, err := Reserve(size, align); err == nil {
+				t.Errorf("Reserve(%d, %d) succeeded", size, align)
 			}
 		}
 	}

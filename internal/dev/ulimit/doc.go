@@ -1,0 +1,2 @@
+// Package ulimit runs tests under the resource limits of Linux.
+package ulimit

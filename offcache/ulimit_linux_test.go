@@ -1,0 +1,35 @@
+package offcache
+
+import (
+	"math/bits"
+	"testing"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/quarry/quarry/internal/dev/ulimit"
+	"github.com/quarry/quarry/internal/osmem"
+)
+
+// The Go heap starts at a random place in its first 64 MiB of addresses, so growing
+// by 60 MiB nearly always needs the next 64.
+func TestTheGoHeapGrowsBesideAFullCacheUnderAnAddressLimit(t *testing.T) {
+	if osmem.OnGoHeap || testing.Short() || bits.UintSize < 64 {
+		t.Skip("needs mapped memory, and a runtime that reserves 64 MiB at a time")
+	}
+	if !ulimit.InOwnProcess(t, 2) {
+		return
+	}
+	const room = 128 << 20
+	c, err := New(Options{Limit: 256 << 20})
+	check(t, err)
+	value := make([]byte, 256<<10)
+	ulimit.Leave(t, unix.RLIMIT_AS, room, func() {
+		for i := range room/len(value) + 1 {
+			check(t, c.Set(key(i), value, 0))
+		}
+		ulimit.GrowGoHeap(60 << 20)
+	})
+	if st := c.Stats(); st.Bytes < room/8 || st.Evictions == 0 {
+		t.Errorf("got %+v", st)
+	}
+}
