@@ -74,7 +74,7 @@ func (s *standardStream) catchUp() []byte {
 	return used
 }
 
-// unwanted is a destination that a json.Decoder refuses, after it has read a value.
+// A nil *unwanted is a destination that a json.Decoder refuses, after it has read a value.
 type unwanted struct{}
 
 // value returns the text of the next value.
@@ -82,10 +82,10 @@ func (s *standardStream) value() ([]byte, error) {
 	if s.in.refused != nil {
 		return nil, s.in.refused
 	}
-	read := func() error { return s.dec.Decode(unwanted{}) }
+	read := func() error { return s.dec.Decode((*unwanted)(nil)) }
 	err := read()
 	text := s.catchUp()
-	if e, ok := err.(*json.InvalidUnmarshalError); !ok || e.Type != reflect.TypeFor[unwanted]() {
+	if e, ok := err.(*json.InvalidUnmarshalError); !ok || e.Type != reflect.TypeFor[*unwanted]() {
 		return nil, s.relocate(err, read)
 	}
 	if rest := bytes.TrimLeft(text, " \t\r\n"); fields.OnV2 {

@@ -206,7 +206,7 @@ func compareStreams(t testing.TB, seed uint64, text string) (direct int) {
 			ours.DisallowUnknownFields()
 			std.DisallowUnknownFields()
 		case 'X':
-			err, wantErr = ours.Decode(nil), std.Decode(nil)
+			err, wantErr = ours.Decode((*int)(nil)), std.Decode((*int)(nil))
 		}
 		check("the error", sameStreamError(err, wantErr, text), err, wantErr)
 		check("InputOffset", ours.InputOffset() == std.InputOffset(), ours.InputOffset(), std.InputOffset())
