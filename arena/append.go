@@ -6,6 +6,7 @@ import (
 	"unsafe"
 
 	"github.com/quarry/quarry/internal/bulk"
+	"github.com/quarry/quarry/internal/goruntime"
 	"github.com/quarry/quarry/internal/shape"
 )
 
@@ -14,7 +15,7 @@ import (
 // overflows.
 func MakeSlice[T any](a *Arena, len, cap int) []T {
 	return *(*[]T)(unsafe.Pointer(&sliceHeader{inlineOuter(func() unsafe.Pointer {
-		t, size := shape.Pointee((*T)(nil)), unsafe.Sizeof(*(*T)(nil))
+		t, size := goruntime.Pointee((*T)(nil)), unsafe.Sizeof(*(*T)(nil))
 		if a != nil && uint(len) <= uint(cap) && size != 0 && uintptr(cap-1) < maxSize/size {
 			return place(a, t, size, unsafe.Alignof(*(*T)(nil)), uintptr(cap), sliceData)
 		}
@@ -37,7 +38,7 @@ func SliceOf[T any](a *Arena, v ...T) []T {
 	if uintptr(len(v))*unsafe.Sizeof(v[0]) <= bulk.Piece {
 		copy(s, v)
 	} else {
-		bulk.CopyValues(shape.Pointee((*T)(nil)), unsafe.Pointer(&s[0]), unsafe.Pointer(&v[0]), len(v))
+		bulk.CopyValues(goruntime.Pointee((*T)(nil)), unsafe.Pointer(&s[0]), unsafe.Pointer(&v[0]), len(v))
 	}
 	return s
 }
@@ -60,7 +61,7 @@ func Append[S ~[]E, E any](a *Arena, s S, v ...E) S {
 	return inline(func() S {
 		t, n := s, len(s)
 		if len(v) > cap(t)-n {
-			p, c := grow(a, shape.Pointee((*E)(nil)), unsafe.Pointer(unsafe.SliceData(t)), n, cap(t), len(v))
+			p, c := grow(a, goruntime.Pointee((*E)(nil)), unsafe.Pointer(unsafe.SliceData(t)), n, cap(t), len(v))
 			t = *(*S)(unsafe.Pointer(&sliceHeader{p, n, c}))
 		}
 		t = t[:n+len(v)]
@@ -69,7 +70,7 @@ func Append[S ~[]E, E any](a *Arena, s S, v ...E) S {
 		} else if uintptr(len(v))*unsafe.Sizeof(v[0]) <= bulk.Piece {
 			copy(t[n:], v)
 		} else {
-			bulk.CopyValues(shape.Pointee((*E)(nil)), unsafe.Pointer(&t[n]), unsafe.Pointer(&v[0]), len(v))
+			bulk.CopyValues(goruntime.Pointee((*E)(nil)), unsafe.Pointer(&t[n]), unsafe.Pointer(&v[0]), len(v))
 		}
 		return t
 	})
@@ -86,7 +87,7 @@ func Grow[S ~[]E, E any](a *Arena, s S, n int) S {
 	if uint(n) <= uint(cap(s)-len(s)) {
 		return s
 	}
-	p, c := grow(a, shape.Pointee((*E)(nil)), unsafe.Pointer(unsafe.SliceData(s)), len(s), cap(s), n)
+	p, c := grow(a, goruntime.Pointee((*E)(nil)), unsafe.Pointer(unsafe.SliceData(s)), len(s), cap(s), n)
 	return unsafe.Slice((*E)(p), c)[:len(s)]
 }
 

@@ -4,8 +4,8 @@ import (
 	"unsafe"
 
 	"github.com/quarry/quarry/arena/internal/chunk"
-	"github.com/quarry/quarry/arena/internal/guard"
 	"github.com/quarry/quarry/internal/bulk"
+	"github.com/quarry/quarry/internal/goruntime"
 	"github.com/quarry/quarry/internal/shape"
 )
 
@@ -53,7 +53,7 @@ func (s *cursor) endsWith(address, size uintptr) bool {
 
 // object returns the address of the heap object that the chunk is, and a pointer
 // that keeps it alive.
-func (s *cursor) object() (uintptr, *byte) { return guard.Object(s.base), (*byte)(s.base) }
+func (s *cursor) object() (uintptr, *byte) { return goruntime.Object(s.base), (*byte)(s.base) }
 
 // truncate zeroes s from off on. Scanned memory is cleared as pointers, or the GC
 // would lose what it pointed at; the rest as bytes, or the write barrier would

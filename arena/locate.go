@@ -6,7 +6,7 @@ import (
 
 	"github.com/quarry/quarry/arena/internal/bridge"
 	"github.com/quarry/quarry/arena/internal/check"
-	"github.com/quarry/quarry/arena/internal/guard"
+	"github.com/quarry/quarry/internal/goruntime"
 )
 
 // This file tells package decodekit where a pointer leads.
@@ -28,7 +28,7 @@ const maxSearched = 16
 // contains reports whether p points into a chunk of a's family.
 func contains(a *Arena, p unsafe.Pointer) (found bool) {
 	if a.root != nil || a.chunks > maxSearched {
-		return a.indexedRoot().holds(guard.Object(p))
+		return a.indexedRoot().holds(goruntime.Object(p))
 	}
 	a.eachChunk(func(s cursor) { found = found || uintptr(p)-uintptr(s.base) < s.room })
 	return found

@@ -6,6 +6,7 @@ import (
 	"unsafe"
 
 	"github.com/quarry/quarry/internal/bulk"
+	"github.com/quarry/quarry/internal/goruntime"
 	"github.com/quarry/quarry/internal/shape"
 )
 
@@ -16,7 +17,7 @@ func New[T any](a *Arena) *T {
 		if a == nil || unsafe.Sizeof(*(*T)(nil)) == 0 {
 			return unsafe.Pointer(new(T))
 		}
-		return place(a, shape.Pointee((*T)(nil)), unsafe.Sizeof(*(*T)(nil)), unsafe.Alignof(*(*T)(nil)), 1, oneValue)
+		return place(a, goruntime.Pointee((*T)(nil)), unsafe.Sizeof(*(*T)(nil)), unsafe.Alignof(*(*T)(nil)), 1, oneValue)
 	}))
 }
 
@@ -32,7 +33,7 @@ func NewFrom[T any](a *Arena, v T) *T {
 //
 //	sort.Sort(arena.Box(a, byName(people)).(sort.Interface))
 func Box[T any](a *Arena, v T) any {
-	t := shape.Pointee((*T)(nil))
+	t := goruntime.Pointee((*T)(nil))
 	if a == nil || t.Size == 0 || t.Direct() || isInterface[T]() {
 		return v // with an arena, this allocates nothing
 	}

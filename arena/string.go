@@ -5,6 +5,7 @@ import (
 	"unsafe"
 
 	"github.com/quarry/quarry/internal/bulk"
+	"github.com/quarry/quarry/internal/goruntime"
 	"github.com/quarry/quarry/internal/shape"
 )
 
@@ -18,7 +19,7 @@ func NewString[S ~string | ~[]byte](a *Arena, s S) string {
 	if a == nil || len(s) > bulk.Piece {
 		return newLongString(a, view(s))
 	}
-	b := unsafe.Slice((*byte)(place(a, shape.Pointee((*byte)(nil)), 1, 1, uintptr(len(s)), stringData)), len(s))
+	b := unsafe.Slice((*byte)(place(a, goruntime.Pointee((*byte)(nil)), 1, 1, uintptr(len(s)), stringData)), len(s))
 	copy(b, s)
 	return view(b)
 }

@@ -6,6 +6,7 @@ import (
 	"unsafe"
 
 	"github.com/quarry/quarry/internal/bulk"
+	"github.com/quarry/quarry/internal/goruntime"
 	"github.com/quarry/quarry/internal/shape"
 )
 
@@ -38,7 +39,7 @@ func checkType(caller string, t reflect.Type) {
 	if t == nil {
 		panic("arena: " + caller + " of a nil type")
 	}
-	if !shape.IsDescriptor(t) {
+	if !goruntime.HasDescriptor(t) {
 		panic(fmt.Sprintf("arena: %s of a %T, which is not one of package reflect's types", caller, t))
 	}
 }

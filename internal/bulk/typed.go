@@ -3,24 +3,15 @@ package bulk
 import (
 	"unsafe"
 
-	"github.com/quarry/quarry/internal/shape"
+	"github.com/quarry/quarry/internal/goruntime"
 )
 
 // This file is for values that may hold pointers, and whose type is known only
 // by its descriptor. It calls what the compiler calls for the builtins copy and
-// clear, so the GC sees every pointer that is stored or overwritten. The runtime
-// keeps these names and signatures for outside callers (go.dev/issue/67401).
-
-//go:linkname typedslicecopy runtime.typedslicecopy
-//go:noescape
-func typedslicecopy(t *shape.Type, dst unsafe.Pointer, dstLen int, src unsafe.Pointer, srcLen int) int
-
-//go:linkname memclrHasPointers runtime.memclrHasPointers
-//go:noescape
-func memclrHasPointers(p unsafe.Pointer, size uintptr)
+// clear, so the GC sees every pointer that is stored or overwritten.
 
 // CopyValues copies n values of type t from src to dst. The two may overlap.
-func CopyValues(t *shape.Type, dst, src unsafe.Pointer, n int) {
+func CopyValues(t *goruntime.Type, dst, src unsafe.Pointer, n int) {
 	if t.PtrBytes == 0 {
 		size := uintptr(n) * t.Size
 		Copy(unsafe.Slice((*byte)(dst), size), unsafe.Slice((*byte)(src), size))
@@ -63,7 +54,9 @@ func ClearScanned(p unsafe.Pointer, size uintptr) {
 // Like clearPiece and copyPiece, these two must be real calls.
 
 //go:noinline
-func copyValues(t *shape.Type, dst, src unsafe.Pointer, n int) { typedslicecopy(t, dst, n, src, n) }
+func copyValues(t *goruntime.Type, dst, src unsafe.Pointer, n int) {
+	goruntime.CopySlice(t, dst, n, src, n)
+}
 
 //go:noinline
-func clearScanned(p unsafe.Pointer, size uintptr) { memclrHasPointers(p, size) }
+func clearScanned(p unsafe.Pointer, size uintptr) { goruntime.ClearPointers(p, size) }

@@ -6,6 +6,8 @@ import (
 	"testing"
 	"unsafe"
 	"weak"
+
+	"github.com/quarry/quarry/internal/goruntime"
 )
 
 func TestNewIsScanned(t *testing.T) {
@@ -13,7 +15,7 @@ func TestNewIsScanned(t *testing.T) {
 		_      int
 		target *[4]int
 	}
-	typ := Pointee((*holder)(nil))
+	typ := goruntime.Pointee((*holder)(nil))
 	if typ != Of[holder]() {
 		t.Fatalf("Pointee gave %v", typ.Reflect())
 	}

@@ -4,6 +4,8 @@ import (
 	"iter"
 	"reflect"
 	"unsafe"
+
+	"github.com/quarry/quarry/internal/goruntime"
 )
 
 // A Run is Len consecutive values of type Elem. It is how code that walks
@@ -60,8 +62,8 @@ func (r Run) Refs(poison unsafe.Pointer) iter.Seq[Ref] {
 
 // unbox makes ref, which is an interface, describe its dynamic value.
 func (ref *Ref) unbox() {
-	value := unsafe.Add(ref.At, -int(unsafe.Offsetof(iface{}.data)))
-	dynamic := (*iface)(value).tab
+	value := unsafe.Add(ref.At, -int(unsafe.Offsetof(goruntime.Interface{}.Data)))
+	dynamic := (*goruntime.Interface)(value).Type
 	if ref.hasMethods {
 		dynamic = From(reflect.TypeOf(*(*interface{ method() })(value)))
 	}

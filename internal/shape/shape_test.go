@@ -9,6 +9,8 @@ import (
 	"testing"
 	"time"
 	"unsafe"
+
+	"github.com/quarry/quarry/internal/goruntime"
 )
 
 func checkDescriptor[T any](t *testing.T, pointers, direct bool) {
@@ -16,12 +18,12 @@ func checkDescriptor[T any](t *testing.T, pointers, direct bool) {
 	if d.Reflect() != want || d != From(want) || d.Size != want.Size() || HasPointers[T]() != pointers || d.Direct() != direct {
 		t.Errorf("%v: %+v", want, *d)
 	}
-	if Pointee((*T)(nil)) != d || int(d.Align) != want.Align() {
-		t.Errorf("%v: Pointee is %v, and Align is %d", want, Pointee((*T)(nil)).Reflect(), d.Align)
+	if goruntime.Pointee((*T)(nil)) != d || int(d.Align) != want.Align() {
+		t.Errorf("%v: Pointee is %v, and Align is %d", want, goruntime.Pointee((*T)(nil)).Reflect(), d.Align)
 	}
 	// A direct value is stored as it is, so a zero one has a nil data word.
 	var v T
-	if boxed := any(v); boxed != nil && ((*iface)(unsafe.Pointer(&boxed)).data == nil) != direct {
+	if boxed := any(v); boxed != nil && ((*goruntime.Interface)(unsafe.Pointer(&boxed)).Data == nil) != direct {
 		t.Errorf("%v: the runtime disagrees about Direct", want)
 	}
 }

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"reflect"
 	"unsafe"
+
+	"github.com/quarry/quarry/internal/goruntime"
 )
 
 // A Slot is a part of a value that holds one reference: a pointer, string,
@@ -30,7 +32,7 @@ func newSlot(t reflect.Type, off uintptr) Slot {
 	case reflect.String:
 		s.elem = Of[byte]()
 	case reflect.Interface:
-		s.Word += unsafe.Offsetof(iface{}.data)
+		s.Word += unsafe.Offsetof(goruntime.Interface{}.Data)
 		s.hasMethods = t.NumMethod() > 0
 	}
 	return s

@@ -12,6 +12,7 @@ import (
 
 	"github.com/quarry/quarry/arena/internal/chunk"
 	"github.com/quarry/quarry/arena/internal/guard"
+	"github.com/quarry/quarry/internal/goruntime"
 	"github.com/quarry/quarry/internal/shape"
 )
 
@@ -149,7 +150,7 @@ func (c *Checker) Release(b *Block, used uintptr) bool {
 	}
 	g := c.haunt(b)
 	if !c.Watches() {
-		recordReleased(guard.Object(b.Start), g.object)
+		recordReleased(goruntime.Object(b.Start), g.object)
 	}
 	if b.pages != nil {
 		b.pages.Seal()

@@ -8,6 +8,7 @@ import (
 	"weak"
 
 	"github.com/quarry/quarry/arena/internal/guard"
+	"github.com/quarry/quarry/internal/goruntime"
 )
 
 // ErrReleased is the error for a pointer into released memory.
@@ -44,5 +45,5 @@ func Released(p unsafe.Pointer) bool {
 	released.Lock()
 	defer released.Unlock()
 	// A dead object's address may since have gone to another.
-	return released.objects[guard.Object(p)].Value() != nil
+	return released.objects[goruntime.Object(p)].Value() != nil
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/quarry/quarry/arena/internal/guard"
 	"github.com/quarry/quarry/internal/callstack"
+	"github.com/quarry/quarry/internal/goruntime"
 	"github.com/quarry/quarry/internal/shape"
 )
 
@@ -70,7 +71,7 @@ func newObjectSet(checkers []*Checker, holds func(uintptr) bool, kept []any) *ob
 	// An unchecked arena keeps the chunks that it rewound.
 	for _, c := range checkers {
 		for i := len(c.ghosts) - 1; i >= 0 && c.ghosts[i].cycle == c.cycle; i-- {
-			set.rewound[guard.Object(unsafe.Pointer(c.ghosts[i].object.Value()))] = true
+			set.rewound[goruntime.Object(unsafe.Pointer(c.ghosts[i].object.Value()))] = true
 		}
 	}
 	return set
@@ -81,7 +82,7 @@ func (set *objectSet) owns(object uintptr) bool { return set.holds(object) || se
 // has reports whether p needs no keeping alive, or is kept alive. It searches
 // the kept values breadth first, and only as far as it must.
 func (set *objectSet) has(p unsafe.Pointer) bool {
-	object := guard.Object(p)
+	object := goruntime.Object(p)
 	if object == 0 || set.owns(object) {
 		return true
 	}
@@ -96,7 +97,7 @@ func (set *objectSet) has(p unsafe.Pointer) bool {
 func (set *objectSet) search(run shape.Run) {
 	for ref := range run.Refs(guard.Trap()) {
 		ref.To.Len += ref.Spare()
-		object := guard.Object(ref.To.Start)
+		object := goruntime.Object(ref.To.Start)
 		// The GC would not look inside the arena's own values.
 		if object != 0 && set.owns(object) || set.seen[ref.To] {
 			continue

@@ -21,7 +21,7 @@ import (
 	"slices"
 	"unsafe"
 
-	"github.com/quarry/quarry/arena/internal/guard"
+	"github.com/quarry/quarry/internal/goruntime"
 	"github.com/quarry/quarry/internal/shape"
 )
 
@@ -54,7 +54,7 @@ type copier struct {
 
 // contains reports whether p points into the source.
 func (c *copier) contains(p unsafe.Pointer) bool {
-	switch object := guard.Object(p); {
+	switch object := goruntime.Object(p); {
 	case object == 0:
 		return false
 	case slices.Contains(c.inside[:], object):

@@ -4,27 +4,11 @@ import (
 	"runtime"
 	"testing"
 	"time"
-	"unsafe"
 
 	"github.com/quarry/quarry/internal/osmem"
 )
 
-var (
-	static = 1
-	sink   []byte
-)
-
-func TestObjectTellsTheHeapFromStaticData(t *testing.T) {
-	sink = make([]byte, 100)
-	if first, last := Object(unsafe.Pointer(&sink[0])), Object(unsafe.Pointer(&sink[99])); first == 0 || first != last {
-		t.Errorf("the ends of one object are in %#x and %#x", first, last)
-	}
-	for i, p := range []unsafe.Pointer{nil, Trap(), unsafe.Pointer(&static), unsafe.Pointer(unsafe.StringData("literal"))} {
-		if got := Object(p); got != 0 {
-			t.Errorf("pointer %d is in heap object %#x", i, got)
-		}
-	}
-}
+var sink []byte
 
 // Were a page still sealed when the heap reused it, this would crash.
 func TestSealedPagesAreOpenedBeforeReuse(t *testing.T) {

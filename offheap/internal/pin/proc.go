@@ -4,19 +4,14 @@ package pin
 
 import (
 	"runtime"
-	_ "unsafe" // for go:linkname
+
+	"github.com/quarry/quarry/internal/goruntime"
 )
-
-//go:linkname procPin runtime.procPin
-func procPin() int
-
-//go:linkname procUnpin runtime.procUnpin
-func procUnpin()
 
 // Pin takes a slot and returns its number, which is small and not negative.
 // GOMAXPROCS can grow at any time, so there is no fixed upper bound.
 func Pin() int {
-	slot := procPin()
+	slot := goruntime.Pin()
 	if raceEnabled {
 		raceAcquire(slot)
 	}
@@ -28,7 +23,7 @@ func Unpin(slot int) {
 	if raceEnabled {
 		raceRelease(slot)
 	}
-	procUnpin()
+	goruntime.Unpin()
 }
 
 // waitForAll stops the world, which cannot happen while a goroutine is pinned.
