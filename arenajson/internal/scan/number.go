@@ -125,6 +125,17 @@ func skipDigits(s string, start int) int {
 	}
 }
 
+// skipSomeDigits is the part of skipDigits that can be inlined. It accepts no
+// digits too, and may stop within the last eight bytes of s. i is not negative.
+func skipSomeDigits(s string, i int) int {
+	for ; i <= len(s)-8; i += 8 {
+		if m := nonDigits(Load(s, i) ^ '0'*ones); m != 0 {
+			return i + FirstSet(m)
+		}
+	}
+	return i
+}
+
 // Float reads a number that a float64 can hold, and rounds it to nearest.
 func Float(s string, start int) (f float64, next int) {
 	i, high := start, uint64(0) // high is added to the result's sign and exponent

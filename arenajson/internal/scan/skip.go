@@ -111,7 +111,8 @@ func (c *Cursor) tokenGoesOn(s string) bool {
 // At a token that is wrong or cut it notes the place in c, and returns Bad.
 //
 // It has a label for each place in the grammar, so that the place needs no
-// variable, and each has branches of its own for the processor to predict.
+// variable, and each has branches of its own for the processor to predict. The
+// commonest tokens, plain strings and whole numbers, are passed without a call.
 func (c *Cursor) run(s string) int {
 	var b byte
 	var end int
@@ -132,7 +133,11 @@ func (c *Cursor) run(s string) int {
 value:
 	switch i, b = Next(s, i); b {
 	case '"':
-		end = SkipString(s, i)
+		if end = skipPlain(s, i+1); At(s, end) == '"' {
+			i = end + 1
+			goto commaOrEnd
+		}
+		end = closeString(s, end)
 	case '{', '[':
 		if c.depth >= c.maxDepth {
 			return c.stop(i, aValue)
@@ -151,8 +156,12 @@ value:
 	case 'n':
 		end = Null(s, i)
 	default:
+		if end = skipSomeDigits(s, i); At(s, end) == ',' && (end == i+1 || b-'1' < 9) {
+			i = end
+			goto commaOrEnd
+		}
 		if end = SkipNumber(s, i); end == len(s) {
-			end = Bad
+			end = Bad // more digits may follow
 		}
 	}
 	if end < 0 {
@@ -161,6 +170,10 @@ value:
 	i = end
 
 commaOrEnd:
+	if c.objects&1 != 0 && pairAt(s, i, ',', '"') {
+		i++
+		goto quotedKey
+	}
 	if c.depth == 0 {
 		return i
 	}
@@ -199,8 +212,18 @@ keyOrEnd:
 	}
 
 key:
-	i, _ = Next(s, i)
-	if end = SkipString(s, i); end < 0 {
+	if i, b = Next(s, i); b != '"' {
+		return c.stop(i, aKey)
+	}
+
+quotedKey:
+	if end = skipPlain(s, i+1); pairAt(s, end, '"', ':') {
+		if i = end + 2; At(s, i) == ' ' {
+			i++
+		}
+		goto value
+	}
+	if end = closeString(s, end); end < 0 {
 		return c.stop(i, aKey)
 	}
 	i = end
@@ -216,4 +239,10 @@ colon:
 func (c *Cursor) stop(i int, want expect) int {
 	c.at, c.want, c.checked = i, want, 0
 	return Bad
+}
+
+// pairAt reports whether the bytes a and b stand at i, which is not negative. It
+// is a short cut, and says no within the last eight bytes of s.
+func pairAt(s string, i int, a, b byte) bool {
+	return i <= len(s)-8 && uint16(Load(s, i)) == uint16(a)|uint16(b)<<8
 }

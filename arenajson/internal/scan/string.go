@@ -85,16 +85,39 @@ func validThree(w uint64) bool {
 // SkipString checks and passes over a string. Like encoding/json, it accepts
 // invalid UTF-8.
 func SkipString(s string, i int) int {
-	if At(s, i) == '"' {
-		if i = skipCharacters(s, i+1); At(s, i) == '"' {
-			return i + 1
-		}
+	if At(s, i) != '"' {
+		return Bad
+	}
+	return closeString(s, i+1)
+}
+
+// closeString is [SkipString] from any character boundary inside the string.
+func closeString(s string, i int) int {
+	if i = skipCharacters(s, i); At(s, i) == '"' {
+		return i + 1
 	}
 	return Bad
 }
 
 // notPlain is like [Special], but does not mark the bytes that are not ASCII.
-func notPlain(w uint64) uint64 { return Special(w) &^ w }
+func notPlain(w uint64) uint64 {
+	return ((w ^ masks.flip - masks.control) | (w ^ masks.backslash - masks.ones)) &^ w & masks.highs
+}
+
+// masks holds the constants of notPlain, and never changes. As operands in memory
+// they save an instruction each on amd64, which is about 5% of skipping.
+var masks = struct{ flip, control, backslash, ones, highs uint64 }{0x02 * ones, 0x21 * ones, '\\' * ones, ones, highs}
+
+// skipPlain is the part of skipCharacters that can be inlined. It also stops at
+// an escape, and may stop within the last eight bytes of s. i is not negative.
+func skipPlain(s string, i int) int {
+	for ; i <= len(s)-8; i += 8 {
+		if m := notPlain(Load(s, i)); m != 0 {
+			return i + FirstSet(m)
+		}
+	}
+	return i
+}
 
 // skipCharacters passes over the characters and whole escapes of a string. It
 // stops at the closing quote, at a fault, or at the end of s.
