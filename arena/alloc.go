@@ -5,14 +5,13 @@ import (
 	"math"
 	"math/bits"
 
-	"github.com/quarry/quarry/arena/internal/chunk"
-	"github.com/quarry/quarry/internal/shape"
+	"github.com/quarry/quarry/internal/goruntime"
 )
 
 // A request is an allocation that the fast path could not serve. The functions
 // that serve one return a cursor, in which the last size bytes are the result.
 type request struct {
-	elem        *shape.Type
+	elem        *goruntime.Type
 	form        form
 	size, align uintptr
 
@@ -22,16 +21,17 @@ type request struct {
 	credit uintptr
 }
 
+// room returns the bytes that an empty chunk needs for r. A chunk is 8-aligned; for
+// more, it allows for the worst start.
+func (r *request) room() uintptr { return r.size + max(r.align, 8) - 8 }
+
 // alloc serves r, or panics.
 func (a *Arena) alloc(r *request) *cursor {
 	defer a.enter().leave()
-	l := a.laneFor(r.elem)
+	l := a.lanes.laneFor(r.elem, a.slowOnly)
 	// The fast path also misses when a type is not in its own slot of the table.
 	if r.size <= l.end-l.off && l.padding(r.align) == 0 {
 		l.off += r.size
-		return &l.cursor
-	}
-	if l.base == nil && a.startLane(l, r.size) {
 		return &l.cursor
 	}
 	s, err := a.take(l, r)
@@ -41,57 +41,55 @@ func (a *Arena) alloc(r *request) *cursor {
 	return s
 }
 
-// startLane gives a type its first chunk and takes size bytes of it, if that can be
-// done with no thought for limits or modes. It is a short cut through take, for an
-// arena that has many types, and is used once: that does little else.
-func (a *Arena) startLane(l *lane, size uintptr) bool {
-	if l.typ == nil || l.history != nil || a.opts.Limit != 0 || a.root != nil || a.opts.Untraced || a.checked() {
-		return false
-	}
-	class := chunk.ClassOf(a.firstChunk(l))
-	if size > chunk.Scanned.Room(class) {
-		return false
-	}
-	l.cursor = newCursor(chunk.Scanned, class, l.typ, nil)
-	l.off, l.end = size, l.room
-	a.held += int64(class.Size())
-	a.promised += int64(l.room)
-	a.chunks++
-	return true
-}
-
-// take serves r from l. It changes nothing that a user can see if it fails.
+// take serves r from l: in place if it has credit and there is room, and else anew.
+// It changes nothing that a user can see if it fails.
 func (a *Arena) take(l *lane, r *request) (*cursor, *limitError) {
-	a.closeWindow(l)
-	s, cost := &l.cursor, int64(r.size-r.credit)
-	pad, fits := l.fit(s, r)
-	if fits {
-		cost += int64(pad)
+	l.closeWindow(&a.account)
+	s, step := l.last(), r.size-r.credit // step is how far s moves on
+	cost, fits := int64(step), r.credit != 0 && step <= s.room-s.off && a.mayGrowInPlace(l, r)
+	if !fits {
+		var pad uintptr
+		if pad, fits = l.fit(&l.cursor, r); fits {
+			s, step, cost = &l.cursor, pad+r.size, cost+int64(pad)
+		}
 	}
-	err := a.admit(cost)
-	if err != nil {
+	if err := a.admit(cost); err != nil {
 		return nil, err
 	}
 	checkSize(r.size)
 	used := l.used() + cost
 	if !fits {
-		// A new chunk is 8-aligned; for more, allow for the worst start.
-		if room := r.size + max(r.align, 8) - 8; room <= maxShared && !a.checked() {
-			err = a.advance(l, room)
-		} else {
-			s, err = a.soloFor(l, r, room)
-		}
-		if err != nil {
-			return nil, err
+		if s = a.chunkFor(l, r); s == nil {
+			a.makeWay() // the share that was drawn for r is not needed
+			return nil, &limitError{asked: int64(r.room()), held: a.account.FamilyHeld(), limit: a.opts.Limit, overHeld: true}
 		}
 		// This padding is not counted: it is waste, like that at the end of a chunk.
-		pad, _ = l.fit(s, r)
+		pad, _ := l.fit(s, r)
+		step = pad + r.size
 	}
-	s.off += pad + r.size
+	s.off += step
+	if s != &l.cursor {
+		l.history.soloAt = l.off
+	}
 	l.setUsed(used)
-	a.promised += cost
-	a.openWindow(l)
+	a.account.Use(cost)
+	l.openWindow(&a.account)
 	return s, nil
+}
+
+// chunkFor returns a chunk of l for r, which does not fit the current one. It returns
+// nil if the arena would then hold too much.
+func (a *Arena) chunkFor(l *lane, r *request) *cursor {
+	if s := l.topSolo(); s != nil && !s.exclusive && r.room() >= uintptr(s.minValue) {
+		if _, fits := l.fit(&s.cursor, r); fits {
+			return &s.cursor
+		}
+	}
+	s, ok := a.newChunk(l, r)
+	if !ok {
+		return nil
+	}
+	return l.push(&s)
 }
 
 func checkSize(size uintptr) {
@@ -101,7 +99,7 @@ func checkSize(size uintptr) {
 }
 
 // byteSize returns the size of n values of type t, or panics if that overflows.
-func byteSize(t *shape.Type, n int) uintptr {
+func byteSize(t *goruntime.Type, n int) uintptr {
 	high, size := bits.Mul(uint(n), uint(t.Size))
 	if high != 0 || size > math.MaxInt {
 		panic(sizeOverflow(n, t.Size))

@@ -95,7 +95,7 @@ func Grow[S ~[]E, E any](a *Arena, s S, n int) S {
 // returns where the slice now lies, and its capacity.
 //
 //go:noinline
-func grow(a *Arena, t *shape.Type, p unsafe.Pointer, len, cap, n int) (unsafe.Pointer, int) {
+func grow(a *Arena, t *goruntime.Type, p unsafe.Pointer, len, cap, n int) (unsafe.Pointer, int) {
 	p, cap, err := tryGrow(a, t, p, len, cap, n, 0)
 	if err != nil {
 		panic(err)
@@ -105,7 +105,7 @@ func grow(a *Arena, t *shape.Type, p unsafe.Pointer, len, cap, n int) (unsafe.Po
 
 // tryGrow is grow with an error at the limit. If the limit allows, it adds at
 // least ahead bytes.
-func tryGrow(a *Arena, t *shape.Type, p unsafe.Pointer, len, cap, n, ahead int) (unsafe.Pointer, int, *limitError) {
+func tryGrow(a *Arena, t *goruntime.Type, p unsafe.Pointer, len, cap, n, ahead int) (unsafe.Pointer, int, *limitError) {
 	if n < 0 {
 		panic(fmt.Sprintf("arena: Grow by negative count %d", n))
 	}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"sync/atomic"
 
+	"github.com/quarry/quarry/arena/internal/account"
 	"github.com/quarry/quarry/arena/internal/deepcopy"
 )
 
@@ -14,20 +15,13 @@ import (
 // time: give another goroutine an [Arena.Fork]. It must not be copied after first
 // use.
 type Arena struct {
-	// raw is the lane of all pointer-free values, and the head of the list of
-	// lanes. Nothing else in an Arena points at the Arena, so that a
-	// short-lived one can stay on the stack.
-	raw   lane
-	table table // finds the other lanes
-	text  text  // room for stable strings
-
-	opts     Options
-	share    int64  // the part of Limit that is this arena's; see limit.go
-	promised int64  // the bytes in use, and those that the fast path may still take
-	charged  int64  // the bytes in use outside the chunks
-	held     int64  // Stats.Held, without the forks
-	chunks   int    // Stats.Chunks, without the forks
-	epoch    uint64 // counts calls of Reset and Free
+	// Nothing in an Arena points at the Arena, so that a short-lived one can stay on
+	// the stack.
+	lanes   table
+	text    text // room for stable strings
+	opts    Options
+	account account.Account
+	epoch   uint64 // counts calls of Reset and Free
 
 	root  *root  // nil until Keep, Detach, Fork or an untraced chunk needs it
 	marks *marks // nil until the first Mark
@@ -40,6 +34,7 @@ type Arena struct {
 	isFork   bool
 	freed    bool // Free has been called
 	keptSelf bool // the root keeps the Arena itself alive, until Reset
+	slowOnly bool // no call may take a fast path
 
 	checking
 }
@@ -84,7 +79,7 @@ func NewArenaWith(o Options) *Arena {
 	if o.Limit < 0 {
 		panic(negativeLimit(o.Limit))
 	}
-	return &Arena{opts: o, share: o.Limit}
+	return &Arena{opts: o, account: account.New(o.Limit)}
 }
 
 // negativeLimit formats its message late, so that NewArenaWith inlines.
@@ -120,15 +115,14 @@ func (a *Arena) Stats() Stats {
 	if a == nil {
 		return Stats{}
 	}
-	s := Stats{Used: a.charged, Held: a.held, Chunks: a.chunks}
-	for l := &a.raw; l != nil; l = l.next {
-		s.Used += l.used()
-	}
-	if a.forks != nil {
-		for _, f := range a.forks.all {
-			t := f.Stats()
-			s = Stats{s.Used + t.Used, s.Held + t.Held, s.Chunks + t.Chunks}
-		}
-	}
+	var s Stats
+	s.add(a)
+	a.forks.each(true, s.add)
 	return s
+}
+
+func (s *Stats) add(a *Arena) {
+	s.Used += a.account.Charged() + a.lanes.used()
+	s.Held += a.account.Held()
+	s.Chunks += a.account.Chunks()
 }

@@ -2,6 +2,7 @@ package arena
 
 import (
 	"log"
+	"math"
 	"sync/atomic"
 	"unsafe"
 
@@ -13,24 +14,22 @@ import (
 // kinds of arena. A strict one, which the documentation calls checked, makes misuse
 // fail. A watched one, from a Pool, only reports escapes.
 //
-// The rest of the package sees little of either. Each call is bracketed by enter
-// and leave. Such an arena has no shared chunks, so every allocation misses the
-// fast path and goes to a solo, which comes from the checker and goes back to it.
-// Accounting, limits, marks and forks work as in any other arena.
+// The allocator does not know which kind of arena it serves. It brackets each call
+// with enter and leave, takes its chunks from newChunk, gives them back to
+// releaseChunk or releaseTail, and has Reset and Free pass through this file. For a
+// checked arena every chunk is a solo from the checker, so every allocation misses
+// the fast path. Accounting, limits, marks and forks work as in any other arena.
 
 // checking is the part of an Arena that belongs to this file.
 type checking struct {
-	busy    atomic.Bool    // a call is under way
 	checker *check.Checker // nil until a strict arena is first used
+	busy    atomic.Bool    // a call is under way
 }
 
-// tracking is the part of a solo that belongs to this file.
-type tracking struct {
-	block     *check.Block // nil in an arena that is not checked
-	exclusive bool         // no other value may join it, so that it escapes alone
+// provenance is the part of a piece that belongs to this file.
+type provenance struct {
+	block *check.Block // nil in an arena that is not checked
 }
-
-func (t *tracking) tracked() bool { return t.block != nil }
 
 // A form says how the caller sees the memory. Only reports need it.
 type form = check.Form
@@ -85,6 +84,9 @@ func (a *Arena) enterChecked(isReport bool) visit {
 	case a.checker == nil:
 		a.checker = new(check.Checker)
 	}
+	// The fast paths then read nothing that a second goroutine could be changing, and
+	// that goroutine gets as far as being reported.
+	a.slowOnly = true
 	return visit{&a.busy}
 }
 
@@ -94,14 +96,34 @@ func (v visit) leave() {
 	}
 }
 
-// newTrackedSolo is newSolo for a checked arena.
-func (a *Arena) newTrackedSolo(r *request, size uintptr) (solo, bool) {
-	var s solo
-	size, s.exclusive = a.checker.Plan(size, a.promised, a.held)
-	if s.exclusive {
-		a.addHeld(int64(size))
-	} else if !a.hold(size, check.WatchBudget) {
-		return solo{}, false
+// inherit makes a, a new fork, watched if its parent is.
+func (a *Arena) inherit(parent *checking) {
+	if parent.checker.Watches() {
+		a.checker = parent.checker.Fork()
+	}
+}
+
+// newChunk returns an empty chunk for l that r fits in, unless the arena would then
+// hold too much.
+func (a *Arena) newChunk(l *lane, r *request) (piece, bool) {
+	if !a.checked() {
+		return a.heapChunk(l, r)
+	}
+	want := l.soloSize(r, a.opts.Limit)
+	s, ok := a.checkedChunk(r, want)
+	if !ok && want > r.room() {
+		return a.checkedChunk(r, r.room())
+	}
+	return s, ok
+}
+
+func (a *Arena) checkedChunk(r *request, size uintptr) (piece, bool) {
+	s, exempt := piece{solo: true}, int64(check.WatchBudget)
+	if size, s.exclusive = a.checker.Plan(size, a.account.Promised(), a.account.Held()); s.exclusive {
+		exempt = math.MaxInt64 // Plan has kept to a watcher's budget, and a strict arena has none
+	}
+	if !a.hold(size, exempt) {
+		return s, false
 	}
 	what := check.Request{Elem: r.elem, Form: r.form.For(r.elem, r.size), Size: size}
 	if a.opts.Untraced {
@@ -110,8 +132,7 @@ func (a *Arena) newTrackedSolo(r *request, size uintptr) (solo, bool) {
 		s.block = a.checker.Take(what)
 	}
 	s.base, s.room, s.scanned = s.block.Start, s.block.Room, r.elem.PtrBytes != 0
-	a.addHeld(int64(s.room) - int64(size))
-	a.chunks++
+	a.account.Resize(int64(s.room) - int64(size))
 	// Each untraced value points at the root. If the root kept every value alive, a
 	// strict arena would report them all after a Free in which only one escaped.
 	keepAlive := !a.opts.Untraced || !a.strict()
@@ -119,93 +140,102 @@ func (a *Arena) newTrackedSolo(r *request, size uintptr) (solo, bool) {
 	return s, true
 }
 
-// releaseTracked gives a solo back to the checker.
-func (a *Arena) releaseTracked(s *solo) {
-	a.addHeld(-int64(s.room))
-	a.chunks--
+// releaseChunk takes back a chunk that l no longer uses.
+func (a *Arena) releaseChunk(l *lane, s *piece) {
+	if s.block == nil {
+		l.history.spares.put(&s.cursor, a.epoch)
+		return
+	}
+	a.account.Drop(int64(s.room))
 	if a.checker.Release(s.block, s.off) {
 		a.root.remove(&s.cursor)
 	}
 }
 
-// releaseTail releases the part of s from off on. A strict arena poisons it, and
-// keeps s from growing there again.
-func (a *Arena) releaseTail(s *solo, off uintptr) {
-	if off == s.off || !a.strict() {
+// releaseTail releases the part of a solo from off on. A strict arena poisons it, and
+// keeps the solo from growing there again.
+func (a *Arena) releaseTail(s *piece, off uintptr) {
+	if !a.strict() {
 		s.truncate(off)
 		return
 	}
 	s.block.Poison(off, s.off)
-	a.addHeld(-int64(s.room - off))
+	a.account.Resize(-int64(s.room - off))
 	s.off, s.room = off, off
 }
 
-// mustMove reports whether l's last value should move to grow, though it has room.
+// mayGrowInPlace reports whether l's last value, which has room to grow, may use it.
 // Only a whole solo can be made to fault, so in a strict arena one from before the
 // latest mark should not take bytes that the Rewind must release. For a large value
 // the copies would cost too much, and releaseTail has to do.
-func (a *Arena) mustMove(l *lane, r *request) bool {
+func (a *Arena) mayGrowInPlace(l *lane, r *request) bool {
 	const large = 4 << 10
-	return a.strict() && r.credit < large && len(l.history.solos.live) <= l.history.marked.solos
+	return !a.strict() || r.credit >= large || len(l.history.stack.items) > l.history.marked.depth
 }
 
-// mustBeLive panics in a strict arena if p points into released memory.
-func (a *Arena) mustBeLive(p unsafe.Pointer) {
+// released reports whether p points at memory that a has released, and that it could
+// reuse or has poisoned. A watched arena does neither.
+func (a *Arena) released(p unsafe.Pointer) bool {
+	if a.strict() {
+		return check.Released(p)
+	}
+	return !a.checked() && inFreeRoom(a, p)
+}
+
+// observeUse panics in a strict arena if p points into released memory.
+func (a *Arena) observeUse(p unsafe.Pointer) {
 	if a != nil && a.strict() && check.Released(p) {
 		panic(check.ErrReleased)
 	}
 }
 
-func (a *Arena) resetChecked() {
+// observeReset calls reset. The escapes of a's forks become a's.
+func (a *Arena) observeReset() {
+	if !a.checked() {
+		a.reset()
+		return
+	}
 	defer a.enter().leave()
 	a.mustVerify()
+	var checkers []*check.Checker
+	a.forks.each(false, func(f *Arena) {
+		f.enter().leave() // which panics if f is busy
+		checkers = append(checkers, f.checker)
+	})
 	a.reset()
+	for _, c := range checkers {
+		a.checker.Adopt(c)
+	}
+	a.forks = nil // never reused, so that a use of an old handle is caught
 	a.checker.EndCycle()
 }
 
-func (a *Arena) freeChecked() {
+// observeFree calls free.
+func (a *Arena) observeFree() {
 	defer a.enter().leave()
-	if a.forks == nil || a.forks.live == 0 { // a fork may be busy
-		a.mustVerify()
+	if a.checked() {
+		if a.forks == nil { // a fork may be busy
+			a.mustVerify()
+		}
+		a.checker.Abandon(a.opts.Untraced)
 	}
-	a.checker.Abandon(a.opts.Untraced)
 	a.free()
 }
 
 func init() {
 	testhook.FreeWithForks = func(arena any) {
 		if a := arena.(*Arena); !a.returned {
-			a.freeWithForks()
+			abandon := func(f *Arena) {
+				defer f.enter().leave()
+				f.checker.Abandon(f.opts.Untraced)
+				f.free()
+			}
+			a.forks.each(false, func(f *Arena) {
+				abandon(f)
+				a.checker.Adopt(f.checker)
+			})
+			abandon(a)
 		}
-	}
-}
-
-// freeWithForks frees a checked arena and its idle forks. Their escapes become a's.
-func (a *Arena) freeWithForks() {
-	defer a.enter().leave()
-	if a.forks != nil {
-		for _, f := range a.forks.all[:a.forks.live] {
-			f.freeWithForks()
-			a.checker.Adopt(f.checker)
-		}
-	}
-	a.checker.Abandon(a.opts.Untraced)
-	a.free()
-}
-
-// passOnChecking makes f, a new fork of a, watched if a is.
-func (a *Arena) passOnChecking(f *Arena) {
-	if a.checker.Watches() {
-		f.checker = a.checker.Fork()
-	}
-}
-
-// resetFork resets f, a fork of a. Its escapes become a's.
-func (a *Arena) resetFork(f *Arena) {
-	defer f.enter().leave()
-	f.reset()
-	if f.checker != nil {
-		a.checker.Adopt(f.checker)
 	}
 }
 
@@ -221,18 +251,11 @@ func (a *Arena) verify() error {
 	if !a.opts.Untraced || a.root == nil {
 		return nil
 	}
-	return check.Verify(a.appendCheckers(nil), a.root.holds, a.root.keptValues())
-}
-
-// appendCheckers appends the checkers of a and of all its live forks.
-func (a *Arena) appendCheckers(list []*check.Checker) []*check.Checker {
-	if a.checker != nil {
-		list = append(list, a.checker)
-	}
-	if a.forks != nil {
-		for _, f := range a.forks.all[:a.forks.live] {
-			list = f.appendCheckers(list)
+	checkers := []*check.Checker{a.checker}
+	a.forks.each(false, func(f *Arena) {
+		if f.checker != nil {
+			checkers = append(checkers, f.checker)
 		}
-	}
-	return list
+	})
+	return check.Verify(checkers, a.root.holds, a.root.keptValues())
 }

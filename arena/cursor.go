@@ -6,7 +6,6 @@ import (
 	"github.com/quarry/quarry/arena/internal/chunk"
 	"github.com/quarry/quarry/internal/bulk"
 	"github.com/quarry/quarry/internal/goruntime"
-	"github.com/quarry/quarry/internal/shape"
 )
 
 // A cursor is one chunk, and how far it is filled. All beyond off is zero.
@@ -24,7 +23,7 @@ type cursor struct {
 
 // newCursor takes a zeroed chunk from the heap. Format Scanned needs the type of the
 // values, and Anchor the root.
-func newCursor(format chunk.Format, class chunk.Class, t *shape.Type, r *root) cursor {
+func newCursor(format chunk.Format, class chunk.Class, t *goruntime.Type, r *root) cursor {
 	s := cursor{room: format.Room(class), class: class}
 	switch format {
 	case chunk.Unscanned:

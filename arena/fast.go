@@ -4,7 +4,7 @@ import (
 	"unsafe"
 
 	"github.com/quarry/quarry/arena/internal/chunk"
-	"github.com/quarry/quarry/internal/shape"
+	"github.com/quarry/quarry/internal/goruntime"
 )
 
 // The generic functions of this package are thin. They pass on a type's size and
@@ -40,14 +40,14 @@ const (
 // remains. It stores one integer, so it has no write barrier, and it forms the
 // pointer only once the values are known to fit, so never one past a chunk.
 // It has no helpers, since each inlined call leaves a no-op behind.
-func place(a *Arena, t *shape.Type, size, align, n uintptr, f form) unsafe.Pointer {
+func place(a *Arena, t *goruntime.Type, size, align, n uintptr, f form) unsafe.Pointer {
 	return inlineInner(func() unsafe.Pointer {
 		total, align := n*size, align
 		if is32Bit && align == 4 && size >= 8 {
 			align = 8 // see alignOf
 		}
 		if t.PtrBytes == 0 {
-			l := &a.raw
+			l := &a.lanes.raw
 			// The CPU cannot start on an allocation until it has the offset that the last
 			// one stored. Aligning the end, not the start, shortens that chain by one
 			// instruction, and is the same where the size is a multiple of align.
@@ -59,9 +59,9 @@ func place(a *Arena, t *shape.Type, size, align, n uintptr, f form) unsafe.Point
 				l.off = next
 				return unsafe.Add(l.base, next-total)
 			}
-		} else if first := unsafe.SliceData(a.table.slots); first != nil {
+		} else if first := unsafe.SliceData(a.lanes.slots); first != nil {
 			// slots[t.Hash&(len(slots)-1)], with the scaling done by the compiler.
-			if s := (*slot)(unsafe.Add(unsafe.Pointer(first), a.table.byteMask&uintptr(t.Hash%hashRange*slotSize))); s.typ == t {
+			if s := (*slot)(unsafe.Add(unsafe.Pointer(first), a.lanes.byteMask&uintptr(t.Hash%hashRange*slotSize))); s.typ == t {
 				l := s.lane
 				start := l.off
 				if is32Bit && start&(align-1) != 0 {
@@ -80,7 +80,7 @@ func place(a *Arena, t *shape.Type, size, align, n uintptr, f form) unsafe.Point
 // placeSlow is kept out of line, so that each call site stays small.
 //
 //go:noinline
-func placeSlow(a *Arena, t *shape.Type, n uintptr, f form) unsafe.Pointer {
+func placeSlow(a *Arena, t *goruntime.Type, n uintptr, f form) unsafe.Pointer {
 	r := request{elem: t, form: f, size: n * t.Size, align: alignOf(t)}
 	return a.alloc(&r).tail(r.size)
 }
@@ -89,7 +89,7 @@ func placeSlow(a *Arena, t *shape.Type, n uintptr, f form) unsafe.Pointer {
 // bad bounds, one that takes no memory, or one of a nil arena.
 //
 //go:noinline
-func placeOdd(a *Arena, t *shape.Type, len, cap int) unsafe.Pointer {
+func placeOdd(a *Arena, t *goruntime.Type, len, cap int) unsafe.Pointer {
 	if len < 0 || len > cap {
 		panic(badSliceBounds(len, cap))
 	}
@@ -103,7 +103,7 @@ func placeOdd(a *Arena, t *shape.Type, len, cap int) unsafe.Pointer {
 
 // alignOf raises a type's alignment to 8 on 32-bit systems if it may hold an
 // int64, as the heap does: the atomic operations on one need that.
-func alignOf(t *shape.Type) uintptr {
+func alignOf(t *goruntime.Type) uintptr {
 	if is32Bit && t.Align == 4 && t.Size >= 8 {
 		return 8
 	}

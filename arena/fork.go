@@ -3,14 +3,21 @@ package arena
 import (
 	"math"
 	"slices"
+
+	"github.com/quarry/quarry/arena/internal/account"
 )
 
 // forks are the forks of one arena. They are handed out in the same order in every
-// cycle, so that in a steady workload each finds the chunks that it needs.
+// cycle, so that in a steady workload each finds the chunks that it needs. A nil
+// *forks has none.
 type forks struct {
-	all  []*Arena // first the live ones, then those that wait for reuse
+	all  []fork // first the live ones, then those that wait for reuse
 	live int
-	peak int // the most that were live at once since the last trim
+}
+
+type fork struct {
+	*Arena
+	lastUsed uint64 // the latest epoch in which it was live
 }
 
 // forkCharge is what a fork adds to its parent's Used: about what it takes itself.
@@ -36,21 +43,23 @@ func (a *Arena) Fork() *Arena {
 		return nil
 	}
 	defer a.enter().leave()
-	a.charge(forkCharge)
+	a.mustAdmit(forkCharge)
+	a.account.Charge(forkCharge)
 	if a.forks == nil {
 		a.forks = new(forks)
 	}
 	fs := a.forks
 	if fs.live == len(fs.all) {
-		fs.all = append(fs.all, &Arena{opts: a.opts, root: a.indexedRoot(), isFork: true})
+		fs.all = append(fs.all, fork{Arena: &Arena{opts: a.opts, root: a.indexedRoot(), isFork: true}})
 	}
-	f := fs.all[fs.live]
+	fs.all[fs.live].lastUsed = a.epoch
+	f := fs.all[fs.live].Arena
 	f.returned, f.epoch = false, a.epoch // so that f's chunks age by a's cycles
-	a.passOnChecking(f)
+	a.account.Fork(&f.account)
 	a.ensureWrites().Share(f.ensureWrites())
-	if fs.live++; fs.live == 1 && a.sharesLimit() {
-		a.closeWindows()
-		a.makeWayForOthers()
+	f.inherit(&a.checking)
+	if fs.live++; fs.live == 1 {
+		a.makeWay()
 	}
 	return f
 }
@@ -61,70 +70,61 @@ func (a *Arena) mustNotBeFork(call string) {
 	}
 }
 
-// releaseForks resets a's live forks, and takes them back.
-func (a *Arena) releaseForks() {
-	fs := a.forks
-	for _, f := range fs.all[:fs.live] {
-		a.resetFork(f)
-		f.endLoan()
+// each calls f with the live forks and theirs, each after its own. With idle, it
+// includes those that wait for reuse.
+func (fs *forks) each(idle bool, f func(*Arena)) {
+	for i := 0; fs != nil && (i < fs.live || idle && i < len(fs.all)); i++ {
+		fs.all[i].forks.each(idle, f)
+		f(fs.all[i].Arena)
 	}
-	fs.peak, fs.live = max(fs.peak, fs.live), 0
 }
 
-// trimForks drops the released forks that Reset should not keep. The family's Held
-// is bounded, and a fork cannot make room by dropping the spare chunks of another,
-// so together they keep about one Limit.
-func (a *Arena) trimForks() {
-	fs, budget := a.forks, int64(math.MaxInt64)
-	switch o := a.opts; {
-	case a.checked(): // never reused, so that a use of the old handle is caught
-		budget = -1
+// release resets the live forks, takes them back, and drops the forks and chunks that
+// Reset should not keep. top is the arena that has no parent, and has been reset.
+func (fs *forks) release(top *Arena) {
+	// A fork cannot make room under the bound on Held by dropping the spare chunks of
+	// another, so together they keep about one Limit.
+	budget := int64(math.MaxInt64)
+	switch o := top.opts; {
 	case o.Retain != 0:
-		budget = max(o.Retain, 0) - a.held
+		budget = max(o.Retain, 0) - top.account.Held()
 	case o.Limit > 0:
-		budget = o.Limit + min(heldPerType, math.MaxInt64-o.Limit)
+		budget = o.Limit + min(account.HeldPerType, math.MaxInt64-o.Limit)
 	}
-	keep := len(fs.all)
-	if a.epoch%idleCycles == 0 {
-		keep, fs.peak = min(keep, fs.peak), 0
-		for _, f := range fs.all[:keep] {
-			f.trimIdleFork(a.epoch)
-		}
-	}
-	for i, f := range fs.all[:keep] {
-		if budget -= f.Stats().Held; budget < 0 {
-			keep = i
-			break
-		}
-	}
-	if keep < len(fs.all) {
-		for _, f := range fs.all[keep:] {
-			f.dropFork()
-		}
-		fs.all = slices.Clone(fs.all[:keep])
-	}
+	fs.each(false, func(f *Arena) {
+		f.empty()
+		f.endLoan()
+	})
+	fs.trim(top.epoch, &budget)
 }
 
-// trimIdleFork trims a fork that was not in use in the cycle that just ended, and so
-// was not reset with its parent.
-func (a *Arena) trimIdleFork(epoch uint64) {
-	if a.epoch == epoch {
+// trim visits each released fork once. It keeps those that were used lately, for as
+// long as what they hold is within the budget.
+func (fs *forks) trim(epoch uint64, budget *int64) {
+	if fs == nil {
 		return
 	}
-	a.epoch = epoch
-	a.trim()
-	if a.forks != nil {
-		a.trimForks()
-	}
-}
-
-// dropFork takes the chunks of a released fork, and of its own forks, off the root.
-func (a *Arena) dropFork() {
-	a.dropChunks(0, 0)
-	if a.forks != nil {
-		for _, f := range a.forks.all {
-			f.dropFork()
+	keep := 0
+	for _, f := range fs.all {
+		f.epoch = epoch
+		f.trim()
+		if epoch%idleCycles == 0 && epoch-f.lastUsed > idleCycles {
+			break
 		}
-		a.forks = nil
+		if *budget -= f.account.Held(); *budget < 0 {
+			break
+		}
+		f.forks.trim(epoch, budget)
+		keep++
+	}
+	if fs.live = 0; keep < len(fs.all) {
+		// Their chunks must come off the root's list, and the family's account.
+		gone := forks{all: fs.all[keep:]}
+		gone.each(true, func(f *Arena) {
+			f.epoch = epoch
+			f.dropChunks(0, 0)
+			f.forks = nil
+		})
+		fs.all = slices.Clone(fs.all[:keep])
 	}
 }

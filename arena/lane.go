@@ -1,36 +1,48 @@
 package arena
 
-import "github.com/quarry/quarry/internal/shape"
+import (
+	"github.com/quarry/quarry/arena/internal/account"
+	"github.com/quarry/quarry/internal/goruntime"
+)
 
 // A lane holds all pointer-free values, or all values of one other type.
 //
-// Small values fill a sequence of shared chunks, which is used in the same
-// order in every cycle, so that a steady workload finds what it needs. The
-// current one is taken out of the sequence and embedded, for the fast path:
-//
-//	others[:full]  cursor  others[full:]
-//	    filled     current     spare
-//
-// A large value that does not fit the current chunk goes to a solo.
+// Small values fill the current chunk, which is embedded for the fast path. When
+// it is full it goes on a stack, and another takes its place. A large value that
+// does not fit gets a solo: a chunk that goes straight on the stack, so that the rest
+// of the current one is not wasted. Rewinding pops the stack.
 type lane struct {
-	cursor
 	end uintptr // off <= end <= room; the fast path may take the window between off and end
+	cursor
 
-	typ     *shape.Type // nil for the pointer-free lane
+	typ     *goruntime.Type // nil for the pointer-free lane
 	next    *lane
 	history *history // nil while the lane has only its first chunk, and no mark
 }
 
 // A history is the part of a lane that most lanes of a small arena never need.
 type history struct {
-	others  []cursor
-	full    int
-	added   uintptr  // the size of the shared chunks after the first, which sets the size of the next
+	stack   journal[piece] // the chunks in use, but for the current one
+	spares  spares
+	added   uintptr  // the size of the shared chunks in use after the first, which sets the size of the next
 	counted int64    // the bytes in use outside the current chunk
+	soloAt  uintptr  // the lane's off when a solo was last given a value
 	marked  position // as of the latest mark
-	solos   *solos   // nil while there are none
 
-	first [2]cursor // where others starts out
+	first [2]piece // where the stack starts out
+}
+
+// A piece is a chunk, with the terms on which it is used.
+type piece struct {
+	cursor
+	solo bool
+
+	// While a solo is on top of the stack, further values may join it if they have at
+	// least minValue bytes and it is not exclusive. Each takes the slow path.
+	exclusive bool
+	minValue  uint32
+
+	provenance
 }
 
 func (l *lane) ensureHistory() *history {
@@ -40,33 +52,56 @@ func (l *lane) ensureHistory() *history {
 	return l.history
 }
 
-// A position is a point in a lane's history that it can be rewound to.
-type position struct {
-	full, solos  int
-	off, soloOff uintptr // in the current chunk, and in the latest solo
-	counted      int64
-	soloIsLast   bool // the latest solo holds the lane's last allocation
-}
-
-func (p position) used() int64 { return p.counted + int64(p.off) }
-
-func (l *lane) position() position {
-	p := position{off: l.off}
+// topSolo returns the top of l's stack if that is a solo, and otherwise nil.
+func (l *lane) topSolo() *piece {
 	if h := l.history; h != nil {
-		p.full, p.counted = h.full, h.counted
-		if s := h.solos.top(); s != nil {
-			p.solos, p.soloOff, p.soloIsLast = len(h.solos.live), s.off, l.last() != &l.cursor
+		if n := len(h.stack.items) - 1; n >= 0 && h.stack.items[n].solo {
+			return &h.stack.items[n]
 		}
 	}
-	return p
+	return nil
 }
 
-// marked returns l's position at the latest mark.
-func (l *lane) marked() position {
-	if l.history == nil {
-		return position{}
+// last returns the chunk that holds the lane's last allocation.
+func (l *lane) last() *cursor {
+	if s := l.topSolo(); s != nil && l.history.soloAt == l.off {
+		return &s.cursor
 	}
-	return l.history.marked
+	return &l.cursor
+}
+
+// push adds an empty chunk to l, whose window is closed, and returns where it now is.
+func (l *lane) push(s *piece) *cursor {
+	if !s.solo && l.base == nil {
+		l.cursor = s.cursor
+		return &l.cursor
+	}
+	h := l.ensureHistory()
+	if !s.solo {
+		h.added += s.class.Size()
+		l.cursor, s.cursor, l.end = s.cursor, l.cursor, 0
+	}
+	if h.stack.items == nil {
+		h.stack.items = h.first[:0]
+	}
+	if h.stack.push(*s); len(h.stack.items) == len(h.first)+1 {
+		clear(h.first[:]) // or it would keep chunks alive after they are dropped
+	}
+	if s.solo {
+		return &l.topSolo().cursor
+	}
+	return &l.cursor
+}
+
+// fit returns the padding that r needs in s, one of l's chunks, and whether there
+// is room for both. A typed lane can skip only whole values, and has to only on
+// 32-bit systems.
+func (l *lane) fit(s *cursor, r *request) (pad uintptr, ok bool) {
+	if pad = s.padding(r.align); pad != 0 && l.typ != nil {
+		pad = l.typ.Size
+	}
+	left := s.room - s.off
+	return pad, pad <= left && r.size <= left-pad
 }
 
 // used returns the lane's part of Stats.Used.
@@ -83,87 +118,64 @@ func (l *lane) setUsed(n int64) {
 	}
 }
 
-// fit returns the padding that r needs in s, one of l's chunks, and whether there
-// is room for both. A typed lane can skip only whole values, and has to only on
-// 32-bit systems.
-func (l *lane) fit(s *cursor, r *request) (pad uintptr, ok bool) {
-	if pad = s.padding(r.align); pad != 0 && l.typ != nil {
-		pad = l.typ.Size
-	}
-	left := s.room - s.off
-	return pad, pad <= left && r.size <= left-pad
+func (l *lane) closeWindow(c *account.Account) {
+	c.CloseWindow(l.end - l.off)
+	l.end = l.off
 }
 
-// last returns the chunk that holds the lane's last allocation.
-func (l *lane) last() *cursor {
+// openWindow gives l, which has no window, as much of its chunk as c allows.
+func (l *lane) openWindow(c *account.Account) { l.end = l.off + c.OpenWindow(l.room-l.off) }
+
+// A position is a point in a lane's history that it can be rewound to.
+type position struct {
+	depth                int     // of the stack
+	off, soloOff, soloAt uintptr // soloOff is the off of the solo on top, if there is one
+	counted              int64
+}
+
+func (p position) used() int64 { return p.counted + int64(p.off) }
+
+func (l *lane) position() position {
+	p := position{off: l.off}
 	if h := l.history; h != nil {
-		if s := h.solos.top(); s != nil && s.laneFull == h.full && s.laneOff == l.off {
-			return &s.cursor
+		p.depth, p.counted = len(h.stack.items), h.counted
+		if s := l.topSolo(); s != nil {
+			p.soloOff, p.soloAt = s.off, h.soloAt
 		}
 	}
-	return &l.cursor
+	return p
 }
 
-// advance makes current the next shared chunk with room for size bytes, adding one
-// if none is spare. The window of l is closed. If advance fails, l is where it was.
-func (a *Arena) advance(l *lane, size uintptr) *limitError {
-	if !l.hasSpare(size) {
-		s, err := a.newShared(l, size)
-		if err != nil {
-			return err
-		}
-		if l.base == nil {
-			l.cursor = s
-			return nil
-		}
-		h := l.ensureHistory()
-		if h.others == nil {
-			h.others = h.first[:0]
-		}
-		h.others, h.added = append(h.others, s), h.added+s.class.Size()
-		if len(h.others) > len(h.first) {
-			clear(h.first[:]) // or it would keep chunks alive after they are dropped
-		}
+// marked returns l's position at the latest mark.
+func (l *lane) marked() position {
+	if l.history == nil {
+		return position{}
 	}
-	for h := l.history; ; {
-		l.cursor, h.others[h.full] = h.others[h.full], l.cursor
-		h.full++
-		if l.end = 0; l.room >= size {
-			return nil
-		}
-	}
+	return l.history.marked
 }
 
-func (l *lane) hasSpare(size uintptr) bool {
-	if h := l.history; h != nil {
-		for i := h.full; i < len(h.others); i++ {
-			if h.others[i].room >= size {
-				return true
-			}
-		}
-	}
-	return false
-}
-
-// rewind releases all that was allocated in l after it was at p. It leaves the
-// window to the caller.
+// rewind releases all that was allocated in l after it was at p. It leaves l with no
+// window, and the account to the caller.
 func (a *Arena) rewind(l *lane, p position) {
-	now := uint32(a.epoch)
 	if h := l.history; h != nil {
-		if h.solos != nil {
-			a.rewindSolos(h.solos, p)
+		for i := len(h.stack.items) - 1; i >= p.depth; i-- {
+			s := &h.stack.items[i]
+			if !s.solo {
+				h.added -= l.class.Size()
+				l.cursor, s.cursor = s.cursor, l.cursor
+				l.lastUsed = uint32(a.epoch)
+			}
+			a.releaseChunk(l, s)
 		}
-		for h.full > p.full {
-			l.truncate(0)
-			l.lastUsed = now
-			h.full--
-			l.cursor, h.others[h.full] = h.others[h.full], l.cursor
-			l.lastUsed = now
+		h.stack.cut(p.depth)
+		if s := l.topSolo(); s != nil && s.off != p.soloOff {
+			a.releaseTail(s, p.soloOff)
 		}
-		h.counted = p.counted
+		h.counted, h.soloAt = p.counted, p.soloAt
 	}
 	if l.off != p.off {
 		l.truncate(p.off)
-		l.lastUsed = now
+		l.lastUsed = uint32(a.epoch)
 	}
+	l.end = l.off
 }

@@ -68,7 +68,7 @@ func (a *Arena) Mark() Mark {
 		a.marks = &marks{arena: lastArenaID.Add(1)}
 	}
 	m := a.marks
-	for l := &a.raw; l != nil; l = l.next {
+	for l := &a.lanes.raw; l != nil; l = l.next {
 		if p := l.position(); p != l.marked() {
 			m.moves.push(move{l.ensureHistory(), l.marked()})
 			l.history.marked = p
@@ -126,27 +126,30 @@ func (a *Arena) Rewind(m Mark) {
 	}
 	log.moves.cut(level.moves)
 
-	a.promised = a.charged
-	for l := &a.raw; l != nil; l = l.next {
+	used := int64(0)
+	for l := &a.lanes.raw; l != nil; l = l.next {
 		a.rewind(l, l.marked())
-		a.promised += l.used()
+		used += l.used()
 	}
-	if a.sharesLimit() {
-		a.makeWayForOthers()
-	}
-	for l := &a.raw; l != nil; l = l.next {
-		a.openWindow(l)
+	a.account.Recount(used)
+	a.makeWay()
+	for l := &a.lanes.raw; l != nil; l = l.next {
+		l.openWindow(&a.account)
 	}
 }
 
 func (m *marks) clear() {
-	m.levels.cut(0)
-	m.moves.cut(0)
-	m.grown.cut(0)
+	if m != nil {
+		m.levels.cut(0)
+		m.moves.cut(0)
+		m.grown.cut(0)
+	}
 }
 
 func (m *marks) shrink() {
-	m.levels.shrink()
-	m.moves.shrink()
-	m.grown.shrink()
+	if m != nil {
+		m.levels.shrink()
+		m.moves.shrink()
+		m.grown.shrink()
+	}
 }

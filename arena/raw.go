@@ -28,7 +28,7 @@ func (a *Arena) Alloc(size, align uintptr) unsafe.Pointer {
 		checkSize(size)
 		return alignUp(unsafe.Pointer(&make([]byte, size+align-1)[0]), align)
 	}
-	l := &a.raw
+	l := &a.lanes.raw
 	if start := l.off + l.padding(align); start <= l.end && size <= l.end-start {
 		l.off = start + size
 		return unsafe.Add(l.base, start)

@@ -1,5 +1,7 @@
 package arena
 
+import "github.com/quarry/quarry/arena/internal/account"
+
 // Reset empties a and keeps its memory for reuse, as far as [Options.Retain]
 // allows. It zeroes what was used, so its cost is in proportion to that.
 //
@@ -14,23 +16,31 @@ func (a *Arena) Reset() {
 		return
 	}
 	a.mustNotBeFork("Reset")
-	if a.checked() {
-		a.resetChecked()
-	} else {
-		a.reset()
-	}
+	a.observeReset()
 }
 
 func (a *Arena) reset() {
-	if a.root != nil {
-		a.resetFamily()
+	a.empty()
+	a.trim()
+	if a.forks != nil {
+		a.forks.release(a)
 	}
-	if a.marks != nil {
-		a.marks.clear()
+	if r := a.root; r != nil {
+		if r.kept.cut(0); a.epoch%idleCycles == 0 || a.opts.Retain < 0 {
+			r.kept.shrink()
+		}
 	}
+}
+
+// empty releases the values of a alone, and ends its cycle.
+func (a *Arena) empty() {
+	if a.opts.Untraced {
+		a.text, a.keptSelf = text{}, false // the root is about to stop keeping them
+	}
+	a.marks.clear()
 	a.writes.Reset()
-	a.promised, a.charged = 0, 0
-	for l := &a.raw; l != nil; l = l.next {
+	a.account.Reset()
+	for l := &a.lanes.raw; l != nil; l = l.next {
 		if h := l.history; h != nil {
 			a.rewind(l, position{})
 			h.marked = position{}
@@ -38,42 +48,10 @@ func (a *Arena) reset() {
 			l.truncate(0)
 			l.lastUsed = uint32(a.epoch)
 		}
-		a.openWindow(l)
+		l.openWindow(&a.account)
 	}
-	a.epoch++
-	if retain := a.opts.Retain; a.epoch%idleCycles == 0 || retain != 0 && a.held > max(retain, 0) {
-		a.trim()
-	}
-	if a.forks != nil {
-		a.trimForks()
-	}
-	if a.table.displaced {
-		a.spreadTable()
-	}
-}
-
-// resetFamily is the part of a reset that concerns the root and the forks.
-func (a *Arena) resetFamily() {
-	if a.forks != nil {
-		a.releaseForks()
-	}
-	if a.opts.Untraced {
-		a.text, a.keptSelf = text{}, false // the root is about to stop keeping them
-	}
-	if a.isFork {
-		a.share = 0
-		return
-	}
-	if a.share != a.opts.Limit {
-		a.share = a.opts.Limit
-		a.root.unshared.Store(0)
-	}
-	if a.root.types.Load() != 0 {
-		a.root.types.Store(0)
-	}
-	a.root.kept.cut(0)
-	if (a.epoch+1)%idleCycles == 0 || a.opts.Retain < 0 {
-		a.root.kept.shrink()
+	if a.epoch++; a.lanes.displaced {
+		a.lanes.spread()
 	}
 }
 
@@ -92,11 +70,7 @@ func (a *Arena) Free() {
 		return
 	}
 	a.mustNotBeFork("Free")
-	if a.checked() {
-		a.freeChecked()
-	} else {
-		a.free()
-	}
+	a.observeFree()
 }
 
 func (a *Arena) free() {
@@ -104,8 +78,8 @@ func (a *Arena) free() {
 		a.marks = &marks{arena: a.marks.arena, serial: a.marks.serial}
 	}
 	// The old root keeps an untraced arena's chunks together, for stale references.
-	a.raw, a.table, a.text, a.root, a.forks = lane{}, table{}, text{}, nil, nil
-	a.share, a.promised, a.charged, a.held, a.chunks = a.opts.Limit, 0, 0, 0, 0
+	a.lanes, a.text, a.root, a.forks = table{}, text{}, nil, nil
+	a.account = account.New(a.opts.Limit)
 	a.freed, a.keptSelf, a.writes = true, false, nil
 	a.epoch++
 }

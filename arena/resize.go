@@ -2,7 +2,7 @@ package arena
 
 import (
 	"github.com/quarry/quarry/arena/internal/chunk"
-	"github.com/quarry/quarry/internal/shape"
+	"github.com/quarry/quarry/internal/goruntime"
 )
 
 // The functions here take the old value as an address, which they only compare.
@@ -17,21 +17,24 @@ const appendStep = 1024
 // that a workload meets the limit at one point every time.
 func (a *Arena) extend(address, old, ahead uintptr, r *request) (*cursor, *limitError) {
 	defer a.enter().leave()
-	l, least, slack := a.laneFor(r.elem), r.size, old
+	l, least, slack := a.lanes.laneFor(r.elem, a.slowOnly), r.size, old
 	if l.last().endsWith(address, old) {
 		r.credit, slack = old, min(old, appendStep)
 	}
 	if want := min(old+max(slack, ahead), maxSize); want > least {
 		need := int64(least - r.credit)
 		// Near the limit, leave half of what remains to other allocations.
-		spare := a.headroom(need+2*int64(want-least)+2*int64(r.elem.Size)) - need
+		if a.account.Left() < need+2*int64(want-least)+2*int64(r.elem.Size) {
+			a.lanes.closeWindows(&a.account)
+		}
+		spare := a.account.Left() - need
 		extra := uintptr(min(int64(want-least), max(spare/2-int64(r.elem.Size), 0)))
 		r.size += extra - extra%r.elem.Size
 	}
-	s, err := a.resize(l, r)
+	s, err := a.take(l, r)
 	if err != nil && r.size > least { // a fork took the headroom, or too much is held
 		r.size = least
-		return a.resize(l, r)
+		return a.take(l, r)
 	}
 	return s, err
 }
@@ -39,48 +42,26 @@ func (a *Arena) extend(address, old, ahead uintptr, r *request) (*cursor, *limit
 // realloc grows a value of old bytes to r.size, or panics.
 func (a *Arena) realloc(address, old uintptr, r *request) *cursor {
 	defer a.enter().leave()
-	l := a.laneFor(r.elem)
+	l := a.lanes.laneFor(r.elem, a.slowOnly)
 	if l.last().endsWith(address, old) {
 		r.credit = old
 	}
-	s, err := a.resize(l, r)
+	s, err := a.take(l, r)
 	if err != nil {
 		panic(err)
 	}
 	return s
 }
 
-// resize serves r in place if it has credit and there is room, and else anew.
-func (a *Arena) resize(l *lane, r *request) (*cursor, *limitError) {
-	s, n := l.last(), r.size-r.credit
-	switch {
-	case r.credit == 0 || n > s.room-s.off || a.mustMove(l, r):
-		return a.take(l, r)
-	case s == &l.cursor && n <= l.end-l.off:
-		l.off += n
-		return s, nil
-	}
-	a.closeWindow(l)
-	if err := a.admit(int64(n)); err != nil {
-		return nil, err
-	}
-	used := l.used() + int64(n)
-	s.off += n
-	l.setUsed(used)
-	a.promised += int64(n)
-	a.openWindow(l)
-	return s, nil
-}
-
 // shrink cuts values of type t from old bytes to size. It gives the rest back if
 // they are the last allocation of their lane, and no mark lies beyond the cut. It
 // never gives back all of them, so that they stay the last.
-func (a *Arena) shrink(t *shape.Type, address, old, size uintptr) {
+func (a *Arena) shrink(t *goruntime.Type, address, old, size uintptr) {
 	if a == nil {
 		return
 	}
 	defer a.enter().leave()
-	l, n := a.findLane(t), old-size
+	l, n := a.lanes.find(t), old-size
 	if n == 0 || size == 0 || l == nil {
 		return
 	}
@@ -88,17 +69,17 @@ func (a *Arena) shrink(t *shape.Type, address, old, size uintptr) {
 	if !s.endsWith(address, old) || used < l.marked().used() {
 		return
 	}
-	a.closeWindow(l)
+	l.closeWindow(&a.account)
 	s.truncate(s.off - n)
 	l.setUsed(used)
-	a.refund(int64(n))
-	a.openWindow(l)
+	a.account.Refund(int64(n))
+	l.openWindow(&a.account)
 }
 
 // heapGrowth returns the size that a nil arena's slice of old bytes grows to when
 // it needs least. Like the builtin append it doubles a small slice, adds a quarter
 // to a large one, and fills the heap's size class.
-func heapGrowth(t *shape.Type, old, least, ahead uintptr) uintptr {
+func heapGrowth(t *goruntime.Type, old, least, ahead uintptr) uintptr {
 	checkSize(least)
 	step := max(min(old, old/4+192*min(t.Size, 1<<20)), ahead)
 	size := max(least, old+min(step, maxSize-old))

@@ -1,9 +1,6 @@
 package arena
 
-import (
-	"sync"
-	"sync/atomic"
-)
+import "sync"
 
 // A root holds what a family, which is an arena and its forks, has in common.
 // Every chunk of an untraced arena points at it, so a pointer to one value keeps
@@ -13,10 +10,6 @@ import (
 // That makes a cycle, which the GC collects like any other. A finalizer or a
 // cleanup on any part of it would keep it for ever, so there is none.
 type root struct {
-	unshared atomic.Int64 // the part of Limit that is in no arena's share
-	held     atomic.Int64 // Stats.Held of the whole family
-	types    atomic.Int32 // see familyTypes
-
 	mu   sync.Mutex
 	kept journal[any]
 
@@ -30,7 +23,6 @@ type root struct {
 func (a *Arena) ensureRoot() *root {
 	if a.root == nil {
 		a.root = new(root)
-		a.root.held.Store(a.held)
 	}
 	return a.root
 }
@@ -39,8 +31,8 @@ func (a *Arena) ensureRoot() *root {
 func (a *Arena) indexedRoot() *root {
 	r := a.ensureRoot()
 	if r.chunks == nil {
-		r.chunks = make(map[uintptr]*byte, a.chunks)
-		a.eachChunk(func(s cursor) { r.add(&s, true) })
+		r.chunks = make(map[uintptr]*byte, a.account.Chunks())
+		a.lanes.eachChunk(func(s cursor) { r.add(&s, true) })
 	}
 	return r
 }

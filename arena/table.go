@@ -4,10 +4,11 @@ import (
 	"math/bits"
 	"slices"
 
-	"github.com/quarry/quarry/internal/shape"
+	"github.com/quarry/quarry/arena/internal/account"
+	"github.com/quarry/quarry/internal/goruntime"
 )
 
-// A table finds the lane of a type. It is open-addressed by the type's hash,
+// A table has an arena's lanes, and finds that of a type. It is open-addressed by the type's hash,
 // which the compiler knows, so the fast path computes next to nothing.
 //
 // The fast path looks only at the slot that a hash points to. Giving every type
@@ -15,7 +16,9 @@ import (
 // it saves. So a table starts dense, and is spread once displaced types have taken
 // the slow path often enough to pay for it, or at a Reset.
 type table struct {
-	slots    []slot  // a power of two of them, some empty; nil in a checked arena
+	raw lane // for all pointer-free values, and the head of the list of lanes
+
+	slots    []slot  // a power of two of them, some empty; nil if the fast path is off
 	byteMask uintptr // their number less one, times slotSize
 	unused   *lane   // lanes that were allocated ahead, linked by next
 
@@ -25,7 +28,7 @@ type table struct {
 }
 
 type slot struct {
-	typ  *shape.Type
+	typ  *goruntime.Type
 	lane *lane
 }
 
@@ -36,17 +39,15 @@ const (
 	laneBatch     = 8
 )
 
-// laneFor returns the lane for values of type t, adding it if need be.
-func (a *Arena) laneFor(t *shape.Type) *lane {
-	if l := a.findLane(t); l != nil {
+// laneFor returns the lane for values of type t, adding it if need be. With slowOnly
+// it makes no slots, so that the fast path finds nothing.
+func (tab *table) laneFor(t *goruntime.Type, slowOnly bool) *lane {
+	if l := tab.find(t); l != nil {
 		return l
 	}
-	tab := &a.table
 	switch {
-	case a.checked():
-		// With no slots, the fast path reads nothing that a second goroutine
-		// could be changing, and that goroutine gets as far as being reported.
-		return a.addLane(new(lane), t)
+	case slowOnly:
+		return tab.add(new(lane), t)
 	case tab.slots == nil:
 		// One object for both: it shows in an arena of a few values.
 		first := new(struct {
@@ -63,46 +64,45 @@ func (a *Arena) laneFor(t *shape.Type) *lane {
 	}
 	l := tab.unused
 	tab.unused = l.next
-	a.addLane(l, t)
+	tab.add(l, t)
 	if int(tab.count) > len(tab.slots)/2 {
-		a.resizeTable(4 * len(tab.slots))
+		tab.resize(4 * len(tab.slots))
 	} else {
 		tab.insert(l)
 	}
 	return l
 }
 
-func (a *Arena) addLane(l *lane, t *shape.Type) *lane {
-	l.typ, l.next, a.raw.next = t, a.raw.next, l
-	a.table.count++
+func (tab *table) add(l *lane, t *goruntime.Type) *lane {
+	l.typ, l.next, tab.raw.next = t, tab.raw.next, l
+	tab.count++
 	return l
 }
 
-// findLane returns the lane for values of type t, or nil.
-func (a *Arena) findLane(t *shape.Type) *lane {
+// find returns the lane for values of type t, or nil.
+func (tab *table) find(t *goruntime.Type) *lane {
 	if t.PtrBytes == 0 {
-		return &a.raw
+		return &tab.raw
 	}
-	tab := &a.table
 	if tab.slots == nil {
-		l := a.raw.next
+		l := tab.raw.next
 		for l != nil && l.typ != t {
 			l = l.next
 		}
 		return l
 	}
-	s, displaced := tab.find(t)
+	s, displaced := tab.slot(t)
 	l := s.lane
 	if displaced && tab.displaced && l != nil {
 		if tab.misses++; tab.misses > missesPerType*tab.count {
-			a.spreadTable()
+			tab.spread()
 		}
 	}
 	return l
 }
 
-// find returns the slot that holds t, or the empty one where it belongs.
-func (tab *table) find(t *shape.Type) (s *slot, displaced bool) {
+// slot returns the slot that holds t, or the empty one where it belongs.
+func (tab *table) slot(t *goruntime.Type) (s *slot, displaced bool) {
 	for i := uint(t.Hash); ; i++ {
 		if s := &tab.slots[i&uint(len(tab.slots)-1)]; s.typ == t || s.typ == nil {
 			return s, i != uint(t.Hash)
@@ -111,7 +111,7 @@ func (tab *table) find(t *shape.Type) (s *slot, displaced bool) {
 }
 
 func (tab *table) insert(l *lane) {
-	s, displaced := tab.find(l.typ)
+	s, displaced := tab.slot(l.typ)
 	*s = slot{l.typ, l}
 	tab.displaced = tab.displaced || displaced
 }
@@ -120,20 +120,20 @@ func (tab *table) setSlots(s []slot) {
 	tab.slots, tab.byteMask = s, uintptr(len(s)-1)*uintptr(slotSize)
 }
 
-// resizeTable makes new slots for the list of lanes.
-func (a *Arena) resizeTable(size int) {
-	a.table.setSlots(make([]slot, size))
-	for l := a.raw.next; l != nil; l = l.next {
-		a.table.insert(l)
+// resize makes new slots for the list of lanes.
+func (tab *table) resize(size int) {
+	tab.setSlots(make([]slot, size))
+	for l := tab.raw.next; l != nil; l = l.next {
+		tab.insert(l)
 	}
 }
 
-// spreadTable gives the table the least size at which no two types want the same
+// spread gives the table the least size at which no two types want the same
 // slot, leaving out the pairs that would take more than maxSparseness allows.
-func (a *Arena) spreadTable() {
+func (tab *table) spread() {
 	// Sorted by their low bits, the hashes that are hardest to part are neighbours.
 	hashes := make([]uint32, 0, 32)
-	for l := a.raw.next; l != nil; l = l.next {
+	for l := tab.raw.next; l != nil; l = l.next {
 		hashes = append(hashes, bits.Reverse32(l.typ.Hash))
 	}
 	slices.Sort(hashes)
@@ -143,6 +143,20 @@ func (a *Arena) spreadTable() {
 			size = max(size, int(apart))
 		}
 	}
-	a.resizeTable(size)
-	a.table.misses, a.table.displaced = 0, false
+	tab.resize(size)
+	tab.misses, tab.displaced = 0, false
+}
+
+// used returns the bytes in use in all the lanes.
+func (tab *table) used() (n int64) {
+	for l := &tab.raw; l != nil; l = l.next {
+		n += l.used()
+	}
+	return n
+}
+
+func (tab *table) closeWindows(c *account.Account) {
+	for l := &tab.raw; l != nil; l = l.next {
+		l.closeWindow(c)
+	}
 }

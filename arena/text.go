@@ -19,9 +19,8 @@ const (
 
 func (a *Arena) stableString(s string) string {
 	if a != nil {
-		if free := a.text.block[a.text.off:]; len(s) != 0 && len(s) <= len(free) && a.hasRoom(int64(len(s))) {
-			a.promised += int64(len(s))
-			a.charged += int64(len(s))
+		if free := a.text.block[a.text.off:]; len(s) != 0 && len(s) <= len(free) && a.account.Fits(int64(len(s))) {
+			a.account.Charge(int64(len(s)))
 			a.text.off += len(s)
 			b := free[:len(s)]
 			copy(b, s)
@@ -42,10 +41,11 @@ func (a *Arena) stableBytes(n int) []byte {
 		return make([]byte, n)
 	}
 	defer a.enter().leave()
-	a.charge(int64(n))
+	a.mustAdmit(int64(n))
+	a.account.Charge(int64(n))
 	t := &a.text
 	if n > len(t.block)-t.off {
-		if n > maxPacked || a.strict() { // with no block, every call is checked
+		if n > maxPacked || a.slowOnly {
 			return a.newText(n)
 		}
 		*t = text{block: a.newText(min(max(2*len(t.block), minText, 2*n), maxText))}

@@ -6,90 +6,87 @@ import "slices"
 // Reset looks for such chunks; so none outlasts twice as many cycles.
 const idleCycles = 16
 
-// trim drops chunks from an arena that was just reset, as Options.Retain asks.
+// trim drops chunks from an empty arena whose cycle has just ended, as Options.Retain asks.
 func (a *Arena) trim() {
 	switch retain := a.opts.Retain; {
-	case retain == 0:
-		a.dropChunks(0, idleCycles+1)
-	case a.held > retain:
+	case retain != 0 && a.account.Held() > max(retain, 0):
 		// What the last cycle did not use goes first.
 		a.dropChunks(retain, 2)
 		a.dropChunks(retain, 0)
+	case a.epoch%idleCycles != 0:
+		return
+	case retain == 0:
+		a.dropChunks(0, idleCycles+1)
 	}
-	a.dropEmptyLanes()
-	if a.marks != nil {
-		a.marks.shrink()
-	}
+	a.lanes.dropEmpty()
+	a.marks.shrink()
 }
 
-// dropChunks drops the empty chunks that were last used at least minAge epochs ago,
-// until no more than keep bytes are held. Solos go first, being the least likely to
-// fit again.
+// dropChunks leaves to the GC the empty chunks that were last used at least minAge
+// epochs ago, until no more than keep bytes are held. It starts with a lane's
+// largest, which are the least likely to fit again, and ends with the current ones.
+// It spares those that are pinned.
 func (a *Arena) dropChunks(keep int64, minAge uint32) {
-	a.closeWindows()
+	a.lanes.closeWindows(&a.account)
 	drop := func(s *cursor) bool {
-		if a.held <= keep || s.base == nil || s.off != 0 || uint32(a.epoch)-s.lastUsed < minAge {
+		if a.account.Held() <= keep || s.base == nil || s.off != 0 || uint32(a.epoch)-s.lastUsed < minAge || a.pin().holds(s) {
 			return false
 		}
 		a.dropChunk(s)
 		return true
 	}
-	for l := &a.raw; l != nil; l = l.next {
-		if l.history == nil || l.history.solos == nil {
-			continue
-		}
-		all := l.history.solos
-		left := len(all.live)
-		for class, spares := range slices.Backward(all.spare) {
-			n := 0
-			for n < len(spares) && drop(&spares[n]) {
-				n++
-			}
-			if n > 0 {
-				all.spare[class] = append([]cursor(nil), spares[n:]...)
-			}
-			left += len(spares) - n
-		}
-		if left == 0 {
-			l.history.solos = nil
-		} else if len(all.live) == 0 && cap(all.live) > 4*left {
-			all.live = nil
+	for l := &a.lanes.raw; l != nil; l = l.next {
+		if l.history != nil {
+			l.history.spares.drop(drop)
 		}
 	}
-	for l := &a.raw; l != nil; l = l.next {
-		if h := l.history; h != nil {
-			for n := len(h.others); n > h.full; n-- {
-				size := h.others[n-1].class.Size()
-				if !drop(&h.others[n-1]) {
-					break
-				}
-				h.others, h.added = h.others[:n-1], h.added-size
-			}
-			if len(h.others) > 0 {
-				continue
-			}
-			h.others = nil
-		}
+	for l := &a.lanes.raw; l != nil; l = l.next {
 		drop(&l.cursor)
 	}
 }
 
-// dropEmptyLanes forgets the types that have no chunk left.
-func (a *Arena) dropEmptyLanes() {
-	before := a.table.count
-	for l := &a.raw; l.next != nil; {
-		if gone := l.next; gone.base == nil && (gone.history == nil || gone.history.solos == nil) {
-			l.next = gone.next
-			*gone = lane{}
-			a.table.count--
-		} else {
-			l = l.next
+func (a *Arena) dropChunk(s *cursor) {
+	a.account.Drop(int64(s.class.Size()))
+	a.root.remove(s)
+	*s = cursor{}
+}
+
+// drop offers f the spares of each class, from the largest class and from the least
+// recently used, until f refuses one. It forgets those that f accepts.
+func (all *spares) drop(f func(*cursor) bool) {
+	left := 0
+	for class, list := range slices.Backward(*all) {
+		n := 0
+		for n < len(list) && f(&list[n]) {
+			n++
+		}
+		if n > 0 {
+			(*all)[class] = append([]cursor(nil), list[n:]...)
+		}
+		left += len(list) - n
+	}
+	if left == 0 {
+		*all = nil
+	}
+}
+
+// dropEmpty forgets the types that have no chunk left, in an empty arena.
+func (tab *table) dropEmpty() {
+	before := tab.count
+	for l := &tab.raw; l != nil; l = l.next {
+		for l.next != nil && l.next.base == nil && (l.next.history == nil || l.next.history.spares == nil) {
+			gone := l.next
+			l.next, *gone = gone.next, lane{}
+			tab.count--
+		}
+		if l.history != nil {
+			l.history.stack.shrink()
 		}
 	}
 	switch {
-	case a.table.count == 0:
-		a.table = table{}
-	case a.table.count != before && a.table.slots != nil:
-		a.spreadTable()
+	case tab.count == 0:
+		*tab = table{raw: tab.raw}
+	case tab.count != before && tab.slots != nil:
+		tab.spread()
 	}
 }

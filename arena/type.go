@@ -13,7 +13,7 @@ import (
 // A Type is a type that is known only at run time, prepared for allocation. It is
 // safe to share among goroutines and arenas. Get one from [TypeOf].
 type Type struct {
-	elem        *shape.Type
+	elem        *goruntime.Type
 	size, align uintptr
 	maxCount    uintptr // the most values that the fast path takes; 0 if they have no size
 }
@@ -45,7 +45,7 @@ func checkType(caller string, t reflect.Type) {
 }
 
 // descriptor returns t.elem, or panics if there is none.
-func (t *Type) descriptor() *shape.Type {
+func (t *Type) descriptor() *goruntime.Type {
 	if t == nil || t.elem == nil {
 		panic("arena: use of a Type that TypeOf did not return")
 	}
@@ -123,7 +123,7 @@ func (a *Arena) ReallocType(t *Type, p unsafe.Pointer, oldN, newN int) unsafe.Po
 	case p == nil || oldN == 0 && newN > 0:
 		return a.AllocType(t, newN)
 	}
-	a.mustBeLive(p)
+	a.observeUse(p)
 	old, size := byteSize(elem, oldN), byteSize(elem, newN)
 	var q unsafe.Pointer
 	switch {
