@@ -2,7 +2,6 @@ package arena
 
 import (
 	"fmt"
-	"sync/atomic"
 
 	"github.com/quarry/quarry/arena/internal/account"
 	"github.com/quarry/quarry/arena/internal/deepcopy"
@@ -29,10 +28,8 @@ type Arena struct {
 
 	writes *deepcopy.Writes // the heap values that Detach enters; nil until the first, or the first Fork
 
-	loan     atomic.Uint64 // counts the returns to a Pool or, for a fork, to its parent
-	returned bool          // it has been returned, and not lent out again
+	lending
 	isFork   bool
-	freed    bool // Free has been called
 	keptSelf bool // the root keeps the Arena itself alive, until Reset
 	slowOnly bool // no call may take a fast path
 

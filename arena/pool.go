@@ -27,15 +27,37 @@ type Pool struct {
 	// at once, and no GC is ever forced for it. If nil, escapes are logged.
 	OnEscape func(Escape)
 
-	idle sync.Pool
-	gets atomic.Uint64
+	idle  sync.Pool
+	turns atomic.Uint64 // counts calls of turnToWatch
+}
+
+// lending is the part of an Arena that says whether it may be used, and reused.
+type lending struct {
+	returns  atomic.Uint64 // counts the returns to a Pool or, for a fork, to its parent
+	returned bool          // it has been returned, and not lent out again
+	freed    bool          // Free has been called
+
+	// refused says that FromContext gave some goroutine nil in place of the arena.
+	// That goroutine may have meant to call Free.
+	refused atomic.Bool
+}
+
+// endLoan records that a has gone back to its pool or, if it is a fork, to its
+// parent. The contexts that carry a stop yielding it.
+func (a *Arena) endLoan() {
+	a.returned = true
+	a.returns.Add(1)
 }
 
 // Get returns an empty arena. It panics if p.Options.Limit is negative.
 func (p *Pool) Get() *Arena {
-	if p.CheckOneIn > 0 && p.gets.Add(1)%uint64(p.CheckOneIn) == 0 {
+	if p.turnToWatch() {
 		return newWatched(p.Options, p.OnEscape)
 	}
+	return p.warm()
+}
+
+func (p *Pool) warm() *Arena {
 	if a, _ := p.idle.Get().(*Arena); a != nil {
 		a.returned = false
 		return a
@@ -43,12 +65,25 @@ func (p *Pool) Get() *Arena {
 	return NewArenaWith(p.Options)
 }
 
+// turnToWatch is true once in each run of CheckOneIn calls. Its place in the run
+// varies, or else a route that comes at regular intervals might never be watched.
+func (p *Pool) turnToWatch() bool {
+	if p.CheckOneIn <= 0 {
+		return false
+	}
+	const golden = 0x9e3779b97f4a7c15 // its multiples spread evenly
+	turn, n := p.turns.Add(1)-1, uint64(p.CheckOneIn)
+	return turn%n == (turn/n+1)*golden>>32%n
+}
+
 // Put resets a and takes it back. Neither a, its forks nor their values may be
 // used again, and [FromContext] no longer returns them.
 //
-// If something may still be using the values, such as a goroutine of a cancelled
-// request, call [Arena.Free] first. If it may also allocate, or add to a
-// container, just drop the arena.
+// If something may still be using the values, call [Arena.Free] at any time
+// between Get and Put. Put then resets nothing, and all of a's values stay, from
+// before that call and after it. The same holds if FromContext has refused a to a
+// second goroutine. If something may also allocate, or add to a container, just
+// drop the arena.
 //
 // Put of a fork panics. So does a second Put, unless the arena was lent out again
 // in between. Put of nil does nothing, and an arena with other options is reset
@@ -61,11 +96,18 @@ func (p *Pool) Put(a *Arena) {
 	if a.returned {
 		panic("arena: second Put of the same arena")
 	}
+	if a.mustBeKept() {
+		a.endLoan()
+		return
+	}
 	a.Reset()
 	a.endLoan()
-	// A freed or checked arena has no memory to reuse. Whoever still holds its
-	// handle is safer if it is never lent out again.
-	if !a.freed && !a.checked() && a.opts == p.Options {
+	// A checked arena has no memory to reuse. Whoever still holds its handle is
+	// safer if it is never lent out again.
+	if !a.checked() && a.opts == p.Options {
 		p.idle.Put(a)
 	}
 }
+
+// mustBeKept reports whether a's values may be in use after its return.
+func (a *Arena) mustBeKept() bool { return a.freed || a.refused.Load() }

@@ -110,7 +110,7 @@ func TestWatchedArenaReportsAndNeverFails(t *testing.T) {
 		buildList(a, 50)
 		hide(arena.New[node](a)) // Verify would refuse it, if untraced
 		text := arena.NewString(a, "leaked")
-		put(&pool, a)
+		reset(a)
 
 		e := awaitReport(t, reports)
 		if churn(); e.Count != 1 || e.Type.String() != "string" || !strings.Contains(e.String(), "pool_test.go") || len(reports) > 0 {
@@ -126,7 +126,7 @@ func TestWatchedArenaReportsAndNeverFails(t *testing.T) {
 // awaitReport collects garbage until a report comes.
 func awaitReport(t *testing.T, reports <-chan arena.Escape) arena.Escape {
 	t.Helper()
-	for range 5000 {
+	for range 500 {
 		runtime.GC()
 		select {
 		case e := <-reports:
@@ -192,7 +192,7 @@ func TestAStragglerRaisesNoAlarmOverWhatWasRewound(t *testing.T) {
 	straggler := arena.NewString(a, "text")
 	free(a)
 	last := arena.New[int](a) // a true escape, which shows when reports are due
-	put(&pool, a)
+	reset(a)
 	e := awaitReport(t, reports)
 	if churn(); e.Type.String() != "int" || len(reports) > 0 {
 		t.Errorf("got %v and %d more", e, len(reports))

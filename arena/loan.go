@@ -1,0 +1,143 @@
+package arena
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"unsafe"
+
+	"github.com/quarry/quarry/internal/goruntime"
+)
+
+// A Loan is the context of one request, through which a [Pool] lends it an arena.
+// It is for the authors of servers, such as arenahttp and arenagrpc; a handler only
+// calls [FromContext]. The arena is taken at its first use.
+//
+// A Loan is safe for concurrent use. A nil one stands for a request that needs no
+// arena: its own methods work, but it is not a context.
+type Loan struct {
+	context.Context
+	pool    *Pool
+	server  uintptr // the goroutine that called Lend
+	watched bool
+	owner   owner
+
+	mu      sync.Mutex
+	request fmt.Stringer // nil once the loan has ended
+	arena   *Arena
+	reuse   bool // the request is selected, and nothing has ruled out reuse
+}
+
+// Lend starts a request. With reuse, the caller promises that none of the request's
+// values outlives a clean [Loan.End], and the request gets a warm arena. Otherwise
+// it gets a new one that is never reset, and only if p has a Limit or watches it.
+//
+// Lend returns nil if the request can do with ctx as it is. request gives the name
+// for reports, such as "POST /orders/{id}", and is not asked before it is needed.
+func (p *Pool) Lend(ctx context.Context, request fmt.Stringer, reuse bool) *Loan {
+	watched := p.turnToWatch()
+	if reuse || watched || p.Options.Limit != 0 {
+		return &Loan{Context: ctx, pool: p, server: goruntime.Goroutine(), watched: watched, request: request, reuse: reuse}
+	}
+	if ctx.Value(contextKey{}) != nil {
+		return &Loan{Context: ctx} // has ended already, and hides an outer request's arena
+	}
+	return nil
+}
+
+// Value implements [context.Context].
+func (l *Loan) Value(key any) any {
+	if key == (contextKey{}) {
+		return l
+	}
+	return l.Context.Value(key)
+}
+
+// Arena returns the request's arena for the server's own use, such as decoding,
+// before the handler runs. It does not count as a call of FromContext. It returns
+// nil once l has ended.
+func (l *Loan) Arena() *Arena {
+	if l == nil {
+		return nil
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.request == nil {
+		return nil
+	}
+	return l.take()
+}
+
+func (l *Loan) take() *Arena {
+	switch p := l.pool; {
+	case l.arena != nil:
+	case l.watched:
+		l.arena = newWatched(p.Options, p.OnEscape)
+	case l.reuse:
+		l.arena = p.warm()
+	default:
+		l.arena = NewArenaWith(p.Options)
+	}
+	return l.arena
+}
+
+func (l *Loan) giveTo(goroutine uintptr) *Arena {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.request == nil {
+		if l.owner.Load() == goroutine {
+			return l.arena // nil unless it is untraced: see End
+		}
+		return nil
+	}
+	// The server cannot know when another goroutine is done with the values.
+	l.reuse = l.reuse && goroutine == l.server
+	if l.owner.claim(goroutine) || l.pool.Options.Untraced {
+		return l.take()
+	}
+	return nil
+}
+
+// Try runs a handler as the function [Try] does.
+func (l *Loan) Try(f func() error) error { return Try(f) }
+
+// Spare says that the server goes on using what p points at after End, as a
+// connection does with the strings of a header. If that lies in the arena, the arena
+// is not reused. Call Spare only after the handler has returned.
+func (l *Loan) Spare(p unsafe.Pointer) {
+	if l == nil {
+		return
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.reuse && l.arena != nil && contains(l.arena, p) {
+		l.reuse = false
+	}
+}
+
+// End ends the request. From then on l gives no arena, and holds none. clean says
+// that the handler has returned, and that nothing suggests that it left work running.
+//
+// The arena goes back to the pool if the request was selected and its end is clean,
+// if no goroutine but the one that called Lend has asked for it, and if it was not
+// freed or spared. End reports whether all that held. Otherwise the arena is left to
+// whoever still uses it, and then to the GC. A second End does nothing.
+func (l *Loan) End(clean bool) (reused bool) {
+	if l == nil {
+		return false
+	}
+	l.mu.Lock()
+	a := l.arena
+	reused = l.reuse && clean && (a == nil || !a.mustBeKept())
+	l.request, l.reuse = nil, false
+	// A goroutine that goes on filling an untraced arena must not be switched to
+	// the heap, whose values it would hide from the GC.
+	if reused || a != nil && !a.opts.Untraced {
+		l.arena = nil
+	}
+	l.mu.Unlock()
+	if reused {
+		l.pool.Put(a)
+	}
+	return reused
+}
