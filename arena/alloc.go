@@ -19,11 +19,24 @@ type request struct {
 	// growth counts as used, even if it has to move: whether it does depends on
 	// what the arena held before, and Used must not.
 	credit uintptr
+	place  placement // of such an allocation
+
+	// reserve is room that must be free after the result, so that it can grow later.
+	// It does not count as used, and the lane's next allocation may take it.
+	reserve uintptr
 }
+
+type placement uint8
+
+const (
+	anywhere  placement = iota
+	samePlace           // within an earlier reserve
+	newPlace
+)
 
 // room returns the bytes that an empty chunk needs for r. A chunk is 8-aligned; for
 // more, it allows for the worst start.
-func (r *request) room() uintptr { return r.size + max(r.align, 8) - 8 }
+func (r *request) room() uintptr { return r.size + r.reserve + max(r.align, 8) - 8 }
 
 // alloc serves r, or panics.
 func (a *Arena) alloc(r *request) *cursor {
@@ -46,7 +59,9 @@ func (a *Arena) alloc(r *request) *cursor {
 func (a *Arena) take(l *lane, r *request) (*cursor, *limitError) {
 	l.closeWindow(&a.account)
 	s, step := l.last(), r.size-r.credit // step is how far s moves on
-	cost, fits := int64(step), r.credit != 0 && step <= s.room-s.off && a.mayGrowInPlace(l, r)
+	cost := int64(step)
+	fits := r.credit != 0 && r.place != newPlace && step+r.reserve <= s.room-s.off &&
+		(r.place == samePlace || a.mayGrowInPlace(l, r))
 	if !fits {
 		var pad uintptr
 		if pad, fits = l.fit(&l.cursor, r); fits {

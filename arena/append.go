@@ -44,12 +44,12 @@ func SliceOf[T any](a *Arena, v ...T) []T {
 }
 
 // Append is the builtin append, except that it grows s in a. s may come from
-// anywhere. If its capacity ends where a's last allocation of that kind does,
-// it is extended in place while the chunk has room. Otherwise it is copied, and
-// the old elements stay valid. Either way the cost is amortized constant.
+// anywhere. A slice with enough capacity is never moved, and one with no spare
+// capacity is always copied, after which the old elements stay valid.
 //
-// So even a slice with no spare capacity may share its elements with the result.
-// To copy one, use [SliceOf].
+// While a slice that Append has grown is a's last allocation of that kind, it is
+// extended in place before it is full. So its capacity can rise in any call, and
+// stays close to its length. The cost is amortized constant.
 //
 // What Append returns after a [Arena.Mark] is released by the Rewind to it,
 // even if s is older.
@@ -60,7 +60,7 @@ func SliceOf[T any](a *Arena, v ...T) []T {
 func Append[S ~[]E, E any](a *Arena, s S, v ...E) S {
 	return inline(func() S {
 		t, n := s, len(s)
-		if len(v) > cap(t)-n {
+		if len(v) >= cap(t)-n {
 			p, c := grow(a, goruntime.Pointee((*E)(nil)), unsafe.Pointer(unsafe.SliceData(t)), n, cap(t), len(v))
 			t = *(*S)(unsafe.Pointer(&sliceHeader{p, n, c}))
 		}
@@ -91,21 +91,24 @@ func Grow[S ~[]E, E any](a *Arena, s S, n int) S {
 	return unsafe.Slice((*E)(p), c)[:len(s)]
 }
 
-// grow gives the slice at p room for n more values of type t, which it lacks. It
-// returns where the slice now lies, and its capacity.
+// grow gives the slice at p room for n more values of type t, which would fill it or
+// do not fit. It returns where the slice now lies, and its capacity.
 //
 //go:noinline
 func grow(a *Arena, t *goruntime.Type, p unsafe.Pointer, len, cap, n int) (unsafe.Pointer, int) {
-	p, cap, err := tryGrow(a, t, p, len, cap, n, 0)
-	if err != nil {
+	fits := n == cap-len
+	if fits && (n == 0 || a == nil || a.growing.end != uintptr(p)+uintptr(cap)*t.Size) {
+		return p, cap
+	}
+	p, cap, err := tryGrow(a, t, p, len, cap, n, growth{})
+	if err != nil && !fits {
 		panic(err)
 	}
 	return p, cap
 }
 
-// tryGrow is grow with an error at the limit. If the limit allows, it adds at
-// least ahead bytes.
-func tryGrow(a *Arena, t *goruntime.Type, p unsafe.Pointer, len, cap, n, ahead int) (unsafe.Pointer, int, *limitError) {
+// tryGrow is grow with an error at the limit. It fills in the place and sizes of g.
+func tryGrow(a *Arena, t *goruntime.Type, p unsafe.Pointer, len, cap, n int, g growth) (unsafe.Pointer, int, *limitError) {
 	if n < 0 {
 		panic(fmt.Sprintf("arena: Grow by negative count %d", n))
 	}
@@ -113,17 +116,17 @@ func tryGrow(a *Arena, t *goruntime.Type, p unsafe.Pointer, len, cap, n, ahead i
 		panic(fmt.Sprintf("arena: length overflows: %d + %d", len, n))
 	}
 	r := request{elem: t, form: sliceData, size: byteSize(t, len+n), align: alignOf(t)}
-	old := uintptr(cap) * t.Size
+	g.address, g.len, g.cap = uintptr(p), uintptr(len)*t.Size, uintptr(cap)*t.Size
 	var q unsafe.Pointer
 	switch {
 	case r.size == 0:
 		return t.New(0), len + n, nil
 	case a == nil:
-		cap = int(heapGrowth(t, old, r.size, uintptr(ahead)) / t.Size)
+		cap = int(heapGrowth(t, g.cap, r.size, g.ahead) / t.Size)
 		q = t.New(cap)
 	default:
-		s, err := a.extend(uintptr(p), old, uintptr(ahead), &r)
-		if err != nil {
+		s, err := a.extend(&g, &r)
+		if s == nil {
 			return p, cap, err
 		}
 		q, cap = s.tail(r.size), int(r.size/t.Size)
@@ -134,10 +137,12 @@ func tryGrow(a *Arena, t *goruntime.Type, p unsafe.Pointer, len, cap, n, ahead i
 	return q, cap, nil
 }
 
-// growBytes is [tryGrow] for a Buffer.
-func growBytes(a *Arena, b []byte, n, ahead int) ([]byte, *limitError) {
-	p, c, err := tryGrow(a, shape.Of[byte](), unsafe.Pointer(unsafe.SliceData(b)), len(b), cap(b), n, ahead)
-	return unsafe.Slice((*byte)(p), c)[:len(b)], err
+// growOwned is [Grow] for a container's slice, which lacks the room. If the limit
+// allows, it adds at least ahead bytes.
+func growOwned[E any](a *Arena, s []E, n, ahead int) ([]E, *limitError) {
+	g := growth{ahead: uintptr(ahead), owned: true}
+	p, c, err := tryGrow(a, goruntime.Pointee((*E)(nil)), unsafe.Pointer(unsafe.SliceData(s)), len(s), cap(s), n, g)
+	return unsafe.Slice((*E)(p), c)[:len(s)], err
 }
 
 // shrinkBytes cuts the capacity of b to size, and gives the rest back if it can.

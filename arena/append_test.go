@@ -15,10 +15,10 @@ func TestAnyTailOfTheLastAllocationGrowsInPlace(t *testing.T) {
 		for _, n := range []int{4, 3000} { // in a shared chunk, and in its own
 			for _, from := range []int{0, 1, n - 1} {
 				a := arena.NewArenaWith(o)
-				tail := arena.MakeSlice[node](a, n, n)[from:]
-				grown := arena.Append(a, tail, node{id: 1})
+				tail := arena.Append(a, arena.MakeSlice[node](a, n-1, n-1), node{})[from:]
+				grown := arena.Append(a, tail, make([]node, cap(tail)-len(tail))...)
 				next := arena.NewFrom(a, node{id: 2})
-				if &grown[0] != &tail[0] || grown[len(tail)].id != 1 || addr(next)-addr(&grown[0]) < uintptr(cap(grown))*unsafe.Sizeof(*next) {
+				if &grown[0] != &tail[0] || cap(grown) < cap(tail) || addr(next)-addr(&grown[0]) < uintptr(cap(grown))*unsafe.Sizeof(*next) {
 					t.Errorf("Append to [%d:%d] moved it, or overlaps the next value", from, n)
 				}
 
@@ -49,7 +49,6 @@ func TestAppendNeverHitsANeighbour(t *testing.T) {
 		if !bytes.Equal(second, []byte{1, 2, 3, 4}) {
 			t.Errorf("the neighbour is now %v", second)
 		}
-		// Only one of two appends to the same slice can be in place.
 		last := arena.MakeSlice[byte](a, 2, 2)
 		results = append(results, arena.Append(a, last, 7), arena.Append(a, last, 8))
 		want := [][]byte{{0, 0, 0, 0, 9}, {1, 2, 9}, {0, 0, 0, 0, 9}, {0, 0, 7}, {0, 0, 8}}
@@ -151,4 +150,52 @@ func TestReallocEverySmallPairBesideASecret(t *testing.T) {
 			}
 		}
 	})
+}
+
+// Whatever the builtin append promises about sharing must hold too.
+func TestAppendSharesOnlyWhereTheBuiltinMay(t *testing.T) {
+	withEachArena(t, func(t *testing.T, a *arena.Arena) {
+		for name, add := range map[string]func([]byte) []byte{
+			"Append":       func(s []byte) []byte { return arena.Append(a, s, 1) },
+			"AppendString": func(s []byte) []byte { return arena.AppendString(a, s, "\x01") },
+			"Grow":         func(s []byte) []byte { return append(arena.Grow(a, s, 1), 1) },
+		} {
+			s := arena.SliceOf[byte](a, 3, 2)
+			if slices.Sort(add(slices.Clip(s))); !bytes.Equal(s, []byte{3, 2}) {
+				t.Errorf("%s: sorting the result changed the slice to %v", name, s)
+			}
+			for i := range 3000 {
+				if i%701 == 700 {
+					s = s[:cap(s)]
+				}
+				grown := add(s)
+				if shares := &grown[0] == &s[0]; shares != (len(s) < cap(s)) {
+					t.Fatalf("%s: with length %d and capacity %d, sharing is %v", name, len(s), cap(s), shares)
+				}
+				s = grown
+			}
+		}
+		// A capacity that the user chose is neither passed nor raised.
+		s := arena.MakeSlice[int](a, 1, 2)
+		used := a.Stats().Used
+		if full := arena.Append(a, s, 1); cap(full) != 2 || a.Stats().Used != used {
+			t.Errorf("filling a slice took its capacity to %d", cap(full))
+		}
+		if &arena.Append(a, s, 1, 2)[0] == &s[0] {
+			t.Error("a slice was extended past the capacity that it was made with")
+		}
+	})
+}
+
+func TestAGrowingSliceUsesLittleMoreThanItsLength(t *testing.T) {
+	for _, step := range []int{1, 7, 300} {
+		a := arena.NewArena()
+		var s []int64
+		for len(s) < 100_000 {
+			s = arena.Append(a, s, make([]int64, step)...)
+			if used := a.Stats().Used; len(s) > 20*step+300 && used > int64(len(s)*8+1024) {
+				t.Fatalf("in steps of %d, %d values use %d bytes", step, len(s), used)
+			}
+		}
+	}
 }

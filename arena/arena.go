@@ -5,6 +5,7 @@ import (
 
 	"github.com/quarry/quarry/arena/internal/account"
 	"github.com/quarry/quarry/arena/internal/deepcopy"
+	"github.com/quarry/quarry/arena/internal/stable"
 )
 
 // An Arena hands out values that are all released together.
@@ -17,7 +18,8 @@ type Arena struct {
 	// Nothing in an Arena points at the Arena, so that a short-lived one can stay on
 	// the stack.
 	lanes   table
-	text    text // room for stable strings
+	text    stable.Block // room for stable strings
+	growing growing
 	opts    Options
 	account account.Account
 	epoch   uint64 // counts calls of Reset and Free

@@ -40,7 +40,7 @@ func (b *Buffer) reserve(n, ahead int) error {
 	if n <= cap(b.buf)-len(b.buf) {
 		return nil
 	}
-	buf, err := growBytes(b.growIn(), b.buf, n, ahead)
+	buf, err := growOwned(b.growIn(), b.buf, n, ahead)
 	if err != nil {
 		return quarry.ErrLimit
 	}

@@ -17,6 +17,9 @@ const (
 	midChunk = 64 << 10
 	maxChunk = 1 << 20
 
+	// maxExpected is the largest chunk that is taken because earlier uses needed it.
+	maxExpected = midChunk
+
 	// maxShared is the largest value that starts a shared chunk.
 	maxShared = 16 << 10
 
@@ -39,13 +42,18 @@ func (a *Arena) heapChunk(l *lane, r *request) (piece, bool) {
 	} else {
 		want := l.sharedSize(a.lanes.count)
 		from = max(least, chunk.ClassOf(want))
-		if class = from; room > want/16 { // fit a whole number of such values, or the end would be wasted
+		if l.expected != 0 && l.base == nil {
+			class = max(from, format.Fit(want))
+		} else if class = from; room > want/16 { // fit a whole number of such values, or the end would be wasted
 			class = max(from, format.Fit(max(want-want/16+room-1, room)/room*room))
 		}
 	}
 	for {
 		if l.history != nil && l.history.spares.take(&s.cursor, from, a.pin()) {
 			return s, true
+		}
+		if s.solo {
+			a.dropOutgrown(l, from)
 		}
 		if a.hold(class.Size(), 0) {
 			break
@@ -77,12 +85,15 @@ func (l *lane) format(untraced bool) chunk.Format {
 func (l *lane) sharedSize(types int32) uintptr {
 	want := uintptr(2 * minChunk)
 	switch {
-	case l.base != nil && l.history != nil:
-		if want += l.history.added; want > midChunk {
-			want = min(max(l.history.added/16, midChunk), maxChunk)
-		}
-		return 1 << (bits.Len(uint(want)) - 1)
 	case l.base != nil:
+		if l.history != nil {
+			if want += l.history.added; want > midChunk {
+				want = min(max(l.history.added/16, midChunk), maxChunk)
+			}
+		}
+		return max(1<<(bits.Len(uint(want))-1), uintptr(min(max(int64(l.expected)-l.used(), 0), maxExpected)))
+	case l.expected != 0:
+		return min(uintptr(l.expected), maxExpected)
 	case l.typ == nil:
 		return minChunk
 	case types > mainTypes && l.typ.Size < want/fewValues:
@@ -93,13 +104,14 @@ func (l *lane) sharedSize(types int32) uintptr {
 
 // soloSize returns the room that a new solo for r should have.
 func (l *lane) soloSize(r *request, limit int64) uintptr {
+	room := r.room()
 	if s := l.topSolo(); s != nil && !s.exclusive && s.off < s.room/3 {
 		// Values that shrink would otherwise leave one nearly empty chunk each.
-		return r.room() + min(r.room(), maxSize-r.size)
+		return room + min(room, maxSize-r.size-r.reserve)
 	}
 	// A value that moves as it grows gets room to double, which keeps the cost of
 	// growth in small steps linear.
-	return r.room() + withinLimit(r.size+min(r.credit, maxSize-r.size), r.size, limit) - r.size
+	return withinLimit(r.size+min(r.credit, maxSize-r.size), room, limit)
 }
 
 // withinLimit cuts size to the limit, if there is one, but not below least.

@@ -4,6 +4,7 @@ import (
 	"reflect"
 	"runtime"
 	"testing"
+	"weak"
 
 	"github.com/quarry/quarry/arena"
 )
@@ -191,6 +192,110 @@ func TestRetainBoundsWhatResetKeeps(t *testing.T) {
 					if held := a.Stats().Held; held < c.least || held > c.most || a.Audit() != nil {
 						t.Fatalf("Retain %d keeps %d; %v", c.retain, held, a.Audit())
 					}
+				}
+			}
+		}
+	})
+}
+
+func TestAGrowingBlobLeavesNoChunksBehind(t *testing.T) {
+	needsReuse(t)
+	inBothModes(t, func(t *testing.T, o arena.Options) {
+		for _, percent := range []int{1, 5, 30} {
+			a := arena.NewArenaWith(o)
+			for size := 1 << 20; size < 3<<20; size += size / 100 * percent {
+				arena.MakeSlice[byte](a, 0, size)
+				arena.MakeSlice[byte](a, 0, size/3)
+				arena.MakeSlice[*int](a.Fork(), 0, size/8)
+				if s := a.Stats(); s.Held > 2*s.Used {
+					t.Fatalf("growing by %d%%: %+v", percent, s)
+				}
+				a.Reset()
+			}
+		}
+	})
+}
+
+func TestBlobsOfSeveralSizesSettle(t *testing.T) {
+	needsOptimiser(t)
+	a := arena.NewArena()
+	wantNoAllocs(t, func() {
+		for _, size := range []uintptr{20_000, 50_000, 120_000} {
+			a.Alloc(size, 1)
+			a.Reset()
+		}
+	})
+}
+
+// useTypes allocates n values of each of so many types.
+func useTypes(a *arena.Arena, types []*arena.Type, n int) {
+	for range n {
+		for _, t := range types {
+			a.AllocType(t, 1)
+		}
+	}
+}
+
+func arrayTypes(n int) []*arena.Type {
+	types := []*arena.Type{intType}
+	for i := 1; i < n; i++ {
+		types = append(types, arena.TypeOf(reflect.ArrayOf(i, reflect.TypeFor[*int]())))
+	}
+	return types
+}
+
+func TestAFreedArenaTakesOneChunkForEachType(t *testing.T) {
+	needsOptimiser(t)
+	types := arrayTypes(10)
+	for _, n := range []int{1, 8, 500} {
+		a := arena.NewArena()
+		use := func() { useTypes(a, types, n); a.Free() }
+		for range 2 * arena.IdleCycles {
+			use()
+		}
+		if allocs := testing.AllocsPerRun(2*arena.IdleCycles, use); int(allocs) != len(types) {
+			t.Errorf("%v allocations for %d values of each of %d types", allocs, n, len(types))
+		}
+		if useTypes(a, types, n); a.Stats().Held > a.Stats().Used*3/2 {
+			t.Errorf("%d values of each: %+v", n, a.Stats())
+		}
+	}
+}
+
+func TestOneLargeUseDoesNotMakeLaterOnesLarge(t *testing.T) {
+	needsReuse(t)
+	inBothModes(t, func(t *testing.T, o arena.Options) {
+		a, types := arena.NewArenaWith(o), arrayTypes(20)
+		for round := range 3 {
+			useTypes(a, types, 2000)
+			for range 1 + round*arena.IdleCycles {
+				a.Free()
+				if useTypes(a, types[:3], 2); a.Stats().Held > 2048 {
+					t.Fatalf("round %d: %+v", round, a.Stats())
+				}
+			}
+			a.Free()
+		}
+		if a.Lanes() != 2 {
+			t.Errorf("%d lanes are kept for 2 types", a.Lanes())
+		}
+	})
+}
+
+func TestAFreedArenaHoldsNoneOfItsValues(t *testing.T) {
+	inBothModes(t, func(t *testing.T, o arena.Options) {
+		a := arena.NewArenaWith(o)
+		for range 3 {
+			a.Mark()
+			values := []weak.Pointer[node]{
+				weak.Make(arena.New[node](a)), weak.Make(buildList(a, 2000)), weak.Make(&arena.MakeSlice[node](a, 9000, 9000)[0]),
+			}
+			a.Mark()
+			free(a)
+			runtime.GC()
+			for i, w := range values {
+				if w.Value() != nil {
+					t.Errorf("value %d is still alive", i)
 				}
 			}
 		}

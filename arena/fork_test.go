@@ -2,6 +2,7 @@ package arena_test
 
 import (
 	"context"
+	"math/bits"
 	"strconv"
 	"strings"
 	"sync"
@@ -241,5 +242,26 @@ func TestContextYieldsOnlyItsOwnLoan(t *testing.T) {
 			t.Error("a freed arena was lent out again")
 		}
 		cancel()
+	}
+}
+
+// If each level walked all those below it, this would take minutes.
+func TestALongChainOfForks(t *testing.T) {
+	const length = 20_000
+	for _, o := range []arena.Options{{}, {Limit: 1 << 30}, {Retain: 1 << 20}} {
+		a := arena.NewArenaWith(o)
+		for range 2 {
+			f := a
+			for range length {
+				f = f.Fork()
+				arena.New[*int](f)
+			}
+			if used, want := a.Stats().Used, int64(length*(arena.ForkCharge+bits.UintSize/8)); used != want {
+				t.Errorf("%d bytes used, want %d", used, want)
+			}
+			if a.Reset(); a.Audit() != nil || a.Stats().Used != 0 {
+				t.Errorf("after Reset: %+v, %v", a.Stats(), a.Audit())
+			}
+		}
 	}
 }

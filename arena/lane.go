@@ -1,6 +1,8 @@
 package arena
 
 import (
+	"math"
+
 	"github.com/quarry/quarry/arena/internal/account"
 	"github.com/quarry/quarry/internal/goruntime"
 )
@@ -18,6 +20,10 @@ type lane struct {
 	typ     *goruntime.Type // nil for the pointer-free lane
 	next    *lane
 	history *history // nil while the lane has only its first chunk, and no mark
+
+	// What the lane needed in the uses that ended with Free, in bytes of shared chunks.
+	// expected is the lesser of the last two, so that one large use misleads no other.
+	lastNeed, expected uint32
 }
 
 // A history is the part of a lane that most lanes of a small arena never need.
@@ -101,7 +107,7 @@ func (l *lane) fit(s *cursor, r *request) (pad uintptr, ok bool) {
 		pad = l.typ.Size
 	}
 	left := s.room - s.off
-	return pad, pad <= left && r.size <= left-pad
+	return pad, pad <= left && r.size+r.reserve <= left-pad
 }
 
 // used returns the lane's part of Stats.Used.
@@ -125,6 +131,24 @@ func (l *lane) closeWindow(c *account.Account) {
 
 // openWindow gives l, which has no window, as much of its chunk as c allows.
 func (l *lane) openWindow(c *account.Account) { l.end = l.off + c.OpenWindow(l.room-l.off) }
+
+// learn leaves l's chunks to the GC, and notes how much of them it needed.
+func (l *lane) learn(epoch uint64) {
+	need := l.off
+	if h := l.history; h != nil {
+		for i := range h.stack.items {
+			if s := &h.stack.items[i]; !s.solo {
+				need += s.off
+			}
+		}
+		*h = history{}
+	}
+	if need != 0 {
+		n := uint32(min(need, math.MaxInt32))
+		l.lastNeed, l.expected, l.lastUsed = n, min(n, l.lastNeed), uint32(epoch)
+	}
+	l.end, l.cursor = 0, cursor{lastUsed: l.lastUsed}
+}
 
 // A position is a point in a lane's history that it can be rewound to.
 type position struct {

@@ -126,6 +126,7 @@ func (a *Arena) Rewind(m Mark) {
 	}
 	log.moves.cut(level.moves)
 
+	a.growing = growing{}
 	used := int64(0)
 	for l := &a.lanes.raw; l != nil; l = l.next {
 		a.rewind(l, l.marked())

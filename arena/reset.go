@@ -1,6 +1,9 @@
 package arena
 
-import "github.com/quarry/quarry/arena/internal/account"
+import (
+	"github.com/quarry/quarry/arena/internal/account"
+	"github.com/quarry/quarry/arena/internal/stable"
+)
 
 // Reset empties a and keeps its memory for reuse, as far as [Options.Retain]
 // allows. It zeroes what was used, so its cost is in proportion to that.
@@ -35,8 +38,9 @@ func (a *Arena) reset() {
 // empty releases the values of a alone, and ends its cycle.
 func (a *Arena) empty() {
 	if a.opts.Untraced {
-		a.text, a.keptSelf = text{}, false // the root is about to stop keeping them
+		a.text, a.keptSelf = stable.Block{}, false // the root is about to stop keeping them
 	}
+	a.growing = growing{}
 	a.marks.clear()
 	a.writes.Reset()
 	a.account.Reset()
@@ -48,6 +52,7 @@ func (a *Arena) empty() {
 			l.truncate(0)
 			l.lastUsed = uint32(a.epoch)
 		}
+		l.lastNeed, l.expected = 0, 0
 		l.openWindow(&a.account)
 	}
 	if a.epoch++; a.lanes.displaced {
@@ -56,12 +61,13 @@ func (a *Arena) empty() {
 }
 
 // Free empties a and leaves its memory to the GC. a stays usable, with the
-// same options. Dropping an arena does the same.
+// same options. Dropping an arena does the same, but one that is freed and used again is
+// faster than a new one: it keeps its table of types, and how much each type needed.
 //
 // A reference that is used afterwards is harmless: it sees its own old value.
 // Containers can still be read, but no longer grow. Forks, even busy ones, go on
-// without a. The price is that nothing is reused, which is where most of an
-// arena's speed lies.
+// without a. The price is that no memory is reused, so the GC has as many bytes to
+// collect as with no arena.
 //
 // In a checked, untraced arena with no forks, Free first calls [Arena.Verify], and
 // panics with its error. Free of a fork panics.
@@ -77,9 +83,21 @@ func (a *Arena) free() {
 	if a.marks != nil {
 		a.marks = &marks{arena: a.marks.arena, serial: a.marks.serial}
 	}
+	if a.forks != nil { // they go on with the log
+		a.writes = nil
+	}
+	a.writes.Reset()
+	for l := &a.lanes.raw; l != nil; l = l.next {
+		l.learn(a.epoch)
+	}
+	if a.opts.Untraced {
+		a.text = stable.Block{}
+	}
 	// The old root keeps an untraced arena's chunks together, for stale references.
-	a.lanes, a.text, a.root, a.forks = table{}, text{}, nil, nil
+	a.root, a.forks, a.growing = nil, nil, growing{}
 	a.account = account.New(a.opts.Limit)
-	a.freed, a.keptSelf, a.writes = true, false, nil
-	a.epoch++
+	a.freed, a.keptSelf = true, false
+	if a.epoch++; a.epoch%idleCycles == 0 {
+		a.lanes.dropEmpty(a.epoch, idleCycles+1)
+	}
 }

@@ -8,35 +8,91 @@ import (
 // The functions here take the old value as an address, which they only compare.
 // If the result lies elsewhere, the caller copies the value.
 
-// appendStep bounds the bytes that Append adds to the last allocation, beyond
-// those it needs. Extending again is cheap, and slack counts against the limit.
-const appendStep = 1024
+// A slice that is its lane's last allocation can grow in place. But Append must copy a
+// full slice, as the builtin does, and must not move one that has room. So it extends
+// a slice early, in the call that would fill it. Whether that works must not depend on
+// where a chunk ends, or a workload would meet the limit at another point each time.
+// So the room is reserved when the slice moves, and doubles with each move.
 
-// extend grows a slice of old bytes to at least r.size, and sets r.size to the size
-// that it chose. The choice depends on Used alone, never on where chunks end, so
-// that a workload meets the limit at one point every time.
-func (a *Arena) extend(address, old, ahead uintptr, r *request) (*cursor, *limitError) {
+// growing describes the last allocation that Append or Grow enlarged. The user did not
+// choose its capacity, and so cannot rely on that to force a copy.
+type growing struct {
+	end     uintptr // the address at which its capacity ends, or 0
+	reserve uintptr // the room after that
+}
+
+const (
+	// appendStep bounds the bytes that are added to a slice in place, beyond those it
+	// needs. Extending again is cheap, and slack counts against the limit.
+	appendStep = 1024
+
+	minReserved = 128
+)
+
+// A growth describes a slice that needs room. Its sizes are in bytes.
+type growth struct {
+	address, len, cap uintptr
+	ahead             uintptr // the least to add, if the limit allows
+	owned             bool    // by a container, so no other slice shares its capacity
+}
+
+// extend grows a slice to at least r.size, and sets r.size to the size that it chose.
+// If the slice has that size already, it grows only within its reserve, and extend
+// returns nil if it cannot.
+func (a *Arena) extend(g *growth, r *request) (*cursor, *limitError) {
 	defer a.enter().leave()
-	l, least, slack := a.lanes.laneFor(r.elem, a.slowOnly), r.size, old
-	if l.last().endsWith(address, old) {
-		r.credit, slack = old, min(old, appendStep)
-	}
-	if want := min(old+max(slack, ahead), maxSize); want > least {
-		need := int64(least - r.credit)
-		// Near the limit, leave half of what remains to other allocations.
-		if a.account.Left() < need+2*int64(want-least)+2*int64(r.elem.Size) {
-			a.lanes.closeWindows(&a.account)
+	l, elem := a.lanes.laneFor(r.elem, a.slowOnly), r.elem.Size
+	last := l.last().endsWith(g.address, g.cap)
+	known := last && a.growing.end == g.address+g.cap
+	if r.size == g.cap {
+		if !known || a.growing.reserve < elem {
+			return nil, nil
 		}
-		spare := a.account.Left() - need
-		extra := uintptr(min(int64(want-least), max(spare/2-int64(r.elem.Size), 0)))
-		r.size += extra - extra%r.elem.Size
+		r.size, r.place = r.size+elem, samePlace
+	} else if !g.owned && (!known || g.len == g.cap) {
+		r.place = newPlace
 	}
-	s, err := a.take(l, r)
-	if err != nil && r.size > least { // a fork took the headroom, or too much is held
-		r.size = least
-		return a.take(l, r)
+
+	least, slack := r.size, g.cap
+	if last {
+		r.credit = g.cap
+		// A slice that is copied must double, unless its reserve does.
+		if r.place != newPlace || known && a.growing.reserve < elem {
+			slack = min(slack, appendStep)
+		}
 	}
-	return s, err
+	want, top := g.cap+min(max(slack, g.ahead), maxSize-g.cap), uintptr(0) // top includes the reserve
+	if last && !g.owned && least <= maxSize/2 {
+		if top = g.cap + a.growing.reserve; r.place == newPlace || least > top {
+			top = withinLimit(max(2*least, minReserved), least, a.opts.Limit)
+		}
+		top -= top % elem
+		want = min(max(want, least+elem), top)
+	}
+	for r.size = a.affordable(r, want); ; r.size = least {
+		r.reserve = max(top, r.size) - r.size
+		s, err := a.take(l, r)
+		if err == nil && top != 0 {
+			a.growing = growing{uintptr(s.base) + s.off, r.reserve}
+		}
+		if err == nil || r.size == least && r.reserve == 0 {
+			return s, err
+		}
+		if r.size == least { // too much is held; the first try may have lost its room to a fork
+			top = 0
+		}
+	}
+}
+
+// affordable returns r.size, raised toward want by whole values. Near the limit it
+// leaves half of what remains to other allocations.
+func (a *Arena) affordable(r *request, want uintptr) uintptr {
+	need, extra, elem := int64(r.size-r.credit), int64(max(want, r.size)-r.size), int64(r.elem.Size)
+	if a.account.Left() < need+2*(extra+elem) {
+		a.lanes.closeWindows(&a.account)
+	}
+	extra = min(extra, max((a.account.Left()-need)/2-elem, 0))
+	return r.size + uintptr(extra-extra%elem)
 }
 
 // realloc grows a value of old bytes to r.size, or panics.
@@ -70,6 +126,7 @@ func (a *Arena) shrink(t *goruntime.Type, address, old, size uintptr) {
 		return
 	}
 	l.closeWindow(&a.account)
+	a.growing = growing{}
 	s.truncate(s.off - n)
 	l.setUsed(used)
 	a.account.Refund(int64(n))

@@ -14,11 +14,15 @@ func NewSlice[T any](a *Arena) *Slice[T] {
 	return s
 }
 
-// Append adds v at the end, as the function [Append] does.
+// Append adds v at the end, in amortized constant time.
 func (s *Slice[T]) Append(v ...T) {
 	s.use()
 	if len(v) > cap(s.values)-len(s.values) {
-		s.values = Grow(s.growIn(), s.values, len(v))
+		values, err := growOwned(s.growIn(), s.values, len(v), 0)
+		if err != nil {
+			panic(err)
+		}
+		s.values = values
 	}
 	if len(v) > 0 {
 		s.grew(s)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"unsafe"
 
+	"github.com/quarry/quarry/arena/internal/stable"
 	"github.com/quarry/quarry/internal/bulk"
 	"github.com/quarry/quarry/internal/goruntime"
 	"github.com/quarry/quarry/internal/shape"
@@ -39,9 +40,9 @@ func newLongString(a *Arena, s string) string {
 // changes, whatever becomes of a.
 //
 // Stable strings are packed into small heap blocks that are never reused, so one
-// that is kept holds on to at most 4 KiB more. Their length counts toward Used and
-// Limit until Reset, as if passed to [Arena.Charge]. The values of an untraced
-// arena may point at the stable strings that it has made since its last Reset.
+// that is kept holds on to at most 256 bytes, or to itself alone. Their length counts
+// toward Used and Limit until Reset, as if passed to [Arena.Charge]. The values of
+// an untraced arena may point at the stable strings that it has made since its last Reset.
 func StableString[S ~string | ~[]byte](a *Arena, s S) string { return a.stableString(view(s)) }
 
 // Concat returns the parts joined, as a stable string: see [StableString].
@@ -65,6 +66,42 @@ func Concat(a *Arena, parts ...string) string {
 func Sprintf(a *Arena, format string, args ...any) string {
 	var buf [256]byte
 	return StableString(a, fmt.Appendf(buf[:0], format, args...))
+}
+
+func (a *Arena) stableString(s string) string {
+	if a != nil && uint(len(s)-1) < uint(a.text.Room()) && a.account.Fits(int64(len(s))) {
+		a.account.Charge(int64(len(s)))
+		return a.text.Copy(s)
+	}
+	if len(s) == 0 {
+		return ""
+	}
+	b := a.stableBytes(len(s))
+	bulk.CopyString(b, s)
+	return view(b)
+}
+
+// stableBytes charges for n bytes, and returns room for them on the heap. n is positive.
+func (a *Arena) stableBytes(n int) (b []byte) {
+	if a == nil {
+		return make([]byte, n)
+	}
+	defer a.enter().leave()
+	a.mustAdmit(int64(n))
+	a.account.Charge(int64(n))
+	switch {
+	case n <= a.text.Room():
+		return a.text.Take(n)
+	case n > stable.MaxShort || a.slowOnly:
+		b = make([]byte, n)
+	default:
+		a.text = stable.New()
+		b = a.text.Take(n)
+	}
+	if a.opts.Untraced { // the GC would not see a string that is stored in the arena
+		a.keep(&b[0])
+	}
+	return b
 }
 
 // view returns the bytes of s as a string, with no copy. It relies on a slice

@@ -88,24 +88,27 @@ func TestUntracedArenaKeepsItsStableStrings(t *testing.T) {
 
 func TestOneStableStringHoldsOnToLittle(t *testing.T) {
 	needsOptimiser(t)
-	const count, keepOneIn = 1 << 18, 1 << 10
-	a, before := arena.NewArena(), heapInUse()
-	var kept []string
-	for i := range count {
-		if s := arena.StableString(a, "0123456789abcdef"); i%keepOneIn == 0 {
-			kept = append(kept, s)
+	for _, release := range []func(*arena.Arena){reset, free} {
+		kept := make([]string, 2000)
+		a, before := arena.NewArena(), heapInUse()
+		for i := range kept {
+			for range 50 {
+				kept[i] = arena.StableString(a, "0123456789abcdef")
+			}
+			release(a)
 		}
+		if each := (heapInUse() - before) / int64(len(kept)); each > 256 {
+			t.Errorf("each kept string holds %d bytes", each)
+		}
+		runtime.KeepAlive(kept)
 	}
-	if each := (heapInUse() - before) / int64(len(kept)); each > 4<<10+256 {
-		t.Errorf("each kept string holds %d bytes", each)
-	}
-	runtime.KeepAlive(kept)
+	a := arena.NewArena()
 	var b [16]byte
 	if n := testing.AllocsPerRun(10, func() {
 		for range 1024 {
 			arena.StableString(a, b[:])
 		}
-	}); n > 4 {
+	}); n > 64 {
 		t.Errorf("%v heap allocations for 16 KiB of strings", n)
 	}
 }

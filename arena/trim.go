@@ -1,6 +1,10 @@
 package arena
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/quarry/quarry/arena/internal/chunk"
+)
 
 // idleCycles is how long an unused chunk is kept by default, and how often
 // Reset looks for such chunks; so none outlasts twice as many cycles.
@@ -18,7 +22,7 @@ func (a *Arena) trim() {
 	case retain == 0:
 		a.dropChunks(0, idleCycles+1)
 	}
-	a.lanes.dropEmpty()
+	a.lanes.dropEmpty(a.epoch, 0)
 	a.marks.shrink()
 }
 
@@ -28,13 +32,7 @@ func (a *Arena) trim() {
 // It spares those that are pinned.
 func (a *Arena) dropChunks(keep int64, minAge uint32) {
 	a.lanes.closeWindows(&a.account)
-	drop := func(s *cursor) bool {
-		if a.account.Held() <= keep || s.base == nil || s.off != 0 || uint32(a.epoch)-s.lastUsed < minAge || a.pin().holds(s) {
-			return false
-		}
-		a.dropChunk(s)
-		return true
-	}
+	drop := func(s *cursor) bool { return a.dropChunk(s, keep, minAge) }
 	for l := &a.lanes.raw; l != nil; l = l.next {
 		if l.history != nil {
 			l.history.spares.drop(drop)
@@ -45,10 +43,29 @@ func (a *Arena) dropChunks(keep int64, minAge uint32) {
 	}
 }
 
-func (a *Arena) dropChunk(s *cursor) {
+// dropOutgrown makes way for a new solo of the given class, by dropping up to as many
+// bytes of l's smaller spares. Otherwise a value that grows a little in each cycle
+// would leave a chunk behind in each. A workload that does need both sizes takes the
+// smaller again, and from then on finds both.
+func (a *Arena) dropOutgrown(l *lane, class chunk.Class) {
+	if l.history == nil {
+		return
+	}
+	keep := a.account.Held() - int64(class.Size())
+	l.history.spares.drop(func(s *cursor) bool {
+		return s.class < class && s.room > maxShared && a.dropChunk(s, keep, 0)
+	})
+}
+
+// dropChunk drops s as dropChunks describes, and reports whether it did.
+func (a *Arena) dropChunk(s *cursor, keep int64, minAge uint32) bool {
+	if a.account.Held() <= keep || s.base == nil || s.off != 0 || uint32(a.epoch)-s.lastUsed < minAge || a.pin().holds(s) {
+		return false
+	}
 	a.account.Drop(int64(s.class.Size()))
 	a.root.remove(s)
 	*s = cursor{}
+	return true
 }
 
 // drop offers f the spares of each class, from the largest class and from the least
@@ -70,11 +87,15 @@ func (all *spares) drop(f func(*cursor) bool) {
 	}
 }
 
-// dropEmpty forgets the types that have no chunk left, in an empty arena.
-func (tab *table) dropEmpty() {
+// dropEmpty forgets the types that have no chunk left, and were last used at least
+// minAge epochs ago. The arena is empty.
+func (tab *table) dropEmpty(epoch uint64, minAge uint32) {
+	empty := func(l *lane) bool {
+		return l.base == nil && (l.history == nil || l.history.spares == nil) && uint32(epoch)-l.lastUsed >= minAge
+	}
 	before := tab.count
 	for l := &tab.raw; l != nil; l = l.next {
-		for l.next != nil && l.next.base == nil && (l.next.history == nil || l.next.history.spares == nil) {
+		for l.next != nil && empty(l.next) {
 			gone := l.next
 			l.next, *gone = gone.next, lane{}
 			tab.count--

@@ -55,3 +55,7 @@ func (b *Block) Copy(s string) string {
 	b.off += copy(to, s)
 	return *(*string)(unsafe.Pointer(&to)) // a slice starts as a string does
 }
+
+// Take returns the first n free bytes, which the caller fills to make a string. n is
+// positive, and at most the room.
+func (b *Block) Take(n int) []byte { return unsafe.Slice(unsafe.StringData(b.Cut(n)), n) }
