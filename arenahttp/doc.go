@@ -1,39 +1,38 @@
-// Package arenahttp gives each request of an HTTP server an arena, and reuses
-// its memory when the request has ended cleanly.
+// Package arenahttp bounds the memory of an HTTP server's requests, and reuses it
+// for the requests that you select.
 //
-//	handler := arenahttp.Handler(mux, arenahttp.Options{})
+//	handler := arenahttp.Handler(mux, arenahttp.Options{Pool: pool})
 //	...
 //	a := arena.FromContext(r.Context()) // in any handler under mux
 //
-// # Keeping values
+// By default nothing is reused, so a handler may keep any value. It then has an
+// arena only if the pool has a Limit or watches the request. Otherwise FromContext
+// gives nil, which means the heap.
 //
-// The arena's values die when the handler returns. A handler that succeeds but
-// leaves some in a queue, a cache or a goroutine must call [arena.Arena.Free]
-// before it returns, or keep copies from [arena.Detach] instead. That includes
-// a handler that gives [net/http.Client] a request whose body is in the arena:
-// the transport may go on reading it after Do has returned.
+// # Reuse
 //
-// An arena serves one goroutine at a time. Give another one that allocates
-// arena.NewContext(ctx, a.Fork()). If the pool has a Limit, run that goroutine's
-// work under [arena.Try], since a panic there would end the process.
+// [Options.Reuse] selects requests for a warm arena. That is a promise: no value of
+// such a request outlives its handler, in a store, a queue or a goroutine. Check it
+// first, with the build tag quarrycheck and with [arena.Pool.CheckOneIn]. A selected
+// handler that does keep values calls [arena.Arena.Free], or keeps copies from
+// [arena.Detach].
 //
-// # Clean ends
+// A selected request's arena is reused unless one of these happened:
 //
-// A request ends cleanly if its handler returns and none of these happened:
-//
-//   - its context was cancelled, or passed its deadline
-//   - a write or a flush failed
-//   - the connection was hijacked
+//   - the handler panicked, or called Free
+//   - another goroutine asked the request's context for the arena
+//   - the context was cancelled, or passed its deadline
+//   - a write or a flush failed, or the connection was hijacked
 //   - the handler gave the status 408, or 500 and up, as
 //     [net/http.TimeoutHandler] does when it leaves a slow handler running
+//   - a header or trailer lies in the arena, since net/http keeps those
 //
-// After any other end, a panic included, something may still be using the
-// arena. It is then dropped: it is never reset or lent out again, and the GC
-// collects it with its last user.
+// The arena is then left to whoever still uses it, and to the GC.
 //
-// # Headers
+// # Goroutines
 //
-// net/http holds on to header strings after the handler has returned, and
-// HTTP/2 for as long as the connection lasts. So the response's headers and
-// trailers are copied to the heap, and may safely be arena strings.
+// The context gives its arena to the first goroutine that asks, and nil to any
+// other. To bring a worker under the request's Limit, give it
+// arena.NewContext(ctx, a.Fork()), and run its work under [arena.Try], since a panic
+// there would end the process.
 package arenahttp

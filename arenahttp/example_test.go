@@ -26,7 +26,7 @@ func Example() {
 	mux := http.NewServeMux()
 	mux.HandleFunc("POST /count", func(w http.ResponseWriter, r *http.Request) {
 		var order Order
-		switch err := arenajson.UnmarshalRead(arena.FromContext(r.Context()), r.Body, &order); {
+		switch err := arenajson.NewDecoder(arena.FromContext(r.Context()), r.Body).Decode(&order); {
 		case errors.Is(err, quarry.ErrLimit):
 			http.Error(w, "the order is too large", http.StatusRequestEntityTooLarge)
 		case err != nil:
@@ -45,19 +45,51 @@ func Example() {
 	// 413 the order is too large
 }
 
-// A handler that succeeds and leaves values behind calls Free.
+// Only the route that keeps nothing is selected.
+func Example_reuse() {
+	type Job struct{ Sizes []int }
+	queue := make(chan Job, 2)
+	mux := http.NewServeMux()
+	mux.HandleFunc("POST /count", func(w http.ResponseWriter, r *http.Request) {
+		var job Job
+		_ = arenajson.NewDecoder(arena.FromContext(r.Context()), r.Body).Decode(&job) // the bodies below are sound
+		fmt.Fprintln(w, len(job.Sizes), "sizes")
+	})
+	mux.HandleFunc("POST /enqueue", func(w http.ResponseWriter, r *http.Request) {
+		var job Job
+		_ = arenajson.NewDecoder(arena.FromContext(r.Context()), r.Body).Decode(&job)
+		queue <- job
+		fmt.Fprintln(w, "queued")
+	})
+
+	pool := &arena.Pool{Options: arena.Options{Limit: 1 << 20}, CheckOneIn: 1000}
+	handler := arenahttp.Handler(mux, arenahttp.Options{
+		Pool:  pool,
+		Reuse: func(r *http.Request) bool { return r.URL.Path == "/count" },
+	})
+
+	post(handler, "/enqueue", `{"sizes": [1, 2]}`)
+	post(handler, "/count", `{"sizes": [3, 4, 5]}`)
+	fmt.Println(<-queue)
+	// Output:
+	// 200 queued
+	// 200 3 sizes
+	// {[1 2]}
+}
+
+// A selected handler that leaves values behind calls Free.
 func Example_keepingValues() {
 	type Job struct{ Path string }
 	queue := make(chan *Job, 2)
 
 	enqueue := func(w http.ResponseWriter, r *http.Request) {
 		a := arena.FromContext(r.Context())
+		a.Free() // nothing of this request is reused, from before this call or after it
 		queue <- arena.NewFrom(a, Job{Path: r.URL.Path})
-		a.Free() // the job outlives this request, so leave its memory to the GC
 		fmt.Fprintln(w, "queued")
 	}
 
-	handler := arenahttp.Handler(http.HandlerFunc(enqueue), arenahttp.Options{})
+	handler := arenahttp.Handler(http.HandlerFunc(enqueue), arenahttp.Options{Reuse: func(*http.Request) bool { return true }})
 	post(handler, "/first", "")
 	post(handler, "/second", "")
 	fmt.Println((<-queue).Path, (<-queue).Path)

@@ -3,15 +3,22 @@ package arenahttp
 import (
 	"fmt"
 	"net/http"
+	"strings"
 
 	"github.com/quarry/quarry/arena"
 )
 
 // Options configure a [Handler]. The zero value gives the defaults.
 type Options struct {
-	// Pool lends the arenas, and its Options.Limit bounds each request. If nil,
-	// the handler has a pool of its own, with no limit.
+	// Pool lends the arenas. Its Options.Limit bounds each request, and its
+	// CheckOneIn watches some, whether or not they are selected. If nil, one pool
+	// with no limit serves all handlers.
 	Pool *arena.Pool
+
+	// Reuse selects the requests whose values die when the handler returns, so
+	// that their memory can be reused. If nil, none is selected. It is called before
+	// the handler, so around a ServeMux r.Pattern is not set yet.
+	Reuse func(r *http.Request) bool
 
 	// OnLimit answers a request whose handler panicked at the arena's Limit
 	// before it wrote anything. It gets no arena from this Handler, and the
@@ -20,17 +27,19 @@ type Options struct {
 	OnLimit http.Handler
 
 	// OnDone, if not nil, is called once at the end of each request, on that
-	// request's goroutine, even after a panic. reused is true if the arena went
-	// back to the pool, and false if it was dropped. An arena that the handler
-	// emptied with Free counts as put back.
+	// request's goroutine, even after a panic. reused is true if the request was
+	// selected and nothing ruled out reuse.
 	OnDone func(reused bool)
 
 	_ struct{}
 }
 
-// Handler returns a handler that calls next with an arena in the request's
-// context, where [arena.FromContext] finds it. The package's documentation says
-// when the arena's memory is reused.
+// defaultPool is shared because some frameworks call Handler for each request.
+var defaultPool arena.Pool
+
+// Handler returns a handler that calls next with the request's arena, if it has
+// one, in its context. The package's documentation says which requests have one,
+// and when its memory is reused.
 //
 // If next panics at the arena's Limit, o.OnLimit answers. If next had begun its
 // response by then, the response is aborted, so that the client cannot take it
@@ -46,7 +55,7 @@ func Handler(next http.Handler, o Options) http.Handler {
 		panic("arenahttp: Handler of a nil http.Handler")
 	}
 	if o.Pool == nil {
-		o.Pool = new(arena.Pool)
+		o.Pool = &defaultPool
 	}
 	if limit := o.Pool.Options.Limit; limit < 0 {
 		panic(fmt.Sprintf("arenahttp: the pool's Limit is negative (%d); 0 means no limit", limit))
@@ -67,56 +76,62 @@ type handler struct {
 	opts Options
 }
 
-// An exchange is what the next handler is given, in one heap allocation.
+// An exchange is what the next handler is given.
 type exchange struct {
-	writer  writer
-	request http.Request
+	writer
+	request *http.Request
+}
+
+// String names the request in reports. A router that does not set Pattern leaves
+// only the path, which is escaped so that a client cannot forge lines of a log.
+func (e *exchange) String() string {
+	r := e.request
+	switch {
+	case r.Pattern == "":
+		return r.Method + " " + r.URL.EscapedPath()
+	case strings.ContainsAny(r.Pattern, " \t"): // it has a method
+		return r.Pattern
+	}
+	return r.Method + " " + r.Pattern
 }
 
 func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	a := h.opts.Pool.Get()
-	e := &exchange{
-		writer:  writer{next: w, ctx: r.Context()},
-		request: *r.WithContext(arena.NewContext(r.Context(), a)),
-	}
-	outerHeader := takeSnapshot(w.Header())
+	e := &exchange{writer{next: w, ctx: r.Context()}, r}
+	e.loan = h.opts.Pool.Lend(r.Context(), e, h.opts.Reuse != nil && h.opts.Reuse(r))
+	var room [8]field
+	outerHeader := appendFields(room[:0], w.Header())
 
 	reused := false
 	defer func() {
-		outerHeader.release()
-		e.copyBack(r)
+		e.loan.End(false) // in case of a panic
 		if h.opts.OnDone != nil {
 			h.opts.OnDone(reused)
 		}
 	}()
-	overLimit := arena.Try(func() error {
-		h.next.ServeHTTP(e.writer.withMethodsOfNext(), &e.request)
-		return nil
-	}) != nil
-
-	// Only the last case touches the arena. Even Free would race with a
-	// goroutine that is still allocating from it.
-	switch {
-	case overLimit && e.writer.begun:
-		panic(http.ErrAbortHandler)
-	case overLimit:
-		outerHeader.restore(w.Header())
-		h.opts.OnLimit.ServeHTTP(w, r)
-	case !e.writer.unclean && r.Context().Err() == nil:
-		e.writer.copyHeader() // the trailers, and headers that are yet to be written
-		h.opts.Pool.Put(a)
-		reused = true
+	if overLimit := e.serve(h.next); !overLimit {
+		e.spareHeader()
+		reused = e.loan.End(!e.unclean && r.Context().Err() == nil)
+		return
 	}
+	e.loan.End(false)
+	// Once a stream is cancelled, HTTP/2 may still be reading the header map for an
+	// informational response.
+	if e.begun || e.informed && r.Context().Err() != nil {
+		panic(http.ErrAbortHandler)
+	}
+	restoreFields(w.Header(), outerHeader)
+	h.opts.OnLimit.ServeHTTP(w, r)
 }
 
-// copyBack shows the caller's request what the next handler did to its copy. The
-// server removes the temporary files of r.MultipartForm, and middleware names
-// its metrics after r.Pattern.
-func (e *exchange) copyBack(r *http.Request) {
-	if e.request.MultipartForm != r.MultipartForm {
-		r.MultipartForm = e.request.MultipartForm
+func (e *exchange) serve(next http.Handler) (overLimit bool) {
+	if e.loan != nil {
+		outer := e.request
+		e.request = innerRequest(e.loan, outer)
+		before := *e.request
+		defer copyChanges(outer, &before, e.request)
 	}
-	if e.request.Pattern != r.Pattern {
-		r.Pattern = e.request.Pattern
-	}
+	return e.loan.Try(func() error {
+		next.ServeHTTP(e.withMethodsOfNext(), e.request)
+		return nil
+	}) != nil
 }

@@ -8,7 +8,6 @@ import (
 	"io"
 	"mime/multipart"
 	"net/http"
-	"net/http/httptest"
 	"os"
 	"runtime"
 	"strconv"
@@ -51,7 +50,7 @@ func TestCleanEndResetsTheArena(t *testing.T) {
 		if dying(r, "used"); a.Stats().Used == 0 {
 			t.Error("the request has no arena")
 		}
-	}), arenahttp.Options{}))
+	}), selected))
 	if used := a.Stats().Used; used != 0 {
 		t.Errorf("%d bytes are still in use", used)
 	}
@@ -124,7 +123,7 @@ func TestSlowHandlerKeepsItsArenaUnderTimeoutHandler(t *testing.T) {
 	eachProtocol(t, func(t *testing.T, p protocol) {
 		for _, inside := range []bool{true, false} {
 			resume, saw, done := make(chan struct{}), make(chan string, 1), make(chan bool, 10)
-			o := arenahttp.Options{Pool: limitedPool(), OnDone: func(reused bool) { done <- reused }}
+			o := arenahttp.Options{Pool: limitedPool(), Reuse: all, OnDone: func(reused bool) { done <- reused }}
 			var slow http.Handler = http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
 				mine := dying(r, "mine")
 				<-resume
@@ -139,7 +138,7 @@ func TestSlowHandlerKeepsItsArenaUnderTimeoutHandler(t *testing.T) {
 			mux.Handle("/slow", slow)
 			mux.Handle("/other", arenahttp.Handler(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
 				dying(r, "another request's")
-			}), arenahttp.Options{Pool: o.Pool}))
+			}), arenahttp.Options{Pool: o.Pool, Reuse: all}))
 			s := &server{Server: listen(t, p, mux), protocol: p, done: done}
 
 			if response, _ := s.get(t, "/slow"); response.StatusCode != http.StatusServiceUnavailable {
@@ -162,12 +161,18 @@ func TestHandlerThatCallsFreeKeepsItsValues(t *testing.T) {
 		const requests = 20
 		queue := make(chan *string, requests)
 		s := serve(t, p, func(_ http.ResponseWriter, r *http.Request) {
+			first := len(queue)%2 == 0
+			if first {
+				arenaOf(r).Free()
+			}
 			queue <- arena.NewFrom(arenaOf(r), dying(r, r.URL.Path))
-			arenaOf(r).Free()
+			if !first {
+				arenaOf(r).Free()
+			}
 		})
 		for i := range requests {
 			s.get(t, fmt.Sprint("/", i))
-			s.wantReused(t, true)
+			s.wantReused(t, false)
 		}
 		runtime.GC()
 		for i := range requests {
@@ -285,16 +290,6 @@ func TestBadArgumentsAreNamedAtOnce(t *testing.T) {
 		if got := fmt.Sprint(panicOf(f)); !strings.Contains(got, want) {
 			t.Errorf("got the panic %q, want %q", got, want)
 		}
-	}
-}
-
-func TestOuterMiddlewareSeesThePattern(t *testing.T) {
-	mux := http.NewServeMux()
-	mux.Handle("GET /items/{id}", http.NotFoundHandler())
-	r := httptest.NewRequest(http.MethodGet, "/items/7", nil)
-	arenahttp.Handler(mux, arenahttp.Options{}).ServeHTTP(httptest.NewRecorder(), r)
-	if r.Pattern != "GET /items/{id}" {
-		t.Errorf("got %q", r.Pattern)
 	}
 }
 

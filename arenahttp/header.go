@@ -2,8 +2,7 @@ package arenahttp
 
 import (
 	"net/http"
-	"strings"
-	"sync"
+	"slices"
 	"unsafe"
 )
 
@@ -13,130 +12,61 @@ type field struct {
 	values []string
 }
 
-// A snapshot lists a header's fields. Snapshots are pooled, so that taking one
-// allocates nothing however large the header is.
-type snapshot struct{ fields []field }
-
-var spareSnapshots = sync.Pool{New: func() any { return new(snapshot) }}
-
-func takeSnapshot(h http.Header) *snapshot {
-	s := spareSnapshots.Get().(*snapshot)
+func appendFields(fields []field, h http.Header) []field {
+	fields = slices.Grow(fields, len(h))
 	for name, values := range h {
-		s.fields = append(s.fields, field{name, values})
+		fields = append(fields, field{name, values})
 	}
-	return s
+	return fields
 }
 
-// restore makes the fields the only entries of h. Clearing h first makes sure
-// that it keeps none of its old keys, which may be equal strings in an arena.
-func (s *snapshot) restore(h http.Header) {
+// restoreFields makes the fields the only entries of h.
+func restoreFields(h http.Header, fields []field) {
 	clear(h)
-	for _, f := range s.fields {
+	for _, f := range fields {
 		h[f.name] = f.values
 	}
 }
 
-func (s *snapshot) release() {
-	clear(s.fields)
-	s.fields = s.fields[:0]
-	spareSnapshots.Put(s)
+// net/http holds on to a header's strings after the handler has returned, and HTTP/2
+// for as long as the connection lasts. So an arena that has one of them is not
+// reused. The header map is only read, since HTTP/2 and the handler may be reading it
+// too. Package unsafe gives the addresses, which are compared and never followed.
+
+// noteHeader records the strings of a header that the next writer is about to take.
+// The handler may remove them from the map afterwards. They cannot be looked up
+// yet, since the arena may be in use on another goroutine.
+func (w *writer) noteHeader() {
+	if w.loan == nil {
+		return
+	}
+	h := w.Header()
+	w.sent = slices.Grow(w.sent, 2*len(h))
+	for name, values := range h {
+		w.sent = append(append(w.sent, name), values...)
+	}
 }
 
-// copyToHeap replaces every name, value and list of values in h with a copy on
-// the heap. Strings that lie in known, the result of an earlier call, stay. It
-// returns the text that it copied, which is empty if there was none.
-//
-// It never writes to a list of values, because responses may share one.
-func copyToHeap(h http.Header, known string) (copied string) {
-	if len(h) == 0 {
-		return ""
+// spareHeader tells the loan what was sent, and what net/http has yet to send.
+func (w *writer) spareHeader() {
+	if w.loan == nil {
+		return
 	}
-	s := takeSnapshot(h)
-	defer s.release()
-	bytes, values := 0, 0
-	for _, f := range s.fields {
-		bytes += bytesOutside(known, f.name)
-		for _, v := range f.values {
-			bytes += bytesOutside(known, v)
+	w.spare(w.sent...)
+	w.sent = nil
+	for name, values := range w.Header() {
+		w.spare(name)
+		w.spare(values...)
+		if len(values) > 0 {
+			w.loan.Spare(unsafe.Pointer(&values[0]))
 		}
-		values += len(f.values)
-	}
-
-	b := spareBlocks.Get().(*blocks)
-	b.reserve(bytes, values)
-	start := b.text.Len()
-	for i, f := range s.fields {
-		s.fields[i] = field{b.copyString(f.name, known), b.copyList(f.values, known)}
-	}
-	copied = b.text.String()[start:]
-	spareBlocks.Put(b)
-	s.restore(h)
-	return copied
-}
-
-// bytesOutside returns 0 if the bytes of s are part of those of text, and
-// otherwise len(s). It needs package unsafe only to compare the two addresses,
-// and follows neither. A text is on the heap, where addresses do not change.
-func bytesOutside(text, s string) int {
-	offset := uintptr(unsafe.Pointer(unsafe.StringData(s))) - uintptr(unsafe.Pointer(unsafe.StringData(text)))
-	if offset < uintptr(len(text)) {
-		return 0
-	}
-	return len(s)
-}
-
-// blocks are heap memory that the copies of several responses are cut from. No
-// part of a block is handed out twice.
-type blocks struct {
-	text  strings.Builder
-	lists []string
-}
-
-// These are the least sizes of a block.
-const (
-	// textBlock is small because HTTP/2's compression table keeps a
-	// connection's latest header values, and each value keeps its block.
-	textBlock = 1024 // bytes
-	listBlock = 128  // strings
-)
-
-var spareBlocks = sync.Pool{New: func() any { return new(blocks) }}
-
-// reserve makes room for so many bytes and values, in one block of each kind.
-// A new block has room for several such headers, so that even large ones cost
-// less than one allocation for each response.
-func (b *blocks) reserve(bytes, values int) {
-	if b.text.Cap()-b.text.Len() < bytes {
-		b.text.Reset()
-		b.text.Grow(max(3*bytes, textBlock))
-	}
-	if cap(b.lists)-len(b.lists) < values {
-		b.lists = make([]string, 0, max(8*values, listBlock))
 	}
 }
 
-func (b *blocks) copyString(s, known string) string {
-	if s == "" {
-		return "" // even an empty string has an address
+func (w *writer) spare(strings ...string) {
+	for _, s := range strings {
+		if s != "" {
+			w.loan.Spare(unsafe.Pointer(unsafe.StringData(s)))
+		}
 	}
-	if bytesOutside(known, s) == 0 {
-		return s
-	}
-	start := b.text.Len()
-	b.text.WriteString(s)
-	return b.text.String()[start:]
-}
-
-func (b *blocks) copyList(values []string, known string) []string {
-	switch {
-	case values == nil: // a reverse proxy tells nil from empty
-		return nil
-	case len(values) == 0:
-		return []string{}
-	}
-	start := len(b.lists)
-	for _, v := range values {
-		b.lists = append(b.lists, b.copyString(v, known))
-	}
-	return b.lists[start:len(b.lists):len(b.lists)]
 }

@@ -1,6 +1,7 @@
 package arenahttp_test
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"maps"
@@ -8,10 +9,12 @@ import (
 	"net/http/httptest"
 	"net/http/httptrace"
 	"net/textproto"
-	"reflect"
+	"runtime"
 	"runtime/debug"
 	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/quarry/quarry/arena"
@@ -57,7 +60,7 @@ func TestArenaStringsInHeadersAndTrailersArriveIntact(t *testing.T) {
 				// Repeats make HTTP/2 look the strings up in its compression table.
 				for _, id := range []string{"1", "2", "1", "3", "2"} {
 					response, _ := s.get(t, "/"+id)
-					s.wantReused(t, true)
+					s.wantReused(t, false)
 					wantField(t, response.Header, "Name-"+id, "value "+id)
 					wantField(t, response.Trailer, "Declared-"+id, "declared "+id)
 					wantField(t, response.Trailer, "Late-"+id, "late "+id)
@@ -87,7 +90,7 @@ func TestArenaStringsInEarlyHintsArriveIntact(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			s.wantReused(t, true)
+			s.wantReused(t, false)
 			wantField(t, receive(t, hints), "Link", path)
 			wantField(t, response.Header, "Final", path)
 		}
@@ -111,33 +114,92 @@ func TestHeaderThatTheBodysReaderSetsArrivesIntact(t *testing.T) {
 	})
 }
 
-func TestOuterMiddlewareSeesTheHeaderAsItWasLeft(t *testing.T) {
-	shared := []string{"shared"}
-	address := reflect.ValueOf(shared[0]).Pointer()
-	long := strings.Repeat("long", 2000)
-	want := http.Header{"Nil": nil, "Empty": {}, "Blank": {""}, "Shared": {"shared"}, "Long": {long}, "Changed": {"new"}}
-	for i := range 200 {
-		want.Set(fmt.Sprint("Many-", i), fmt.Sprint(i))
+func TestAnyPartOfAHeaderInTheArenaRulesOutReuse(t *testing.T) {
+	for name, set := range map[string]func(http.ResponseWriter, *http.Request){
+		"none":  func(w http.ResponseWriter, r *http.Request) { w.Header().Set("A", arena.Concat(arenaOf(r), "b")) },
+		"empty": func(w http.ResponseWriter, r *http.Request) { w.Header().Set("A", dying(r, "b")[:0]) },
+		"name":  func(w http.ResponseWriter, r *http.Request) { w.Header()[dying(r, "A")] = nil },
+		"value": func(w http.ResponseWriter, r *http.Request) { w.Header()["A"] = []string{"b", dying(r, "c")} },
+		"list":  func(w http.ResponseWriter, r *http.Request) { w.Header()["A"] = arena.SliceOf(arenaOf(r), "b") },
+		"fork": func(w http.ResponseWriter, r *http.Request) {
+			w.Header().Set("A", arena.NewString(arenaOf(r).Fork(), "b"))
+		},
+		"sent and removed": func(w http.ResponseWriter, r *http.Request) {
+			w.Header().Set("A", dying(r, "b"))
+			w.WriteHeader(http.StatusOK)
+			w.Header().Del("A")
+		},
+		"hinted and removed": func(w http.ResponseWriter, r *http.Request) {
+			w.Header().Set("A", dying(r, "b"))
+			w.WriteHeader(http.StatusEarlyHints)
+			w.Header().Del("A")
+		},
+	} {
+		record(arenahttp.Handler(http.HandlerFunc(set), arenahttp.Options{Reuse: all, OnDone: func(reused bool) {
+			if reused != (name == "none" || name == "empty") {
+				t.Errorf("%s: reused is %v", name, reused)
+			}
+		}}))
 	}
-	w := record(arenahttp.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		h := w.Header()
-		h["Nil"], h["Empty"], h["Blank"], h["Shared"] = nil, []string{}, []string{""}, shared
-		h.Set("Long", dying(r, long))
-		h.Set("Changed", "old")
-		for i := range 200 {
-			h.Set(dying(r, fmt.Sprint("Many-", i)), dying(r, fmt.Sprint(i)))
+}
+
+func TestRangeOverTheHeaderWhileWriting(t *testing.T) {
+	eachProtocol(t, func(t *testing.T, p protocol) {
+		const names = "ABCDEFGHIJKLMNOPQRST"
+		s := serve(t, p, func(w http.ResponseWriter, r *http.Request) {
+			for _, name := range strings.Split(names, "") {
+				w.Header().Set(name, dying(r, name))
+			}
+			for name := range w.Header() {
+				_, _ = io.WriteString(w, name)
+			}
+		})
+		for range 10 {
+			if _, body := s.get(t, "/"); string(slices.Sorted(slices.Values([]byte(body)))) != names {
+				t.Errorf("the handler saw %s", body)
+			}
 		}
-		w.WriteHeader(http.StatusNoContent)
-		h["Changed"][0] = dying(r, "new")
-		for name := range h {
-			_ = append(h[name], "must not reach a neighbour")
+	})
+}
+
+// A readingWriter goes on reading the header after a 1xx, as HTTP/2 does when the
+// stream has been cancelled. Any write to the map is then a race.
+type readingWriter struct {
+	*httptest.ResponseRecorder
+	stop    atomic.Bool
+	reading sync.WaitGroup
+}
+
+func (w *readingWriter) WriteHeader(int) {
+	w.reading.Go(func() {
+		for h := w.Header(); !w.stop.Load(); runtime.Gosched() {
+			h.Clone()
 		}
-	}), arenahttp.Options{}))
-	if !reflect.DeepEqual(w.Header(), want) {
-		t.Errorf("got %.20q", w.Header())
-	}
-	if reflect.ValueOf(shared[0]).Pointer() != address {
-		t.Error("a list that responses share was written to")
+	})
+}
+
+func (*readingWriter) Write(p []byte) (int, error) { return len(p), nil }
+
+func TestTheLiveHeaderIsNeverWrittenTo(t *testing.T) {
+	for _, overLimit := range []bool{false, true} {
+		w := &readingWriter{ResponseRecorder: httptest.NewRecorder()}
+		ctx, hangUp := context.WithCancel(t.Context())
+		var list []string
+		h := arenahttp.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			setDying(w.Header(), r, "Link", "value")
+			list = w.Header()["Link"]
+			hangUp()
+			if w.WriteHeader(http.StatusEarlyHints); overLimit {
+				exceedLimit(r)
+			}
+			_, _ = w.Write([]byte("body"))
+		}), arenahttp.Options{Pool: limitedPool(), Reuse: all})
+		aborted := panicOf(func() { h.ServeHTTP(w, httptest.NewRequestWithContext(ctx, http.MethodGet, "/", nil)) }) != nil
+		w.stop.Store(true)
+		w.reading.Wait()
+		if now := w.Header()["Link"]; aborted != overLimit || len(now) == 0 || &now[0] != &list[0] {
+			t.Errorf("over the limit: %v, aborted: %v, and the header is %q", overLimit, aborted, w.Header())
+		}
 	}
 }
 
@@ -147,7 +209,7 @@ func TestHeadersOfAFullArenaArriveIntact(t *testing.T) {
 		a := arenaOf(r)
 		a.Charge(int(limit - a.Stats().Used))
 		w.WriteHeader(http.StatusCreated)
-	}), arenahttp.Options{Pool: limitedPool()}))
+	}), arenahttp.Options{Pool: limitedPool(), Reuse: all}))
 	wantField(t, w.Result().Header, "Name", "value")
 }
 
@@ -170,7 +232,7 @@ func TestPushIsGivenCopies(t *testing.T) {
 		if err := w.(http.Pusher).Push(dying(r, "/style.css"), o); err != nil {
 			t.Error(err)
 		}
-	}), arenahttp.Options{}).ServeHTTP(w, httptest.NewRequest(http.MethodGet, "/", nil))
+	}), selected).ServeHTTP(w, httptest.NewRequest(http.MethodGet, "/", nil))
 	if w.target != "/style.css" || w.options.Method != "HEAD" {
 		t.Errorf("got %q %q", w.options.Method, w.target)
 	}
@@ -189,40 +251,34 @@ func (w *quietWriter) Header() http.Header       { return w.header }
 func (*quietWriter) WriteHeader(int)             {}
 func (*quietWriter) Write(p []byte) (int, error) { return len(p), nil }
 
-func TestAtMostThreeAllocationsAreAdded(t *testing.T) {
+func TestFewAllocationsAreAdded(t *testing.T) {
 	info, ok := debug.ReadBuildInfo()
 	if arena.NewArena().Options().Checked || ok && slices.ContainsFunc(info.Settings, func(s debug.BuildSetting) bool {
 		return s.Key == "-race" || s.Key == "-gcflags"
 	}) {
 		t.Skip("this build allocates more")
 	}
-	const requests = 50 // AllocsPerRun rounds down, so each run is many requests
-	for _, c := range []struct{ fields, size int }{{0, 0}, {3, 20}, {30, 20}, {3, 300}, {3, 2000}, {30, 200}, {200, 200}} {
-		fields := http.Header{}
-		for i := range c.fields {
-			fields.Set(fmt.Sprint("Name-", i), strings.Repeat("v", c.size))
+	for _, n := range []int{0, 3, 200} {
+		fields, body := http.Header{}, []byte("body")
+		for i := range n {
+			fields.Set(fmt.Sprint("Name-", i), "value")
 		}
-		body, trailer := []byte("body"), []string{"trailer"}
-		h := arenahttp.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			for name, values := range fields {
-				w.Header()[name] = values
+		route := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			maps.Copy(w.Header(), fields)
+			if a := arenaOf(r); a != nil {
+				arena.SliceOf(a, body...)
 			}
-			_, _ = w.Write(arena.SliceOf(arenaOf(r), body...))
-			w.Header()[http.TrailerPrefix+"Late"] = trailer
-		}), arenahttp.Options{OnDone: func(bool) {}})
+			_, _ = w.Write(body)
+		})
 		w, r := &quietWriter{header: http.Header{}}, httptest.NewRequest(http.MethodGet, "/", nil)
-		for _, outer := range []http.Header{nil, fields} {
-			got := testing.AllocsPerRun(2, func() {
-				for range requests {
-					clear(w.header)
-					maps.Copy(w.header, outer)
-					h.ServeHTTP(w, r)
-				}
-			}) / requests
-			if got > 3 {
-				t.Errorf("%d fields of %d bytes, %d set outside: %v allocations", c.fields, c.size, len(outer), got)
+		for most, o := range map[float64]arenahttp.Options{1: {}, 4: selected} {
+			h := arenahttp.Handler(route, o)
+			if got := testing.AllocsPerRun(100, func() {
+				clear(w.header)
+				h.ServeHTTP(w, r)
+			}); got > most {
+				t.Errorf("%d fields: %v allocations, want at most %v", n, got, most)
 			}
-			t.Logf("%d fields of %d bytes: %v allocations", c.fields, c.size, got)
 		}
 	}
 }
@@ -252,7 +308,7 @@ func TestTrailersArriveThroughAWriterThatSwitchesItsHeader(t *testing.T) {
 		setDying(w.Header(), r, "Name", "value")
 		w.WriteHeader(http.StatusOK)
 		setDying(w.Header(), r, http.TrailerPrefix+"Late", "late")
-	}), arenahttp.Options{})
+	}), selected)
 	response := record(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		h.ServeHTTP(&switchingWriter{w, http.Header{}}, r)
 	})).Result()

@@ -18,6 +18,11 @@ const limit = 64 << 10
 
 func limitedPool() *arena.Pool { return &arena.Pool{Options: arena.Options{Limit: limit}} }
 
+func all(*http.Request) bool { return true }
+
+// selected reuses the memory of every request.
+var selected = arenahttp.Options{Reuse: all}
+
 // A protocol is a version of HTTP, by its major number.
 type protocol int
 
@@ -44,7 +49,7 @@ func listen(t *testing.T, p protocol, h http.Handler) *httptest.Server {
 	return s
 }
 
-// A server is a real one, whose handler is under arenahttp.Handler.
+// A server is a real one, whose requests are all selected.
 type server struct {
 	*httptest.Server
 	protocol protocol
@@ -55,7 +60,7 @@ type server struct {
 func serve(t *testing.T, p protocol, h http.HandlerFunc) *server {
 	t.Helper()
 	s := &server{protocol: p, pool: limitedPool(), done: make(chan bool, 100)}
-	s.Server = listen(t, p, arenahttp.Handler(h, arenahttp.Options{Pool: s.pool, OnDone: func(reused bool) { s.done <- reused }}))
+	s.Server = listen(t, p, arenahttp.Handler(h, arenahttp.Options{Pool: s.pool, Reuse: all, OnDone: func(reused bool) { s.done <- reused }}))
 	return s
 }
 

@@ -54,10 +54,25 @@ func (w *writer) withMethodsOfNext() http.ResponseWriter {
 	return w
 }
 
-// Unwrap is how http.ResponseController reaches the methods that w lacks. It
-// leads through a writer with Hijack first: w.next may hide a Hijacker behind
-// an Unwrap of its own, and no hijack must go unnoticed.
-func (w *writer) Unwrap() http.ResponseWriter { return unwrapped{withH{w}} }
+// Unwrap is how http.ResponseController reaches the methods that w lacks. If w.next
+// hides a Hijacker behind an Unwrap of its own, it leads through a writer with Hijack
+// first, since no hijack must go unnoticed.
+func (w *writer) Unwrap() http.ResponseWriter {
+	if canHijack(w.next) {
+		return unwrapped{withH{w}}
+	}
+	return w.next
+}
+
+func canHijack(w http.ResponseWriter) bool {
+	switch w := w.(type) {
+	case http.Hijacker:
+		return true
+	case interface{ Unwrap() http.ResponseWriter }:
+		return canHijack(w.Unwrap())
+	}
+	return false
+}
 
 type unwrapped struct{ withH }
 

@@ -165,7 +165,7 @@ func TestHijackDropsTheArena(t *testing.T) {
 				fmt.Fprint(conn, reply)
 				_ = conn.Close()
 			}()
-		}), arenahttp.Options{OnDone: func(reused bool) {
+		}), arenahttp.Options{Reuse: all, OnDone: func(reused bool) {
 			done <- reused
 			close(resume)
 		}})
@@ -232,7 +232,7 @@ func TestFailedFlushDropsTheArena(t *testing.T) {
 	reused := true
 	arenahttp.Handler(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		w.(http.Flusher).Flush()
-	}), arenahttp.Options{OnDone: func(r bool) { reused = r }}).
+	}), arenahttp.Options{Reuse: all, OnDone: func(r bool) { reused = r }}).
 		ServeHTTP(failingFlusher{httptest.NewRecorder()}, httptest.NewRequest(http.MethodGet, "/", nil))
 	if reused {
 		t.Error("the arena was reused")

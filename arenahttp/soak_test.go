@@ -21,7 +21,7 @@ import (
 var soak = flag.Duration("soak", 0, "keep TestMixedLoadUnderGC going for this long, with new seeds")
 
 // fates are the ways in which a request of the mixed load ends.
-var fates = []string{"clean", "clean", "clean", "fork", "free", "error", "panic", "limit", "cancel", "timeout"}
+var fates = []string{"clean", "clean", "clean", "fork", "fan", "header", "free", "error", "panic", "limit", "cancel", "timeout"}
 
 // A mixedLoad is one round of requests. Each fills its arena with its own name,
 // and whoever may still read the arena afterwards checks that the name is there.
@@ -64,13 +64,21 @@ func (m *mixedLoad) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			m.check(chain(a, name), name)
 		})
 	}
-	w.Header().Set("Name", head.name)
+	w.Header().Set("Name", name)
 	switch r.URL.Path[1:] {
 	case "fork":
-		ctx, forked := arena.NewContext(r.Context(), arena.NewArena()), make(chan *link)
+		ctx, forked := arena.NewContext(r.Context(), a.Fork()), make(chan *link)
 		go func() { forked <- chain(arena.FromContext(ctx), name) }()
 		m.check(chain(a, name), name)
 		head = <-forked
+	case "fan":
+		var workers sync.WaitGroup
+		for range 4 {
+			workers.Go(func() { m.check(chain(arenaOf(r), name), name) })
+		}
+		workers.Wait()
+	case "header":
+		w.Header().Set("Name", head.name)
 	case "free":
 		outlive(arena.NewArena())
 		a.Free()
@@ -114,7 +122,7 @@ func (m *mixedLoad) send(c *http.Client, url, fate, name string) (reused bool) {
 		return false
 	}
 	response, body, err := fetch(c, r)
-	status := map[string]int{"clean": 200, "fork": 200, "free": 200, "error": 502, "limit": 413, "timeout": 503}[fate]
+	status := map[string]int{"clean": 200, "fork": 200, "fan": 200, "header": 200, "free": 200, "error": 502, "limit": 413, "timeout": 503}[fate]
 	switch {
 	case (err != nil) != (status == 0):
 		m.t.Errorf("%s %s: got the error %v", fate, name, err)
@@ -122,7 +130,7 @@ func (m *mixedLoad) send(c *http.Client, url, fate, name string) (reused bool) {
 	case response.StatusCode != status, status != 413 && (body != name || response.Header.Get("Name") != name):
 		m.t.Errorf("%s %s: got %s, %q, %q", fate, name, response.Status, response.Header, body)
 	}
-	return status == 200
+	return fate == "clean" || fate == "fork"
 }
 
 func runMixedLoad(t *testing.T, p protocol, seed uint64, requests int) {
@@ -130,7 +138,7 @@ func runMixedLoad(t *testing.T, p protocol, seed uint64, requests int) {
 	m := &mixedLoad{t: t, over: make(chan struct{})}
 	pool := &arena.Pool{Options: arena.Options{Limit: limit}}
 	m.handlers.Add(clients * requests)
-	s := listen(t, p, arenahttp.Handler(m, arenahttp.Options{Pool: pool, OnDone: func(reused bool) {
+	s := listen(t, p, arenahttp.Handler(m, arenahttp.Options{Pool: pool, Reuse: all, OnDone: func(reused bool) {
 		defer m.handlers.Done()
 		if reused {
 			m.reused.Add(1)

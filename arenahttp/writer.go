@@ -8,30 +8,28 @@ import (
 	"net"
 	"net/http"
 	"strings"
-	"sync"
+	"syscall"
+
+	"github.com/quarry/quarry/arena"
 )
 
-// A writer passes a response on. It copies the header to the heap before the
-// next writer reads it, and notes what rules out a clean end.
+// A writer passes a response on. It notes whether that has begun, and what rules
+// out the reuse of the request's arena.
 type writer struct {
-	next   http.ResponseWriter
-	ctx    context.Context // the request's
-	copied string          // the text of the header's latest copy
+	next http.ResponseWriter
+	ctx  context.Context // the request's
+	loan *arena.Loan     // nil if the request has no arena
+	sent []string        // see noteHeader
 
-	begun   bool // the final status has been given, or the connection hijacked
-	unclean bool // the arena must be dropped
-}
-
-func (w *writer) copyHeader() {
-	if copied := copyToHeap(w.Header(), w.copied); copied != "" {
-		w.copied = copied
-	}
+	informed bool // an informational status has been given
+	begun    bool // the final status has been given, or the connection hijacked
+	unclean  bool // the arena must not be reused
 }
 
 // begin comes before each call that makes the next writer take the header.
 func (w *writer) begin() {
 	if !w.begun {
-		w.copyHeader()
+		w.noteHeader()
 		w.begun = true
 	}
 }
@@ -55,7 +53,8 @@ func (w *writer) WriteHeader(status int) {
 	if status >= http.StatusOK || status == http.StatusSwitchingProtocols {
 		w.begin()
 	} else {
-		w.copyHeader() // an informational response, which the final one follows
+		w.noteHeader()
+		w.informed = true
 	}
 	w.next.WriteHeader(status)
 }
@@ -89,42 +88,48 @@ func (w *writer) flush() { _ = w.FlushError() } // which has noted any failure
 func (w *writer) hijack() (net.Conn, *bufio.ReadWriter, error) {
 	conn, buffers, err := http.NewResponseController(w.next).Hijack()
 	if err == nil {
-		w.begun, w.unclean = true, true
+		// The context may now serve many messages, or many requests, as under h2c.
+		w.begun = true
+		w.loan.End(false)
 	}
 	return conn, buffers, err
 }
 
-// readFrom leaves src to the next writer, which may use sendfile, only once the
-// response has begun. Until src gives its first bytes it may still change the
-// header, or reach the arena's limit, or turn out to be empty.
+// readFrom leaves the copying to the next writer. Until src gives its first bytes
+// it may still change the header, or reach the arena's limit, or turn out to be
+// empty. A file or socket can do only the last, and must reach sendfile as it is.
 func (w *writer) readFrom(src io.Reader) (int64, error) {
-	var first int64
-	if !w.begun {
-		h := spareHeads.Get().(*head)
-		h.src = io.LimitedReader{R: src, N: int64(len(h.buf))}
-		var err error
-		first, err = io.CopyBuffer(w, &h.src, h.buf[:])
-		h.src.R = nil
-		if err != nil {
-			return first, w.note(err) // HTTP/2 may still be reading h.buf
-		}
-		spareHeads.Put(h)
-		if first < int64(len(h.buf)) {
-			return first, nil
-		}
+	if !w.begun && !isDescriptor(src) {
+		src = beginner{src, w}
 	}
-	rest, err := w.next.(io.ReaderFrom).ReadFrom(src)
-	return first + rest, w.note(err)
+	n, err := w.next.(io.ReaderFrom).ReadFrom(src)
+	if n > 0 {
+		w.begin()
+	}
+	return n, w.note(err)
 }
 
-// A head is what readFrom needs to copy the start of a source. net/http copies
-// as many bytes itself before it flushes, to detect the content type.
-type head struct {
-	src io.LimitedReader
-	buf [512]byte
+func isDescriptor(r io.Reader) bool {
+	if limited, ok := r.(*io.LimitedReader); ok {
+		r = limited.R
+	}
+	_, ok := r.(syscall.Conn)
+	return ok
 }
 
-var spareHeads = sync.Pool{New: func() any { return new(head) }}
+// A beginner is a source whose first bytes begin the response.
+type beginner struct {
+	src io.Reader
+	w   *writer
+}
+
+func (b beginner) Read(p []byte) (int, error) {
+	n, err := b.src.Read(p)
+	if n > 0 {
+		b.w.begin()
+	}
+	return n, err
+}
 
 // Push implements http.Pusher, and fails as that says where there is no push.
 func (w *writer) Push(target string, o *http.PushOptions) error {
@@ -132,9 +137,16 @@ func (w *writer) Push(target string, o *http.PushOptions) error {
 	if !ok {
 		return http.ErrNotSupported
 	}
+	// The pushed request outlives this one, so it gets copies of the strings.
 	if o != nil {
-		o = &http.PushOptions{Method: strings.Clone(o.Method), Header: o.Header.Clone()}
-		copyToHeap(o.Header, "")
+		header := make(http.Header, len(o.Header))
+		for name, values := range o.Header {
+			name = strings.Clone(name)
+			for _, v := range values {
+				header[name] = append(header[name], strings.Clone(v))
+			}
+		}
+		o = &http.PushOptions{Method: strings.Clone(o.Method), Header: header}
 	}
 	return pusher.Push(strings.Clone(target), o)
 }

@@ -54,7 +54,7 @@ func (s *service) routes() http.Handler {
 func (s *service) withArena(route http.HandlerFunc) http.Handler {
 	var h http.Handler = route
 	if s.pool != nil {
-		h = arenahttp.Handler(h, arenahttp.Options{Pool: s.pool, OnDone: s.countArena})
+		h = arenahttp.Handler(h, arenahttp.Options{Pool: s.pool, Reuse: keepsNothing, OnDone: s.countArena})
 	}
 	// Outside arenahttp, because it needs the server's own writer to have the
 	// connection closed after a body that is too long.
@@ -64,6 +64,9 @@ func (s *service) withArena(route http.HandlerFunc) http.Handler {
 		h.ServeHTTP(w, r)
 	})
 }
+
+// keepsNothing selects a request for reuse. Neither route keeps a value.
+func keepsNothing(*http.Request) bool { return true }
 
 func (s *service) countArena(reused bool) {
 	if reused {
