@@ -1,12 +1,10 @@
 package arenagrpc
 
 import (
-	"context"
 	"errors"
+	"sync/atomic"
 
-	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/encoding"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
@@ -17,49 +15,86 @@ import (
 	"github.com/quarry/quarry/arenapb"
 )
 
-// speaksProto reports whether ctx is of a call of m that gRPC gives to the
-// protobuf codec, as it does for a content subtype that it has no codec for. Any
-// other codec, and a caller within the process, must be given the request itself.
-func (m *method) speaksProto(ctx context.Context) bool {
-	call, ok := grpc.ServerTransportStreamFromContext(ctx).(interface {
-		Method() string
-		ContentSubtype() string
-	})
-	if !ok || call.Method() != m.name {
-		return false
-	}
-	subtype := call.ContentSubtype()
-	return subtype == "" || subtype == "proto" || encoding.GetCodecV2(subtype) == nil && encoding.GetCodec(subtype) == nil
+// A carrier stands for a request while the codec decodes it. It has the methods
+// that codecs look for, and each that decodes leads to view.decode.
+type carrier struct{ view view }
+
+// A view is a request as package proto sees it, with one change: its Unmarshal
+// method is arenapb's.
+type view struct {
+	protoreflect.Message
+	loan     *arena.Loan // its arena is taken only once the message has arrived
+	selected bool
+
+	decoded, overLimit bool
+	marshalled         atomic.Bool // for codecProbe; stats handlers may marshal too
 }
 
-// A lender gives a carrier its arena, once the message has arrived.
-type lender interface{ lend() *arena.Arena }
-
-// receive fills v, by way of a carrier if it can. recv is gRPC's function that
+// receive fills v by way of c, which is used once. recv is gRPC's function that
 // reads the next message and gives it to the codec.
-func receive(recv func(any) error, v any, l lender) (overLimit bool, err error) {
+func (c *carrier) receive(recv func(any) error, v any) error {
 	m, ok := v.(proto.Message)
 	if _, carried := v.(*carrier); !ok || carried {
-		return false, recv(v)
+		return recv(v)
 	}
-	c := &carrier{view{Message: m.ProtoReflect(), lender: l}}
-	err = recv(c)
-	if err == nil && !c.view.decoded && !c.view.reset {
-		err = status.Error(codes.Internal, "arenagrpc: the server's codec does not decode with package proto")
+	c.view.Message = m.ProtoReflect()
+	err := recv(c)
+	if err == nil && !c.view.decoded {
+		return status.Error(codes.Internal, "arenagrpc: the server's codec marshals with package proto, but does not decode with it")
 	}
-	return c.view.overLimit, err
+	return err
 }
 
-// A carrier stands for a request while the codec decodes it.
-type carrier struct{ view view }
+func (v *view) decode(b []byte, o proto.UnmarshalOptions) error {
+	if v.decoded {
+		// gRPC decodes a surplus request into the first, only to refuse it.
+		return errors.New("arenagrpc: a second request for a method that takes one")
+	}
+	v.decoded = true
+	m, a := v.Interface(), v.loan.Arena()
+	err := arenapb.Options{Proto: o}.Unmarshal(a, b, m)
+	if errors.Is(err, quarry.ErrLimit) {
+		// gRPC answers any error of a codec with Internal, and at once. So the
+		// codec succeeds, and the caller of receive gives the status.
+		proto.Reset(m)
+		v.overLimit, err = true, nil
+	}
+	return err
+}
+
+func (*view) ProtoMethods() *protoiface.Methods { return &viewMethods }
+
+var viewMethods = protoiface.Methods{
+	Flags: protoiface.SupportUnmarshalDiscardUnknown | protoiface.SupportMarshalDeterministic,
+	Unmarshal: func(in protoiface.UnmarshalInput) (out protoiface.UnmarshalOutput, err error) {
+		required := in.Flags&protoiface.UnmarshalCheckRequired != 0
+		if required {
+			out.Flags = protoiface.UnmarshalInitialized // or package proto would check again
+		}
+		return out, in.Message.(*view).decode(in.Buf, proto.UnmarshalOptions{
+			AllowPartial:   !required,
+			DiscardUnknown: in.Flags&protoiface.UnmarshalDiscardUnknown != 0,
+			Resolver:       in.Resolver,
+			RecursionLimit: in.Depth,
+		})
+	},
+	Marshal: func(in protoiface.MarshalInput) (out protoiface.MarshalOutput, err error) {
+		v := in.Message.(*view)
+		v.marshalled.Store(true)
+		o := proto.MarshalOptions{AllowPartial: true, Deterministic: in.Flags&protoiface.MarshalDeterministic != 0}
+		out.Buf, err = o.MarshalAppend(in.Buf, v.Interface())
+		return out, err
+	},
+	CheckInitialized: func(in protoiface.CheckInitializedInput) (out protoiface.CheckInitializedOutput, err error) {
+		return out, proto.CheckInitialized(in.Message.(*view).Interface())
+	},
+}
 
 func (c *carrier) ProtoReflect() protoreflect.Message { return &c.view }
 
-// Reset is the first call of a codec that decodes by reflection, as protojson does.
-func (c *carrier) Reset() {
-	c.view.reset = true
-	proto.Reset(c.view.Interface())
-}
+// Reset, String and ProtoMessage make up the older message interface.
+func (c *carrier) Reset()      { proto.Reset(c.view.Interface()) }
+func (*carrier) ProtoMessage() {}
 
 // String is what gRPC's tracing and most loggers print.
 func (c *carrier) String() string {
@@ -69,54 +104,28 @@ func (c *carrier) String() string {
 	return string(c.view.Descriptor().FullName())
 }
 
-// A view is a request as package proto sees it, with one change: its Unmarshal
-// method is arenapb's.
-type view struct {
-	protoreflect.Message
-	lender lender
+// These are the methods of vtprotobuf and of gogo. Where no arena is needed, a
+// request that has the method itself is decoded just as it would have been.
 
-	// If the codec has done neither, it has left the request empty.
-	decoded, reset bool
-
-	overLimit bool
+func (c *carrier) Marshal() ([]byte, error) {
+	c.view.marshalled.Store(true)
+	return proto.Marshal(c.view.Interface())
 }
 
-func (*view) ProtoMethods() *protoiface.Methods { return &viewMethods }
+func (c *carrier) MarshalVT() ([]byte, error) { return c.Marshal() }
 
-var viewMethods = protoiface.Methods{Flags: protoiface.SupportUnmarshalDiscardUnknown, Unmarshal: unmarshal}
-
-func unmarshal(in protoiface.UnmarshalInput) (protoiface.UnmarshalOutput, error) {
-	v := in.Message.(*view)
-	if v.decoded {
-		// gRPC decodes a surplus request into the first, only to refuse it.
-		return protoiface.UnmarshalOutput{}, errors.New("arenagrpc: a second request for a method that takes one")
+func (c *carrier) Unmarshal(b []byte) error {
+	if m, ok := c.view.Interface().(interface{ Unmarshal([]byte) error }); ok && c.view.loan == nil {
+		c.view.decoded = true
+		return m.Unmarshal(b)
 	}
-	m := v.Interface()
-	err := arenapb.Options{Proto: proto.UnmarshalOptions{
-		AllowPartial:   in.Flags&protoiface.UnmarshalCheckRequired == 0,
-		DiscardUnknown: in.Flags&protoiface.UnmarshalDiscardUnknown != 0,
-		Resolver:       in.Resolver,
-		RecursionLimit: in.Depth,
-	}}.Unmarshal(v.lender.lend(), in.Buf, m)
-	v.decoded = true
-	if errors.Is(err, quarry.ErrLimit) {
-		// gRPC answers any error of a codec with Internal, and at once. So the
-		// codec succeeds, and the caller of receive gives the status.
-		proto.Reset(m)
-		v.overLimit, err = true, nil
-	}
-	// The flag tells package proto that required fields have been checked.
-	return protoiface.UnmarshalOutput{Flags: protoiface.UnmarshalInitialized}, err
+	return c.view.decode(b, proto.UnmarshalOptions{})
 }
 
-// exhausted is the status of a call that has reached its arena's limit.
-func (m *method) exhausted() error {
-	if m.pool.Options.Limit == 0 { // so the handler has an arena of its own
-		return errOwnLimit
+func (c *carrier) UnmarshalVT(b []byte) error {
+	if m, ok := c.view.Interface().(interface{ UnmarshalVT([]byte) error }); ok && c.view.loan == nil {
+		c.view.decoded = true
+		return m.UnmarshalVT(b)
 	}
-	return status.Errorf(codes.ResourceExhausted, "arenagrpc: the request needs more than the limit of %d bytes", m.pool.Options.Limit)
+	return c.view.decode(b, proto.UnmarshalOptions{})
 }
-
-// errOwnLimit is the status of a call that reached the limit of an arena that
-// this package did not lend it.
-var errOwnLimit = status.Error(codes.ResourceExhausted, "arenagrpc: the request needs more than an arena's limit")

@@ -2,7 +2,6 @@ package arenagrpc_test
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -10,13 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	"go.opentelemetry.io/contrib/instrumentation/google.golang.org/grpc/otelgrpc"
-	sdktrace "go.opentelemetry.io/otel/sdk/trace"
-	"go.opentelemetry.io/otel/sdk/trace/tracetest"
-	"go.opentelemetry.io/otel/trace"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/encoding"
 	"google.golang.org/grpc/encoding/gzip"
 	"google.golang.org/grpc/health"
 	healthpb "google.golang.org/grpc/health/grpc_health_v1"
@@ -25,7 +19,6 @@ import (
 	reflectionpb "google.golang.org/grpc/reflection/grpc_reflection_v1"
 	"google.golang.org/grpc/stats"
 	"google.golang.org/grpc/status"
-	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/emptypb"
 
@@ -35,19 +28,17 @@ import (
 
 func TestUnaryInterceptorsSeeTheRequestAndItsArena(t *testing.T) {
 	var log []string
-	var contexts []context.Context
 	named := func(name string) grpc.UnaryServerInterceptor {
 		return func(ctx context.Context, r any, info *grpc.UnaryServerInfo, h grpc.UnaryHandler) (any, error) {
 			out, err := h(ctx, r)
-			log = append(log, fmt.Sprintf("%s %s %s %s %v", name, info.FullMethod, r.(*request).Payload.Body, out.(*reply).Payload.Body, !wasPut(ctx)))
-			contexts = append(contexts, ctx)
+			log = append(log, fmt.Sprintf("%s %s %s %s %v", name, info.FullMethod, r.(*request).Payload.Body, out.(*reply).Payload.Body, arena.FromContext(ctx) != nil))
 			return out, err
 		}
 	}
 	serve(t, &service{unary: echo}, grpc.ChainUnaryInterceptor(named("outer"), named("inner"))).wantEcho(t, "body")
 	const rest = " " + pb.TestService_UnaryCall_FullMethodName + " body body true"
-	if !slices.Equal(log, []string{"inner" + rest, "outer" + rest}) || !wasPut(contexts[0]) {
-		t.Errorf("got %q; put back: %v", log, wasPut(contexts[0]))
+	if !slices.Equal(log, []string{"inner" + rest, "outer" + rest}) || !latestOutcome.Load() {
+		t.Errorf("got %q; put back: %v", log, latestOutcome.Load())
 	}
 }
 
@@ -153,120 +144,6 @@ func TestStatsHandlersSeeACarrierOfTheRequest(t *testing.T) {
 	}
 }
 
-func TestOtelgrpcRecordsEachCall(t *testing.T) {
-	spans := tracetest.NewSpanRecorder()
-	otel := grpc.StatsHandler(otelgrpc.NewServerHandler(otelgrpc.WithTracerProvider(sdktrace.NewTracerProvider(sdktrace.WithSpanProcessor(spans)))))
-	for _, opts := range [][]grpc.ServerOption{{otel, arenagrpc.ServerOption()}, {arenagrpc.ServerOption(), otel}} {
-		spans.Reset()
-		visits := make(chan visit, 1)
-		s := start(t, func(s *grpc.Server) {
-			pb.RegisterTestServiceServer(arenagrpc.Wrap(s, options()), &service{unary: visited(visits, echo), duplex: echoStream})
-		}, opts...)
-		s.wantEcho(t, "mine")
-		if ctx := (<-visits).ctx; !wasPut(ctx) || !trace.SpanContextFromContext(ctx).IsValid() {
-			t.Error("the arena was not put back, or the handler had no span")
-		}
-		_, _ = s.call(t, tooLarge()) // its span has the status
-		wantCode(t, s.converse(t, s.FullDuplexCall, "a", "b"), codes.OK)
-
-		var got []string
-		for _, span := range spans.Ended() {
-			for _, a := range span.Attributes() {
-				if strings.HasSuffix(string(a.Key), "status_code") {
-					got = append(got, strings.TrimPrefix(span.Name(), "grpc.testing.TestService/")+" "+a.Value.AsString())
-				}
-			}
-		}
-		if want := []string{"UnaryCall OK", "UnaryCall RESOURCE_EXHAUSTED", "FullDuplexCall OK"}; !slices.Equal(got, want) {
-			t.Errorf("got %q, want %q", got, want)
-		}
-	}
-}
-
-// A codec is made of two functions.
-type codec struct {
-	name      string
-	marshal   func(any) ([]byte, error)
-	unmarshal func([]byte, any) error
-}
-
-func (c codec) Name() string                    { return c.name }
-func (c codec) Marshal(v any) ([]byte, error)   { return c.marshal(v) }
-func (c codec) Unmarshal(b []byte, v any) error { return c.unmarshal(b, v) }
-
-func init() {
-	encoding.RegisterCodec(codec{"json", json.Marshal, json.Unmarshal})
-	encoding.RegisterCodec(zeroCopy)
-}
-
-// zeroCopy sends a payload's own bytes, as the codec of FlatBuffers does.
-var zeroCopy = codec{"zerocopy",
-	func(v any) ([]byte, error) { return v.(interface{ GetPayload() *pb.Payload }).GetPayload().Body, nil },
-	func(b []byte, v any) error {
-		switch v := v.(type) {
-		case *request:
-			v.Payload = payload(string(b))
-		case *reply:
-			v.Payload = payload(string(b))
-		}
-		return nil
-	}}
-
-// The transport writes a reply's bytes after the call's end, at the client's pace.
-func TestReplyOfACodecThatDoesNotCopyArrivesIntact(t *testing.T) {
-	contexts := make(chan context.Context, 1)
-	s := serve(t, &service{unary: func(ctx context.Context, r *request) (*reply, error) {
-		contexts <- ctx
-		return &reply{Payload: &pb.Payload{Body: arena.SliceOf(arena.FromContext(ctx), r.Payload.Body...)}}, nil
-	}})
-	for i := range 10 {
-		s.wantEcho(t, strings.Repeat(fmt.Sprint(i), limit/2), grpc.CallContentSubtype(zeroCopy.name))
-		if wasPut(<-contexts) {
-			t.Fatal("the arena was put back")
-		}
-	}
-	s.wantEcho(t, "", grpc.CallContentSubtype(zeroCopy.name))
-	if !wasPut(<-contexts) {
-		t.Error("an arena that was not used was dropped")
-	}
-}
-
-func TestOtherCodecs(t *testing.T) {
-	svc := &service{unary: echo}
-	serve(t, svc).wantEcho(t, "by content type", grpc.CallContentSubtype("json"))
-
-	// These two take the place of the protobuf codec, so they are given carriers.
-	reflective := codec{"proto",
-		func(v any) ([]byte, error) { return protojson.Marshal(v.(proto.Message)) },
-		func(b []byte, v any) error { return protojson.Unmarshal(b, v.(proto.Message)) }}
-	serve(t, svc, grpc.ForceServerCodec(reflective)).wantEcho(t, "by protoreflect", grpc.ForceCodec(reflective))
-
-	blind := codec{"proto", json.Marshal, json.Unmarshal}
-	logger := grpc.StatsHandler(onEvent(func(event stats.RPCStats) {
-		if in, ok := event.(*stats.InPayload); ok {
-			t.Log(proto.Size(in.Payload.(proto.Message)), "bytes") // looking is not decoding
-		}
-	}))
-	_, err := serve(t, svc, grpc.ForceServerCodec(blind), logger).call(t, "must not pass as empty", grpc.ForceCodec(blind))
-	if wantCode(t, err, codes.Internal); !strings.Contains(fmt.Sprint(err), "codec does not decode with package proto") {
-		t.Errorf("got %v", err)
-	}
-}
-
-// gRPC gives such a call to the protobuf codec, so it must not get past the limit.
-func TestUnknownContentSubtypeIsDecodedInTheArena(t *testing.T) {
-	s := serve(t, &service{unary: echo, duplex: echoStream})
-	unknown := grpc.ForceCodec(codec{"unknown",
-		func(v any) ([]byte, error) { return proto.Marshal(v.(proto.Message)) },
-		func(b []byte, v any) error { return proto.Unmarshal(b, v.(proto.Message)) }})
-	s.wantEcho(t, "body", unknown)
-	_, err := s.call(t, tooLarge(), unknown)
-	wantCode(t, err, codes.ResourceExhausted)
-	wantCode(t, s.converse(t, func(ctx context.Context, _ ...grpc.CallOption) (grpc.BidiStreamingClient[message, answer], error) {
-		return s.FullDuplexCall(ctx, unknown)
-	}, "a", tooLarge()), codes.ResourceExhausted)
-}
-
 // gRPC decodes a surplus request before it refuses it, which would be outside the limit.
 func TestSurplusRequestIsRefusedUndecoded(t *testing.T) {
 	s := serve(t, &service{output: func(*message) error { return nil }})
@@ -298,10 +175,9 @@ func serveUnderNetHTTP(t *testing.T, svc *service, opts ...grpc.ServerOption) *s
 }
 
 func TestServerUnderNetHTTP(t *testing.T) {
-	visits := make(chan visit, 1)
-	s := serveUnderNetHTTP(t, &service{unary: visited(visits, echo), duplex: echoStream})
+	s := serveUnderNetHTTP(t, &service{unary: echo, duplex: echoStream})
 	s.wantEcho(t, "mine")
-	if !wasPut((<-visits).ctx) {
+	if !latestOutcome.Load() {
 		t.Error("the arena was not put back")
 	}
 	_, err := s.call(t, tooLarge())

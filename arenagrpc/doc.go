@@ -1,44 +1,52 @@
-// Package arenagrpc decodes the requests of a gRPC server into pooled arenas.
-// The service and its generated code stay as they are.
+// Package arenagrpc decodes the requests of a gRPC server with package arenapb,
+// bounds their memory, and reuses it for the methods that you select. The service
+// and its generated code stay as they are.
 //
-//	s := grpc.NewServer(arenagrpc.ServerOption())
+//	s := grpc.NewServer()
 //	pb.RegisterGreeterServer(arenagrpc.Wrap(s, arenagrpc.Options{}), greeter)
 //
-// In a unary call, [arena.FromContext] gives the handler and the interceptors
-// the request's arena, in which they may build the reply.
+// By default nothing is reused, so a handler may keep any part of a request. A
+// unary call then has an arena only if the pool has a Limit or watches the call.
+// Otherwise [arena.FromContext] gives nil, which means the heap.
 //
-// # Keeping values
+// # Reuse
 //
-// A request dies when its call ends. A handler or interceptor that succeeds but
-// leaves part of it in a queue, a cache or a goroutine must call
-// [arena.Arena.Free] before it returns, or keep a copy from proto.Clone instead.
-// A request's strings are ordinary Go strings, and may always be kept.
+// [Options.Reuse] selects unary calls for a warm arena, on a server that has
+// [ServerOption]. That is a promise: no part of the request but its strings outlives
+// the call, in a store, a queue or a goroutine. Check it first, with the build tag
+// quarrycheck and with [arena.Pool.CheckOneIn]. A selected handler that does keep
+// values calls [arena.Arena.Free], or keeps a copy from proto.Clone.
 //
-// An arena serves one goroutine at a time. Give another one that allocates
-// arena.NewContext(ctx, a.Fork()). If the pool has a Limit, run that goroutine's
-// work under [arena.Try], since a panic there would end the process.
+// A selected call's arena is reused unless one of these happened:
 //
-// # Clean ends
+//   - the handler or an interceptor failed, panicked or called Free
+//   - another goroutine asked the call's context for the arena
+//   - the context was done before the handler returned
+//   - an interceptor answered without waiting for the handler
+//   - the reply was not protobuf, or could not be sent
+//   - a header or trailer lies in the arena, since the connection keeps those
 //
-// A unary call ends cleanly if its handler has returned a reply, its context
-// was not done by then, the interceptors returned no error, and the reply was
-// marshalled and sent. Only then is the arena reset and lent out again. After
-// any other end something may still be using it, so it is dropped: the GC
-// collects it with its last user.
+// The arena is then left to whoever still uses it, and to the GC.
 //
-// # Streams
-//
-// A stream's messages are decoded on the heap, as without this package, unless
-// [Options.Streams] selects its method. Then each message dies at the next call
+// [Options.Streams] selects streams. Each of their messages dies at the next call
 // of Recv. A stream's context carries no arena.
+//
+// # Goroutines
+//
+// The context gives its arena to the first goroutine that asks, and nil to any
+// other. To bring a worker under the call's Limit, give it
+// arena.NewContext(ctx, a.Fork()), and run its work under [arena.Try], since a panic
+// there would end the process.
 //
 // # Carriers
 //
 // gRPC's codec is given no context. So in place of the request it is given a
-// carrier: a proto.Message that stands for the request, and whose way of
-// decoding is package arenapb. Handlers and interceptors never see a carrier,
-// but stats handlers do, as the Payload of a stats.InPayload. For them,
-// Payload.(proto.Message).ProtoReflect().Interface() is the request itself.
-// A codec from grpc.ForceServerCodec is given carriers too, and so must decode
-// with package proto. It must also copy what it marshals, as that package does.
+// carrier: a message that stands for the request, and whose way of decoding is
+// package arenapb. Handlers and interceptors never see a carrier, but stats handlers
+// do, as the Payload of a stats.InPayload. For them,
+// Payload.(proto.Message).ProtoReflect().Interface() is the request.
+//
+// A codec of the server's own may use package proto, the older message interface,
+// or the methods of vtprotobuf or gogo, and must copy what it marshals. Any other
+// codec is given the request itself, which no Limit then bounds.
 package arenagrpc

@@ -43,9 +43,23 @@ func (echoer) UnaryCall(ctx context.Context, r *pb.SimpleRequest) (*pb.SimpleRes
 }
 
 func Example() {
+	s := grpc.NewServer()
+	pb.RegisterTestServiceServer(arenagrpc.Wrap(s, arenagrpc.Options{}), echoer{})
+
+	client, stop := connect(s)
+	defer stop()
+	out, err := client.UnaryCall(context.Background(), &pb.SimpleRequest{Payload: &pb.Payload{Body: []byte("hello")}})
+	fmt.Printf("%s %v\n", out.GetPayload().GetBody(), err)
+	// Output: hello <nil>
+}
+
+func Example_reuse() {
 	s := grpc.NewServer(arenagrpc.ServerOption())
-	pool := &arena.Pool{Options: arena.Options{Limit: 1 << 20}}
-	pb.RegisterTestServiceServer(arenagrpc.Wrap(s, arenagrpc.Options{Pool: pool}), echoer{})
+	pool := &arena.Pool{Options: arena.Options{Limit: 1 << 20}, CheckOneIn: 1000}
+	pb.RegisterTestServiceServer(arenagrpc.Wrap(s, arenagrpc.Options{
+		Pool:  pool,
+		Reuse: func(method string) bool { return method == pb.TestService_UnaryCall_FullMethodName },
+	}), echoer{})
 
 	client, stop := connect(s)
 	defer stop()
@@ -69,11 +83,11 @@ func (e enqueuer) UnaryCall(ctx context.Context, r *pb.SimpleRequest) (*pb.Simpl
 	return &pb.SimpleResponse{}, nil
 }
 
-// A handler that succeeds and leaves values behind calls Free.
+// A selected handler that leaves values behind calls Free.
 func Example_keepingValues() {
 	queue := make(chan *pb.Payload, 2)
 	s := grpc.NewServer(arenagrpc.ServerOption())
-	pb.RegisterTestServiceServer(arenagrpc.Wrap(s, arenagrpc.Options{}), enqueuer{queue: queue})
+	pb.RegisterTestServiceServer(arenagrpc.Wrap(s, arenagrpc.Options{Reuse: func(string) bool { return true }}), enqueuer{queue: queue})
 
 	client, stop := connect(s)
 	defer stop()
@@ -105,7 +119,7 @@ func (counter) StreamingInputCall(stream pb.TestService_StreamingInputCallServer
 }
 
 func ExampleOptions_streams() {
-	s := grpc.NewServer(arenagrpc.ServerOption())
+	s := grpc.NewServer()
 	pb.RegisterTestServiceServer(arenagrpc.Wrap(s, arenagrpc.Options{
 		Streams: func(method string) bool { return method == pb.TestService_StreamingInputCall_FullMethodName },
 	}), counter{})
@@ -123,4 +137,22 @@ func ExampleOptions_streams() {
 	total, err := stream.CloseAndRecv()
 	fmt.Println(total.GetAggregatedPayloadSize(), err)
 	// Output: 15 <nil>
+}
+
+func ExampleCallOption() {
+	s := grpc.NewServer()
+	pb.RegisterTestServiceServer(s, echoer{})
+	client, stop := connect(s)
+	defer stop()
+
+	ctx, a := context.Background(), arena.NewArena()
+	for _, body := range []string{"first", "second"} {
+		request := &pb.SimpleRequest{Payload: &pb.Payload{Body: []byte(body)}}
+		reply, err := client.UnaryCall(ctx, request, arenagrpc.CallOption(a))
+		fmt.Printf("%s %v\n", reply.GetPayload().GetBody(), err)
+		a.Reset() // the reply dies here
+	}
+	// Output:
+	// first <nil>
+	// second <nil>
 }

@@ -3,13 +3,17 @@ package arenagrpc_test
 import (
 	"bytes"
 	"context"
+	"io"
 	"net"
+	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/credentials/insecure"
+	"google.golang.org/grpc/grpclog"
 	pb "google.golang.org/grpc/interop/grpc_testing"
 	"google.golang.org/grpc/stats"
 	"google.golang.org/grpc/status"
@@ -52,9 +56,41 @@ func echo(ctx context.Context, r *request) (*reply, error) {
 	return out, nil
 }
 
-// options has a limit, and selects every stream but HalfDuplexCall.
+// latestOutcome is what OnDone was last given under options.
+var latestOutcome atomic.Bool
+
+// logged has the errors in gRPC's log.
+var logged = make(logLines, 100)
+
+type logLines chan string
+
+func (c logLines) Write(line []byte) (int, error) {
+	select {
+	case c <- string(line):
+	default:
+	}
+	return len(line), nil
+}
+
+func init() { grpclog.SetLoggerV2(grpclog.NewLoggerV2(io.Discard, io.Discard, logged)) }
+
+// advice returns, and forgets, what package arenagrpc has logged.
+func advice() (lines []string) {
+	for len(logged) > 0 {
+		if line := <-logged; strings.Contains(line, "arenagrpc") {
+			lines = append(lines, line)
+		}
+	}
+	return lines
+}
+
+func all(string) bool { return true }
+
+// options has a limit, and selects every method but HalfDuplexCall.
 func options() arenagrpc.Options {
 	return arenagrpc.Options{
+		Reuse:   all,
+		OnDone:  func(_ string, reused bool) { latestOutcome.Store(reused) },
 		Pool:    &arena.Pool{Options: arena.Options{Limit: limit}},
 		Streams: func(name string) bool { return name != pb.TestService_HalfDuplexCall_FullMethodName },
 	}
@@ -70,8 +106,7 @@ type server struct {
 // serve starts svc with arenagrpc.ServerOption and the given options.
 func serve(t *testing.T, svc *service, opts ...grpc.ServerOption) *server {
 	t.Helper()
-	return start(t, func(s *grpc.Server) { pb.RegisterTestServiceServer(arenagrpc.Wrap(s, options()), svc) },
-		append(opts, arenagrpc.ServerOption())...)
+	return wrap(t, svc, options(), append(opts, arenagrpc.ServerOption())...)
 }
 
 // newServer's channel gets a value for each call that has ended.
@@ -82,6 +117,12 @@ func newServer(opts ...grpc.ServerOption) (*grpc.Server, chan struct{}) {
 			ends <- struct{}{}
 		}
 	})))...), ends
+}
+
+// wrap starts svc under o.
+func wrap(t *testing.T, svc *service, o arenagrpc.Options, opts ...grpc.ServerOption) *server {
+	t.Helper()
+	return start(t, func(s *grpc.Server) { pb.RegisterTestServiceServer(arenagrpc.Wrap(s, o), svc) }, opts...)
 }
 
 func start(t *testing.T, register func(*grpc.Server), opts ...grpc.ServerOption) *server {
@@ -136,9 +177,6 @@ func payload(body string) *pb.Payload { return &pb.Payload{Body: []byte(body)} }
 func tooLarge() string { return string(bytes.Repeat([]byte("x"), limit+1)) }
 
 func exceedLimit(ctx context.Context) { arena.NewString(arena.FromContext(ctx), tooLarge()) }
-
-// wasPut reports whether the arena of a unary call's context is back in the pool.
-func wasPut(ctx context.Context) bool { return arena.FromContext(ctx) == nil }
 
 func wantCode(t *testing.T, err error, want codes.Code) {
 	t.Helper()

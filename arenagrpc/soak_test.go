@@ -61,7 +61,7 @@ func (m *mixedLoad) unary(ctx context.Context, r *request) (*reply, error) {
 		}
 	case "free":
 		outlive(nil)
-		defer a.Free()
+		a.Free()
 	case "error":
 		outlive(a)
 		return nil, status.Error(codes.Aborted, "")

@@ -2,131 +2,148 @@ package arenagrpc
 
 import (
 	"context"
-	"errors"
-	"io"
 	"reflect"
+	"strings"
 	"sync/atomic"
 
 	"google.golang.org/grpc"
+	"google.golang.org/protobuf/proto"
 
 	"github.com/quarry/quarry/arena"
 )
 
-// StreamInterceptor lets the streams that [Options.Streams] selects use arenas
-// on a server that has stream interceptors. It must be the first of them:
+// StreamInterceptor lets [Wrap] decode the messages of streams on a server that has
+// stream interceptors. It must be the first of them:
 //
 //	grpc.ChainStreamInterceptor(arenagrpc.StreamInterceptor(), validate, log)
 //
-// Without it, a stream that an interceptor has wrapped is decoded on the heap.
-// The interceptor would otherwise be shown carriers, and one that checks
-// messages by their type would let them all through.
+// An interceptor from [grpc.StreamInterceptor] runs before any chain, so move it
+// into the chain too. Otherwise a stream that an interceptor has wrapped is decoded
+// by gRPC, outside the Limit. The interceptor would be shown carriers if it were not,
+// and one that checks messages by their type would let them all through.
 //
 // It also turns a later interceptor's panic at an arena's limit into the status
 // ResourceExhausted.
 func StreamInterceptor() grpc.StreamServerInterceptor {
 	return func(service any, ss grpc.ServerStream, _ *grpc.StreamServerInfo, handler grpc.StreamHandler) error {
-		if isBare(ss) {
+		if leadsToCodec(ss) {
 			s := &stream{ServerStream: ss}
 			s.ctx = context.WithValue(ss.Context(), streamKey{}, s)
 			ss = s
 		}
-		return guarded(handler)(service, ss)
+		return guarded(handler, service, ss)
 	}
 }
 
 // guarded turns handler's panic at an arena's limit into a status. A stream's
 // context carries no arena, but its handler may well have one of its own.
-func guarded(handler grpc.StreamHandler) grpc.StreamHandler {
-	return func(service any, ss grpc.ServerStream) (err error) {
-		if arena.Try(func() error {
-			err = handler(service, ss)
-			return nil
-		}) != nil {
-			return errOwnLimit
-		}
-		return err
+func guarded(handler grpc.StreamHandler, service any, ss grpc.ServerStream) (err error) {
+	if arena.Try(func() error {
+		err = handler(service, ss)
+		return nil
+	}) != nil {
+		return errOwnLimit
 	}
+	return err
 }
 
 // streamKey finds the stream that StreamInterceptor put under the others.
 type streamKey struct{}
 
-// isBare reports whether ss is gRPC's own, with nothing between it and the codec.
-func isBare(ss grpc.ServerStream) bool {
-	t := reflect.TypeOf(ss)
-	return t.Kind() == reflect.Pointer && t.Elem().Name() == "serverStream" && t.Elem().PkgPath() == reflect.TypeFor[grpc.Server]().PkgPath()
+// leadsToCodec reports whether ss passes a message to the codec without looking at
+// it. That is known only of this package's stream, of gRPC's own, and of the wrapper
+// that gRPC's package for OpenTelemetry puts around one.
+func leadsToCodec(ss grpc.ServerStream) bool {
+	if _, ours := ss.(*stream); ours {
+		return true
+	}
+	v := reflect.Indirect(reflect.ValueOf(ss))
+	if v.Kind() != reflect.Struct {
+		return false
+	}
+	switch rest, own := strings.CutPrefix(v.Type().PkgPath(), reflect.TypeFor[grpc.Server]().PkgPath()); {
+	case own && rest == "":
+		return v.Type().Name() == "serverStream"
+	case own && rest == "/stats/opentelemetry":
+		inner := v.FieldByName("ServerStream")
+		return inner.IsValid() && leadsToCodec(inner.Interface().(grpc.ServerStream))
+	}
+	return false
 }
 
-// streaming wraps the generated handler of a selected stream.
-func (m *method) streaming(generated grpc.StreamHandler) grpc.StreamHandler {
+// streaming wraps the generated handler of a stream.
+func (m *method) streaming(generated grpc.StreamHandler, selected bool) grpc.StreamHandler {
 	return func(service any, ss grpc.ServerStream) error {
 		s, _ := ss.Context().Value(streamKey{}).(*stream)
-		if isBare(ss) {
+		if leadsToCodec(ss) {
 			s = &stream{ServerStream: ss, ctx: ss.Context()}
 			ss = s
 		}
-		if s == nil || !s.activate(m) {
-			return generated(service, ss)
+		r := &receiver{method: m, selected: selected && !grpc.EnableTracing} // tracing prints messages later
+		defer func() { m.done(r.reused.Load()) }()
+		switch {
+		case !m.takesCarriers(ss.Context(), selected):
+		case s != nil:
+			s.receiver.CompareAndSwap(nil, r)
+		case m.needsArena(selected):
+			m.advise("streams are not limited, watched or reused, because an interceptor has wrapped them: " +
+				"put all stream interceptors in grpc.ChainStreamInterceptor, with arenagrpc.StreamInterceptor() as the first")
 		}
-		err := generated(service, ss)
-		if s.overLimit.Load() {
+		err := guarded(generated, service, ss)
+		if r.overLimit.Load() {
 			return m.exhausted() // whatever the handler made of it: a message was lost
-		}
-		if a := s.spent.Swap(nil); a != nil && err == nil && s.ctx.Err() == nil {
-			m.putAtEnd(s.ctx, a)
 		}
 		return err
 	}
 }
 
-// A stream lies directly on gRPC's own. Once it has a method, it decodes each
-// message in an arena, and gives the arena back when the next one arrives.
-//
-// The goroutine that receives may outlive the handler, and may still be reading
-// its latest message. So the last arena is reused only if that goroutine went on
-// to receive the end of the stream.
+// A stream lies beneath those of the interceptors. It passes messages on unchanged
+// until a wrapped method gives it a receiver.
 type stream struct {
 	grpc.ServerStream
-	ctx    context.Context
-	method atomic.Pointer[method]
-
-	current   *arena.Arena                // of the latest message; only RecvMsg touches it
-	spent     atomic.Pointer[arena.Arena] // of the last message, after the end of the stream
-	overLimit atomic.Bool
+	ctx      context.Context
+	receiver atomic.Pointer[receiver]
 }
 
-// activate reports whether s is a call of m that can use arenas, and now does.
-func (s *stream) activate(m *method) bool {
-	return m.speaksProto(s.ctx) && s.method.CompareAndSwap(nil, m)
+// A receiver decodes the messages of one stream, each as a request of its own.
+//
+// The goroutine that receives may outlive the handler, and may still be reading its
+// latest message. So only the next call of RecvMsg ends a message's loan.
+type receiver struct {
+	*method
+	selected          bool
+	latest            *arena.Loan // only RecvMsg touches it
+	reused, overLimit atomic.Bool
 }
 
 func (s *stream) Context() context.Context { return s.ctx }
 
 func (s *stream) RecvMsg(v any) error {
-	m := s.method.Load()
-	if m == nil {
+	r := s.receiver.Load()
+	if r == nil {
 		return s.ServerStream.RecvMsg(v)
 	}
-	if s.overLimit.Load() {
-		return m.exhausted()
+	if r.overLimit.Load() {
+		return r.exhausted()
 	}
-	overLimit, err := receive(s.ServerStream.RecvMsg, v, s)
-	switch {
-	case overLimit:
-		s.overLimit.Store(true)
-		return m.exhausted()
-	case errors.Is(err, io.EOF) && s.current != nil:
-		s.spent.Store(s.current)
-		s.current = nil
+	// The arena goes back before the wait, so that an idle stream holds none. v may
+	// be the latest message again, and must not be left pointing there.
+	if m, ok := v.(proto.Message); ok && r.selected && r.latest != nil {
+		proto.Reset(m)
+	}
+	if r.latest.End(s.ctx.Err() == nil) {
+		r.reused.Store(true)
+	}
+	r.latest = r.Pool.Lend(s.ctx, r.method, r.selected)
+
+	c := &carrier{view{loan: r.latest, selected: r.selected}}
+	err := c.receive(s.ServerStream.RecvMsg, v)
+	if c.view.overLimit {
+		r.overLimit.Store(true)
+		err = r.exhausted()
+	}
+	if err != nil {
+		r.latest.End(false)
 	}
 	return err
-}
-
-func (s *stream) lend() *arena.Arena {
-	pool := s.method.Load().pool
-	if s.ctx.Err() == nil && !grpc.EnableTracing { // tracing prints messages later
-		pool.Put(s.current)
-	}
-	s.current = pool.Get()
-	return s.current
 }

@@ -5,8 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"runtime"
 	"strings"
 	"testing"
+	"time"
+	"weak"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
@@ -81,21 +84,13 @@ func bodies(all []*message) (joined string) {
 	return joined
 }
 
-func TestOnlySelectedStreamsUseAnArena(t *testing.T) {
+func TestAnUnselectedStreamKeepsItsMessagesWithinTheLimit(t *testing.T) {
 	kept := make(chan []*message, 1)
-	svc := &service{duplex: keepAll(kept)}
-	s := serve(t, svc)
-	wantCode(t, s.converse(t, s.FullDuplexCall, tooLarge()), codes.ResourceExhausted)
-	<-kept
-
-	byDefault := start(t, func(s *grpc.Server) {
-		pb.RegisterTestServiceServer(arenagrpc.Wrap(s, arenagrpc.Options{Pool: options().Pool}), svc)
-	}, arenagrpc.ServerOption())
-	for s, open := range map[*server]opener{s: s.HalfDuplexCall, byDefault: byDefault.FullDuplexCall} {
-		wantCode(t, s.converse(t, open, "a", tooLarge(), "c"), codes.OK)
-		if got := bodies(<-kept); got != "a"+tooLarge()+"c" {
-			t.Errorf("the handler was left with %.40q", got)
-		}
+	s := serve(t, &service{duplex: keepAll(kept)})
+	large := strings.Repeat("b", limit/2)
+	wantCode(t, s.converse(t, s.HalfDuplexCall, "a", large, large, "c", tooLarge()), codes.ResourceExhausted)
+	if got := bodies(<-kept); got != "a"+large+large+"c" || latestOutcome.Load() {
+		t.Errorf("the handler was left with %.40q", got)
 	}
 }
 
@@ -118,24 +113,31 @@ func TestLimitBoundsEachMessageOfAStream(t *testing.T) {
 	}
 }
 
-func TestStreamReusesItsMemory(t *testing.T) {
+func TestAStreamHoldsNoArenaWhileItWaits(t *testing.T) {
 	if arena.NewArena().Options().Checked {
 		t.Skip("a checked arena reuses nothing")
 	}
-	const n = 50 // a sync.Pool drops some of what it is given
-	kept := make(chan []*message, 1)
-	s := serve(t, &service{duplex: keepAll(kept)})
-	wantCode(t, s.converse(t, s.FullDuplexCall, strings.Split(strings.Repeat("x", n), "")...), codes.OK)
-	all := <-kept
-	places := map[*pb.Payload]bool{}
-	for _, m := range all {
-		places[m.Payload] = true
+	o, payloads := options(), make(chan weak.Pointer[pb.Payload], 1)
+	s := wrap(t, &service{duplex: func(d duplex) error {
+		for m := new(message); d.RecvMsg(m) == nil; { // one destination for all messages
+			payloads <- weak.Make(m.Payload)
+		}
+		return nil
+	}}, o)
+	stream, err := s.FullDuplexCall(t.Context())
+	if err != nil {
+		t.Fatal(err)
 	}
-	if len(places) == n {
-		t.Error("every message has memory of its own")
+	_ = stream.Send(&message{Payload: payload("body")}) // the handler sees a failure
+	// An idle arena leaves the pool after two cycles.
+	for p, deadline := receive(t, payloads), time.Now().Add(time.Minute); p.Value() != nil; runtime.GC() {
+		if time.Now().After(deadline) {
+			t.Fatal("the stream still holds its arena")
+		}
 	}
-	if all[n-1].Payload.Body != nil {
-		t.Error("the last arena was not put back")
+	_ = stream.CloseSend() // never fails
+	if receive(t, s.ends); !latestOutcome.Load() {
+		t.Error("the arena was not reused")
 	}
 }
 
@@ -163,18 +165,14 @@ func TestSmallMessageWithManyPartsIsOverTheLimit(t *testing.T) {
 	wantCode(t, err, codes.ResourceExhausted)
 }
 
-func TestLastMessageSurvivesUnlessTheStreamWasReadToACleanEnd(t *testing.T) {
+func TestLastMessageSurvivesUnlessALiveStreamAsksForAnother(t *testing.T) {
 	kept, hangUps := make(chan *message, 1), make(chan func(), 1)
 	for name, end := range map[string]func(duplex) error{
 		"no further Recv": func(duplex) error { return nil },
-		"error after the end": func(d duplex) error {
-			_, _ = d.Recv()
-			return status.Error(codes.Aborted, "")
-		},
-		"cancelled after the end": func(d duplex) error {
-			_, _ = d.Recv()
+		"cancelled before the next": func(d duplex) error {
 			(<-hangUps)()
 			<-d.Context().Done()
+			_, _ = d.Recv()
 			return nil
 		},
 	} {
@@ -231,13 +229,18 @@ func TestStreamInterceptorsSeeTheMessagesThemselves(t *testing.T) {
 		"ours first":  {grpc.ChainStreamInterceptor(arenagrpc.StreamInterceptor(), check), codes.ResourceExhausted},
 		"ours second": {grpc.ChainStreamInterceptor(pass, arenagrpc.StreamInterceptor(), check), codes.ResourceExhausted},
 		"ours last":   {grpc.ChainStreamInterceptor(check, arenagrpc.StreamInterceptor()), codes.OK},
+		"unchained":   {grpc.StreamInterceptor(check), codes.OK},
 		"without":     {grpc.ChainStreamInterceptor(check), codes.OK},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := serve(t, &service{duplex: echoStream}, c.chain)
+			advice()
 			wantCode(t, s.converse(t, s.FullDuplexCall, "a", "b", "forbidden"), codes.PermissionDenied)
 			wantCode(t, s.converse(t, s.FullDuplexCall, "a", tooLarge()), c.large)
-			wantCode(t, s.converse(t, s.HalfDuplexCall, "a", tooLarge()), codes.OK)
+			wantCode(t, s.converse(t, s.HalfDuplexCall, "a", tooLarge()), c.large)
+			if got := advice(); (c.large == codes.OK) != (len(got) == 1 && strings.Contains(got[0], "arenagrpc.StreamInterceptor()")) {
+				t.Errorf("logged %q", got)
+			}
 		})
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"runtime"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -40,15 +41,16 @@ func visited(visits chan<- visit, h unaryFun) unaryFun {
 	}
 }
 
-// wantDropped checks that v's request and arena are its own after other calls.
+// wantDropped checks that v, the latest call, has its own request after other calls.
 func (s *server) wantDropped(t *testing.T, v visit) {
 	t.Helper()
+	reused := latestOutcome.Load()
 	for range 5 {
 		s.wantEcho(t, "another call's")
 	}
 	runtime.GC()
-	if wasPut(v.ctx) || v.body() != "mine" {
-		t.Errorf("the arena was put back (%v), and the request says %q", wasPut(v.ctx), v.body())
+	if reused || v.body() != "mine" || arena.FromContext(v.ctx) != nil {
+		t.Errorf("the arena was reused (%v), and the request says %q", reused, v.body())
 	}
 }
 
@@ -59,7 +61,7 @@ func TestRequestIsDecodedInAnArenaThatIsThenReused(t *testing.T) {
 			t.Error("the payload is not in the context's arena")
 		}
 		for i, old := range contexts {
-			if !wasPut(old) {
+			if arena.FromContext(old) != nil {
 				t.Errorf("call %d's context has an arena during call %d", i, len(contexts))
 			}
 		}
@@ -68,6 +70,9 @@ func TestRequestIsDecodedInAnArenaThatIsThenReused(t *testing.T) {
 	}})
 	for i := range 20 {
 		s.wantEcho(t, strings.Repeat(fmt.Sprint(i), i*1000))
+		if !latestOutcome.Load() {
+			t.Error("the arena was not reused")
+		}
 	}
 }
 
@@ -89,9 +94,17 @@ func TestStragglerKeepsItsRequestAfterAnUncleanEnd(t *testing.T) {
 		option  grpc.ServerOption
 		want    codes.Code
 	}{
-		"error":                   {fail, none, codes.Unknown},
-		"panic":                   {crash, recoverAs(nil, status.Error(codes.Internal, "")), codes.Internal},
-		"panic made a success":    {crash, recoverAs(&reply{}, nil), codes.OK},
+		"error":                {fail, none, codes.Unknown},
+		"panic":                {crash, recoverAs(nil, status.Error(codes.Internal, "")), codes.Internal},
+		"panic made a success": {crash, recoverAs(&reply{}, nil), codes.OK},
+		"fan-out": {func(ctx context.Context, r *request) (*reply, error) {
+			var workers sync.WaitGroup
+			for range 8 {
+				workers.Go(func() { _, _ = echo(ctx, r) })
+			}
+			workers.Wait()
+			return echo(ctx, r)
+		}, none, codes.OK},
 		"limit":                   {func(ctx context.Context, _ *request) (*reply, error) { exceedLimit(ctx); return nil, nil }, none, codes.ResourceExhausted},
 		"reply does not marshal":  {func(context.Context, *request) (*reply, error) { return &reply{Username: "\xff"}, nil }, none, codes.Internal},
 		"reply too large to send": {func(context.Context, *request) (*reply, error) { return &reply{Username: tooLarge()}, nil }, grpc.MaxSendMsgSize(100), codes.ResourceExhausted},
@@ -241,11 +254,13 @@ func TestLimitOfAHandlersOwnArenaGivesResourceExhausted(t *testing.T) {
 
 func TestForgettingServerOptionDropsEveryArena(t *testing.T) {
 	visits := make(chan visit, 1)
-	s := start(t, func(s *grpc.Server) {
-		pb.RegisterTestServiceServer(arenagrpc.Wrap(s, options()), &service{unary: visited(visits, echo)})
-	})
+	s := wrap(t, &service{unary: visited(visits, echo)}, options())
+	advice()
 	s.wantEcho(t, "mine")
 	s.wantDropped(t, <-visits)
+	if got := advice(); len(got) != 1 || !strings.Contains(got[0], "arenagrpc.ServerOption()") {
+		t.Errorf("logged %q", got)
+	}
 	_, err := s.call(t, tooLarge())
 	wantCode(t, err, codes.ResourceExhausted)
 }
@@ -268,9 +283,7 @@ func TestMetadataArrivesIntactEvenFromArenaStrings(t *testing.T) {
 
 func testMetadata(t *testing.T, serve func(*testing.T, *service, ...grpc.ServerOption) *server) {
 	for _, dying := range []string{"none", "header name", "header value", "trailer name", "trailer value"} {
-		contexts := make(chan context.Context, 1)
 		s := serve(t, &service{unary: func(ctx context.Context, r *request) (*reply, error) {
-			contexts <- ctx
 			text := func(part, s string) string {
 				if part == dying {
 					return arena.NewString(arena.FromContext(ctx), s)
@@ -288,7 +301,7 @@ func testMetadata(t *testing.T, serve func(*testing.T, *service, ...grpc.ServerO
 			if got := fmt.Sprint(header["h"], trailer["t"]); got != "["+id+"] ["+id+"]" {
 				t.Errorf("%s: got %s for %s", dying, got, id)
 			}
-			if put := wasPut(<-contexts); put != (dying == "none") {
+			if put := latestOutcome.Load(); put != (dying == "none") {
 				t.Errorf("%s in the arena: put back: %v", dying, put)
 			}
 		}
@@ -312,25 +325,15 @@ type registrarFunc func(*grpc.ServiceDesc, any)
 
 func (f registrarFunc) RegisterService(d *grpc.ServiceDesc, impl any) { f(d, impl) }
 
-func wrappedUnaryCall(svc *service) (h grpc.MethodHandler) {
+func wrappedUnaryCall(svc *service, o arenagrpc.Options) (h grpc.MethodHandler) {
 	pb.RegisterTestServiceServer(arenagrpc.Wrap(registrarFunc(func(d *grpc.ServiceDesc, _ any) {
 		for _, m := range d.Methods {
 			if m.MethodName == "UnaryCall" {
 				h = m.Handler
 			}
 		}
-	}), options()), svc)
+	}), o), svc)
 	return h
-}
-
-func TestOtherPanicsGoOn(t *testing.T) {
-	svc := &service{unary: func(context.Context, *request) (*reply, error) { panic("broken") }}
-	defer func() {
-		if v := recover(); v != "broken" {
-			t.Errorf("got the panic %v", v)
-		}
-	}()
-	_, _ = wrappedUnaryCall(svc)(svc, t.Context(), func(any) error { return nil }, nil)
 }
 
 func TestBadArgumentsAreNamedAtOnce(t *testing.T) {

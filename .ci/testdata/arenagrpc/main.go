@@ -26,7 +26,7 @@ func (service) Check(ctx context.Context, req *pb.HealthCheckRequest) (*pb.Healt
 
 func main() {
 	listener, server := bufconn.Listen(1<<16), grpc.NewServer(arenagrpc.ServerOption())
-	pb.RegisterHealthServer(arenagrpc.Wrap(server, arenagrpc.Options{}), service{})
+	pb.RegisterHealthServer(arenagrpc.Wrap(server, arenagrpc.Options{Reuse: func(string) bool { return true }}), service{})
 	go func() { log.Fatal(server.Serve(listener)) }()
 
 	conn, err := grpc.NewClient("passthrough:server", grpc.WithTransportCredentials(insecure.NewCredentials()),

@@ -1,6 +1,6 @@
 // Otlp is an OpenTelemetry trace receiver with a load generator. It runs the
-// receiver on loopback, with and without arenagrpc, and prints what a request
-// costs each way. From the root of a checkout:
+// receiver on loopback, as gRPC comes, under arenagrpc's defaults and with reuse,
+// and prints what a request costs each way. From the root of a checkout:
 //
 //	go -C arenagrpc run ./examples/otlp
 //
@@ -23,7 +23,7 @@ const maxSpans = 10_000
 
 func main() {
 	if role := os.Getenv(roleVar); role != "" {
-		os.Exit(exitStatus(serve(role == "arena"), os.Stderr))
+		os.Exit(exitStatus(serve(role), os.Stderr))
 	}
 	os.Exit(run(os.Args[1:], os.Stdout, os.Stderr))
 }
@@ -64,9 +64,9 @@ func exitStatus(err error, stderr io.Writer) int {
 func compare(w io.Writer, requests, spans int) error {
 	l := newLoad(requests, spans)
 	fmt.Fprintf(w, "%d requests of %d spans (%d bytes). The figures are the receiver's, with its start-up.\n\n", requests, spans, proto.Size(l.request))
-	const row = "%-6v %13v %21v %10v\n"
+	const row = "%-8v %13v %21v %10v\n"
 	fmt.Fprintf(w, row, "", "CPU/request", "allocations/request", "GC cycles")
-	for _, role := range []string{"heap", "arena"} {
+	for _, role := range []string{"stock", "default", "reused"} {
 		c, err := measure(role, l)
 		if err != nil {
 			return err

@@ -18,7 +18,7 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
-func TestBothReceiversAreMeasured(t *testing.T) {
+func TestEachReceiverIsMeasured(t *testing.T) {
 	var stdout strings.Builder
 	if status := run([]string{"-requests=50"}, &stdout, t.Output()); status != 0 {
 		t.Fatalf("exit status %d", status)
@@ -32,8 +32,8 @@ func TestBothReceiversAreMeasured(t *testing.T) {
 		}
 	}
 	checked := arena.NewArena().Options().Checked // and so allocates more than the heap does
-	if allocs["heap"] == 0 || allocs["arena"] == 0 || !checked && allocs["arena"] > allocs["heap"]/3 {
-		t.Errorf("want far fewer allocations with the arena, got:\n%s", &stdout)
+	if allocs["default"] == 0 || allocs["default"] > allocs["stock"]/2 || allocs["reused"] == 0 || !checked && allocs["reused"] > allocs["default"] {
+		t.Errorf("want far fewer allocations with arenagrpc, got:\n%s", &stdout)
 	}
 }
 
@@ -41,7 +41,7 @@ func TestLargestRequestFitsTheLimits(t *testing.T) {
 	if testing.Short() {
 		t.Skip("sends megabytes")
 	}
-	if _, err := measure("arena", newLoad(1, maxSpans)); err != nil {
+	if _, err := measure("reused", newLoad(1, maxSpans)); err != nil {
 		t.Error(err)
 	}
 }
@@ -49,7 +49,7 @@ func TestLargestRequestFitsTheLimits(t *testing.T) {
 func TestWrongReplyFailsTheLoad(t *testing.T) {
 	l := newLoad(1, 100)
 	l.broken++
-	if _, err := measure("arena", l); !strings.Contains(fmt.Sprint(err), "rejected 2 spans, but 3 are broken") {
+	if _, err := measure("reused", l); !strings.Contains(fmt.Sprint(err), "rejected 2 spans, but 3 are broken") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -12,18 +12,18 @@ import (
 	"time"
 )
 
-// roleVar tells a copy of this program to be the receiver, "arena" or "heap". It
-// has a process of its own so that its CPU time leaves out the load generator's.
+// roleVar tells a copy of this program to be the receiver, in a role of newServer.
+// It has a process of its own so that its CPU time leaves out the load generator's.
 const roleVar = "OTLP_EXAMPLE_RECEIVER"
 
 // serve prints the address of a receiver, and runs it until the standard input
 // ends. Then it prints the process's heap allocations and GC cycles.
-func serve(withArena bool) error {
+func serve(role string) error {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return err
 	}
-	s := newServer(withArena)
+	s := newServer(role)
 	fmt.Println(listener.Addr())
 	go func() {
 		_, _ = io.Copy(io.Discard, os.Stdin) // a failure ends the input too

@@ -16,15 +16,24 @@ import (
 // their size on the wire, where gRPC allows 4 MiB.
 const limit = 32 << 20
 
-func newServer(withArena bool) *grpc.Server {
-	if !withArena {
+// newServer returns gRPC's own server for the role "stock", one that decodes with
+// arenapb for "default", and one that also bounds and reuses memory for "reused".
+func newServer(role string) *grpc.Server {
+	switch role {
+	case "default":
 		s := grpc.NewServer()
-		collectorpb.RegisterTraceServiceServer(s, receiver{})
+		collectorpb.RegisterTraceServiceServer(arenagrpc.Wrap(s, arenagrpc.Options{}), receiver{})
+		return s
+	case "reused":
+		s := grpc.NewServer(arenagrpc.ServerOption())
+		collectorpb.RegisterTraceServiceServer(arenagrpc.Wrap(s, arenagrpc.Options{
+			Pool:  &arena.Pool{Options: arena.Options{Limit: limit}},
+			Reuse: func(string) bool { return true }, // Export keeps nothing
+		}), receiver{})
 		return s
 	}
-	s := grpc.NewServer(arenagrpc.ServerOption())
-	pool := &arena.Pool{Options: arena.Options{Limit: limit}}
-	collectorpb.RegisterTraceServiceServer(arenagrpc.Wrap(s, arenagrpc.Options{Pool: pool}), receiver{})
+	s := grpc.NewServer()
+	collectorpb.RegisterTraceServiceServer(s, receiver{})
 	return s
 }
 
@@ -33,8 +42,8 @@ type receiver struct {
 	collectorpb.UnimplementedTraceServiceServer
 }
 
-// Export keeps nothing of the request. If it left spans in a queue, it would have
-// to call arena.FromContext(ctx).Free() before it returned.
+// Export keeps nothing of the request. If it left spans in a queue, it must not
+// be selected for reuse.
 func (receiver) Export(_ context.Context, r *collectorpb.ExportTraceServiceRequest) (*collectorpb.ExportTraceServiceResponse, error) {
 	var rejected int64
 	for _, resource := range r.ResourceSpans {

@@ -24,7 +24,8 @@ func main() {
 	switch impl := strings.Join(os.Args[1:], " "); impl {
 	case "arenagrpc":
 		s = grpc.NewServer(arenagrpc.ServerOption())
-		arenagrpc.Wrap(s, arenagrpc.Options{Streams: func(string) bool { return true }}).RegisterService(service(fresh{}), nil)
+		all := func(string) bool { return true }
+		arenagrpc.Wrap(s, arenagrpc.Options{Reuse: all, Streams: all}).RegisterService(service(fresh{}), nil)
 	case "stock":
 		s = grpc.NewServer()
 		s.RegisterService(service(fresh{}), nil)

@@ -1,0 +1,57 @@
+package arenagrpc
+
+import (
+	"context"
+	"sync"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/encoding"
+	"google.golang.org/protobuf/types/known/emptypb"
+)
+
+// takesCarriers reports whether ctx is of a call of m that gRPC gives to a codec
+// that can decode a carrier. A codec that is registered for another content subtype,
+// and a caller within the process, must be given the request itself.
+func (m *method) takesCarriers(ctx context.Context, selected bool) bool {
+	call, ok := grpc.ServerTransportStreamFromContext(ctx).(interface {
+		Method() string
+		ContentSubtype() string
+	})
+	if !ok || call.Method() != m.name {
+		return false
+	}
+	// gRPC gives a subtype that it has no codec for to the protobuf codec.
+	if s := call.ContentSubtype(); s != "" && s != "proto" && (encoding.GetCodecV2(s) != nil || encoding.GetCodec(s) != nil) {
+		return false
+	}
+	m.codec.once.Do(func() { m.codec.run(ctx) })
+	if !m.codec.takesCarriers && m.needsArena(selected) {
+		m.advise("requests are not limited, watched or reused, because the server's codec does not use a message's own methods: " +
+			"let it call package proto, and build without the tag protoreflect")
+	}
+	return m.codec.takesCarriers
+}
+
+// A codecProbe finds out whether the server's protobuf codec can take carriers. A
+// real request cannot be used for that, since gRPC ends the call if the codec refuses
+// it. gRPC offers no other way to a server's Unmarshal, but it does to its Marshal. So
+// the probe marshals a carrier, and sees whether one of the carrier's methods did it.
+type codecProbe struct {
+	once          sync.Once
+	takesCarriers bool
+}
+
+func (p *codecProbe) run(ctx context.Context) {
+	defer func() { _ = recover() }() // a codec may assert a type without checking
+	c := &carrier{view{Message: new(emptypb.Empty).ProtoReflect()}}
+	err := new(grpc.PreparedMsg).Encode(contextOnly{ctx: ctx}, c)
+	p.takesCarriers = err == nil && c.view.marshalled.Load()
+}
+
+// contextOnly is as much of a stream as PreparedMsg needs.
+type contextOnly struct {
+	grpc.ServerStream
+	ctx context.Context
+}
+
+func (s contextOnly) Context() context.Context { return s.ctx }
