@@ -12,7 +12,6 @@ import (
 	"testing"
 
 	"github.com/quarry/quarry/arena"
-	"github.com/quarry/quarry/arenahttp"
 	"github.com/quarry/quarry/arenajson"
 )
 
@@ -37,19 +36,17 @@ func Example_service() {
 	type Order struct{ Items []struct{ Cents int } }
 	mux := http.NewServeMux()
 	mux.HandleFunc("POST /orders", func(w http.ResponseWriter, r *http.Request) {
-		var order Order                                   // your own type, as it is
-		a := arena.FromContext(r.Context())               // 1. this request's arena
-		err := arenajson.UnmarshalRead(a, r.Body, &order) // 2. was json.NewDecoder(r.Body).Decode(&order)
+		var order Order
+		err := arenajson.NewDecoder(nil, r.Body).Decode(&order) // was json.NewDecoder(r.Body).Decode(&order)
 		if err != nil {
 			http.Error(w, err.Error(), http.StatusBadRequest)
 			return
 		}
 		fmt.Fprintln(w, len(order.Items), "items")
 	})
-	handler := arenahttp.Handler(mux, arenahttp.Options{}) // 3. lends each request an arena
 
 	w := httptest.NewRecorder()
-	handler.ServeHTTP(w, httptest.NewRequest(http.MethodPost, "/orders", strings.NewReader(`{"items": [{"cents": 1}]}`)))
+	mux.ServeHTTP(w, httptest.NewRequest(http.MethodPost, "/orders", strings.NewReader(`{"items": [{"cents": 1}]}`)))
 	fmt.Print(w.Body)
 	// Output: 1 items
 }
