@@ -22,51 +22,48 @@ import (
 //
 // Zeroing aside, its cost does not depend on the number of blocks. Up to 32 KiB
 // it usually takes no lock.
-func (h *Heap) Alloc(size, align int) ([]byte, error) {
-	// This path is repeated in AllocUninit, as a shared function would not be
-	// inlined. The ifs are nested because early returns compile to more jumps.
-	_ = &h.active // a nil h must panic here, since a panic while pinned is fatal
-	slot := pin.Pin()
-	if last := sizeclass.LastByte(size, align); last < sizeclass.MaxSize && uint(slot) < maxCachingPs {
-		if c := h.active[slot].Load(); c != nil {
-			if class := uint32(sizeclass.Holding(last)); !c.empty(class) {
-				blk := c.pop(class)
-				was := blk.handOut()
-				pin.Unpin(slot)
-				b := blk.start.Bytes(int(uint16(size))) // the conversion spares a bounds check
-				if was != stateFresh {
-					clear(b)
-				}
-				return b, nil
-			}
-		}
-	}
-	pin.Unpin(slot)
-	return h.allocSlow(size, align, 0)
-}
+//
+//go:noinline
+func (h *Heap) Alloc(size, align int) ([]byte, error) { return h.allocCached(size, align, true) }
 
 // AllocUninit is [Heap.Alloc] without the zeroing: the block may hold bytes from
 // any earlier block of this heap.
-func (h *Heap) AllocUninit(size, align int) ([]byte, error) {
-	_ = &h.active
-	slot := pin.Pin()
-	if last := sizeclass.LastByte(size, align); last < sizeclass.MaxSize && uint(slot) < maxCachingPs {
-		if c := h.active[slot].Load(); c != nil {
-			if class := uint32(sizeclass.Holding(last)); !c.empty(class) {
-				blk := c.pop(class)
-				blk.handOut()
-				pin.Unpin(slot)
-				return blk.start.Bytes(int(uint16(size))), nil
+//
+//go:noinline
+func (h *Heap) AllocUninit(size, align int) ([]byte, error) { return h.allocCached(size, align, false) }
+
+// inline calls f. A function that only passes it a closure is inlined with all of
+// the closure, however far that is over the compiler's budget.
+func inline(f func()) { f() }
+
+// allocCached is inlined in the two methods above, and no further, to keep callers
+// small. The ifs are nested because early returns compile to more jumps.
+func (h *Heap) allocCached(size, align int, zero bool) (b []byte, err error) {
+	inline(func() {
+		_ = &h.active // a nil h must panic here, since a panic while pinned is fatal
+		slot := pin.Pin()
+		if last := sizeclass.LastByte(size, align); last < sizeclass.MaxSize && uint(slot) < maxCachingPs {
+			if c := h.active[slot].Load(); c != nil {
+				if class := uint32(sizeclass.Holding(last)); !c.empty(class) {
+					blk := c.pop(class)
+					was := blk.handOut()
+					pin.Unpin(slot)
+					// The conversion spares a bounds check.
+					if b = blk.start.Bytes(int(uint16(size))); zero && was != stateFresh {
+						clear(b)
+					}
+					return
+				}
 			}
 		}
-	}
-	pin.Unpin(slot)
-	return h.allocSlow(size, align, size)
+		pin.Unpin(slot)
+		b, err = h.allocSlow(size, align, zero)
+	})
+	return b, err
 }
 
-// allocSlow serves any request that the bins did not. The block is zero from
-// zeroFrom on.
-func (h *Heap) allocSlow(size, align, zeroFrom int) ([]byte, error) {
+// allocSlow serves any request that the bins did not.
+func (h *Heap) allocSlow(size, align int, zero bool) ([]byte, error) {
 	if err := h.checkRequest(size, align); err != nil {
 		return nil, err
 	}
@@ -78,7 +75,7 @@ func (h *Heap) allocSlow(size, align, zeroFrom int) ([]byte, error) {
 		return nil, h.refuse(err)
 	}
 	runtime.KeepAlive(h)
-	return zeroed(g, size, zeroFrom), nil
+	return zeroed(g, size, zeroFrom(size, zero)), nil
 }
 
 // alloc finds a block for a valid request. A cache may hold free blocks that would
@@ -126,11 +123,7 @@ func (h *Heap) allocSmall(slot int, class uint8) (pageheap.Grant, error) {
 		pin.Unpin(slot)
 		sh.mu.Unlock()
 	}
-	g := pageheap.Grant{Start: one[0].start}
-	if one[0].handOut() != stateFresh {
-		g.DirtyTo = sizeOf(class)
-	}
-	return g, nil
+	return one[0].grant(sizeOf(class)), nil
 }
 
 // usableSize returns the size of the block that serves a request. It depends on
@@ -149,6 +142,14 @@ func init() {
 			Realloc: func(_ []byte, size, align int) int { return usableSize(size, align) },
 		}
 	})
+}
+
+// zeroFrom returns the offset from which a new block must be zero.
+func zeroFrom(size int, zero bool) int {
+	if zero {
+		return 0
+	}
+	return size
 }
 
 // zeroed returns the first size bytes of a grant, zero from offset from on.

@@ -68,6 +68,8 @@ type bin struct {
 	lo, hi uint16
 }
 
+func (b *bin) open(blocks uint32) { b.hi = b.lo + uint16(blocks*blockBytes) }
+
 func binCapacity(class uint8) uint32 {
 	if class == outbox {
 		return outboxBlocks
@@ -85,7 +87,7 @@ func newCache(slot, shard int) *cache {
 		b.top.Set(next)
 		next += binCapacity(class) * blockBytes
 	}
-	c.bins[outbox].hi = uint16(outboxBlocks * blockBytes)
+	c.bins[outbox].open(outboxBlocks)
 	return c
 }
 
@@ -95,7 +97,7 @@ func (c *cache) open(class uint8) bool {
 	if b.hi == b.lo {
 		if bytes := int64(binCapacity(class)) * int64(sizeOf(class)); claimCredit(bytes, false) {
 			c.credit += bytes
-			b.hi += uint16(binCapacity(class) * blockBytes)
+			b.open(binCapacity(class))
 		}
 	}
 	return b.hi != b.lo
@@ -117,12 +119,17 @@ func (c *cache) full(class uint32) bool  { return c.bins[class].top.Get() == uin
 
 // pop takes the block that was freed last. The bin must not be empty.
 func (c *cache) pop(class uint32) block {
-	return *c.at(c.bins[class].top.Set(c.bins[class].top.Get() - blockBytes))
+	top := c.bins[class].top.Get() - blockBytes
+	blk := *c.at(top)
+	c.bins[class].top.Set(top)
+	return blk
 }
 
 // push adds a block to a bin that is not full.
 func (c *cache) push(class uint32, blk block) {
-	*c.at(c.bins[class].top.Set(c.bins[class].top.Get()+blockBytes) - blockBytes) = blk
+	top := c.bins[class].top.Get()
+	*c.at(top) = blk
+	c.bins[class].top.Set(top + blockBytes)
 }
 
 func (c *cache) contents(b *bin) []block {

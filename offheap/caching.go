@@ -39,6 +39,16 @@ func currentSlot() int {
 	return slot
 }
 
+// popCached takes a block of class from the cache of the caller's P, if it has one.
+func (h *Heap) popCached(class uint8) (blk block, ok bool) {
+	slot := pin.Pin()
+	if c := h.cache(slot); c != nil && class != outbox && !c.empty(uint32(class)) {
+		blk, ok = c.pop(uint32(class)), true
+	}
+	pin.Unpin(slot)
+	return blk, ok
+}
+
 // earnCache counts a call that found no cache in its slot, and gives the slot one
 // once it is earned. The caller must not be pinned.
 func (h *Heap) earnCache(slot int) {

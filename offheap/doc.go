@@ -18,7 +18,10 @@
 //	  ↕ a span at a time
 //	page heap  one for each Heap          runs and mappings (internal/pageheap)
 //	  ↕ commit, release
-//	system                                (internal/mem)
+//	system                                (internal/mem, on the module's internal/osmem)
+//
+// A [Local] stands beside the caches. It has bins of its own, and the layers count
+// the blocks in them as live.
 //
 // # Terms
 //
@@ -37,6 +40,7 @@
 //	shard    the owner of some spans, with a lock. Each P uses one shard.
 //	stock    a shard's spans of one class that have a free block
 //	adopt    move a span from another shard's stock to one's own
+//	stamp    a stock's summary for other shards, which proves that a refusal is due
 //	slot     the number of a P. A goroutine that has pinned it cannot be preempted.
 //	cache    a slot's bins and outbox, which only the pinned goroutine may use
 //	bin      a stack of free blocks of one class, from the spans of the slot's shard
@@ -72,7 +76,7 @@
 //  1. Runs tile a segment from its header to its top. No two free runs touch.
 //  2. Used pages are dirty, and dirty pages are committed. A page that is not
 //     dirty reads as zero, and is not cleared again.
-//  3. A small block is in its span, in one cache, or live. Its state byte says
+//  3. A small block is in its span, in one cache or Local, or live. Its state byte says
 //     live only in the last case. A used run is a span, live, or on one shelf.
 //  4. A span is in its shard's stock if it has a free block. If all its blocks
 //     are free it goes back to the page heap, where it can serve any size.

@@ -18,10 +18,14 @@ func alignOrDefault(align int) int {
 	return align
 }
 
-func (h *Heap) checkRequest(size, align int) error {
-	switch {
-	case h.core == nil:
+func (h *Heap) checkMade() {
+	if h.core == nil {
 		panic("offheap: a Heap must be made by offheap.New")
+	}
+}
+
+func (h *Heap) checkRequest(size, align int) error {
+	switch h.checkMade(); {
 	case h.closed.Load():
 		return quarry.ErrClosed
 	case align < 0 || align&(align-1) != 0:
@@ -75,7 +79,7 @@ func (h *Heap) misuse(op string, a mem.Addr) error {
 	if start != 0 && h.pages.Size(start) == 0 && h.pages.Contains(a) { // a span, and not one block
 		index, _ := divide(pageheap.EntryOf(a), a)
 		start = start.Plus(int(index) * sizeOf(classOf(keyAt(a))))
-		if _, live := h.smallAt(start); !live {
+		if _, class := h.smallAt(start); class == 0 {
 			start = 0
 		}
 	}

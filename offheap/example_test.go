@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"log"
+	"sync"
 
 	"github.com/quarry/quarry"
 	"github.com/quarry/quarry/offheap"
@@ -111,5 +112,36 @@ func ExampleHeap_Trim() {
 	// Output:
 	// kept for reuse: true
 	// after Trim: 0
+	// <nil>
+}
+
+// Each worker has a Local, and flushes it when it is done.
+func ExampleHeap_Local() {
+	h, err := offheap.New(offheap.Options{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	results := make([][]byte, 3)
+	var workers sync.WaitGroup
+	for i := range results {
+		workers.Go(func() {
+			local := h.Local()
+			defer local.Flush()
+			b, err := local.Alloc(1, 0)
+			if err != nil {
+				log.Fatal(err)
+			}
+			b[0] = 'a' + byte(i)
+			results[i] = b
+		})
+	}
+	workers.Wait()
+	fmt.Printf("%s, in %d blocks\n", results, h.Stats().Blocks)
+	for _, b := range results {
+		h.Free(b) // a Local's blocks are the heap's
+	}
+	fmt.Println(h.Close())
+	// Output:
+	// [a b c], in 3 blocks
 	// <nil>
 }

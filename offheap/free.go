@@ -56,8 +56,8 @@ func (h *Heap) Free(b []byte) {
 
 // freeSlow frees any block, or panics.
 func (h *Heap) freeSlow(a mem.Addr) {
-	blk, small := h.smallAt(a)
-	if !small {
+	blk, class := h.smallAt(a)
+	if class == 0 {
 		h.freePages(a, currentSlot())
 		return
 	}
@@ -98,46 +98,38 @@ func (h *Heap) cacheAndUnpin(slot int, c *cache, key uint16, blk block) {
 	runtime.KeepAlive(h)
 }
 
-// smallAt returns the live small block that starts at a, if there is one.
-func (h *Heap) smallAt(a mem.Addr) (block, bool) {
-	if h.pages.Hit(a) || h.pages.Contains(a) {
-		e := pageheap.EntryOf(a)
-		if index, exact := divide(e, a); exact && index < blocksIn(e.Key()) {
-			blk := blockAt(e, a, index)
-			return blk, *blk.state() == stateLive
+// smallAt returns the live small block that starts at a and its class, or class 0.
+func (h *Heap) smallAt(a mem.Addr) (blk block, class uint8) {
+	inline(func() {
+		if h.pages.Hit(a) || h.pages.Contains(a) {
+			e := pageheap.EntryOf(a)
+			key := e.Key()
+			if index, exact := divide(e, a); exact && index < blocksIn(key) {
+				if blk = blockAt(e, a, index); *blk.state() == stateLive {
+					class = classOf(uint16(key))
+				}
+			}
 		}
-	}
-	return block{}, false
+	})
+	return blk, class
 }
 
 // UsableSize returns what the block that b starts adds to [quarry.Stats.InUse],
 // or 0 if b has no capacity. It panics where [Heap.Free] would.
-func (h *Heap) UsableSize(b []byte) int {
-	a := mem.AddrOf(b)
+func (h *Heap) UsableSize(b []byte) int { return h.sizeOfLive("UsableSize", b) }
+
+// sizeOfLive is UsableSize, and names op if it panics. Budget calls it for every
+// Free, so for a small block it calls nothing.
+func (h *Heap) sizeOfLive(op string, b []byte) (size int) {
 	if cap(b) == 0 {
 		return 0
 	}
-	// Budget calls this for every Free, so the usual case calls nothing.
-	if h.pages.Hit(a) {
-		e := pageheap.EntryOf(a)
-		key := e.Key()
-		if index, exact := divide(e, a); exact && index < blocksIn(key) && *blockAt(e, a, index).state() == stateLive {
-			runtime.KeepAlive(h)
-			return sizeOf(classOf(uint16(key)))
-		}
-	}
-	return h.sizeAt("UsableSize", a)
-}
-
-// sizeAt returns the size of the live block that starts at a, or panics.
-func (h *Heap) sizeAt(op string, a mem.Addr) int {
-	defer runtime.KeepAlive(h)
-	if _, ok := h.smallAt(a); ok {
-		return sizeOf(classOf(keyAt(a)))
-	}
-	size := h.pages.Size(a)
-	if size == 0 {
+	a := mem.AddrOf(b)
+	if _, class := h.smallAt(a); class != 0 {
+		size = sizeOf(class)
+	} else if size = h.pages.Size(a); size == 0 {
 		panic(h.misuse(op, a))
 	}
+	runtime.KeepAlive(h)
 	return size
 }

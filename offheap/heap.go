@@ -174,7 +174,8 @@ func (h *Heap) Trim() {
 
 // Close returns all the heap's memory to the system, so that touching any block
 // afterwards may crash the program. If blocks were live, it does so all the same
-// and returns an error with their count.
+// and returns an error with their count. Flush each [Local] first, or its free
+// blocks are counted too.
 //
 // Close must not be called while another call is in progress. Afterwards, the
 // methods that return an error return [quarry.ErrClosed], and Free and

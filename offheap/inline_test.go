@@ -58,3 +58,25 @@ func TestAnUnoptimisedBuildWorks(t *testing.T) {
 		t.Fatalf("%v\n%s", err, out)
 	}
 }
+
+// A Local's lead over other allocators rests on its callers making no call at all.
+func TestALocalsFastPathsInline(t *testing.T) {
+	goTool, err := exec.LookPath("go")
+	if testing.Short() || err != nil || runtime.GOARCH != "amd64" {
+		t.Skip("compiles a package with the go command, and reads amd64 assembly")
+	}
+	out, err := exec.Command(goTool, "build", "-race=false", "-tags=", "-gcflags=-S", "./testdata/caller").CombinedOutput()
+	if err != nil {
+		t.Fatalf("%v\n%s", err, out)
+	}
+	_, body, _ := strings.Cut(string(out), ".Use STEXT")
+	body, _, _ = strings.Cut(body, " STEXT")
+	var calls []string
+	for _, m := range regexp.MustCompile(`CALL\t\S*offheap\S*?\.(\S+)\(SB\)`).FindAllStringSubmatch(body, -1) {
+		calls = append(calls, m[1])
+	}
+	slices.Sort(calls)
+	if want := []string{"(*Heap).Free", "(*Local).allocSlow", "(*Local).spill"}; !slices.Equal(slices.Compact(calls), want) {
+		t.Errorf("the caller calls %q, want %q", calls, want)
+	}
+}

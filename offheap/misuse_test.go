@@ -61,8 +61,8 @@ func TestOnlyTheStartOfALiveBlockCanBeFreed(t *testing.T) {
 		}
 	}
 	for a := base; a < base+mib; a += 8 {
-		_, small := h.smallAt(a)
-		if got := small || h.pages.Size(a) != 0; got != live[a] {
+		_, class := h.smallAt(a)
+		if got := class != 0 || h.pages.Size(a) != 0; got != live[a] {
 			t.Fatalf("offset %d is taken for live: %t", a-base, got)
 		}
 	}

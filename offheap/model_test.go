@@ -8,11 +8,20 @@ import (
 	"github.com/quarry/quarry/quarrytest"
 )
 
+// verified lets the model check the heap behind a Local.
+type verified struct{ *Local }
+
+func (v verified) Verify() error { return v.heap.Verify() }
+
 func TestConformance(t *testing.T) {
 	for _, limit := range []int64{0, 64 * kib, 256 * kib, 3 * mib} {
 		t.Run(fmt.Sprint("limit=", limit), func(t *testing.T) {
 			h := open(t, limit)
 			check(t, quarrytest.TestAllocator(h))
+			if l := h.Local(); limit == 256*kib || !testing.Short() {
+				check(t, quarrytest.TestAllocator(verified{l}))
+				l.Flush()
+			}
 			h.Trim()
 			if s := h.Stats(); s.Held != 0 {
 				t.Errorf("an empty, trimmed heap has %+v", s)
@@ -30,5 +39,8 @@ func FuzzModel(f *testing.F) {
 		sys.Remaps = pageShift%2 == 0
 		h := openOn(t, int64(limit)*64*kib, sys)
 		check(t, model.Run(h, ops))
+		l := h.Local()
+		defer l.Flush()
+		check(t, model.Run(verified{l}, ops))
 	})
 }

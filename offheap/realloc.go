@@ -9,7 +9,6 @@ import (
 	"github.com/quarry/quarry/internal/bulk"
 	"github.com/quarry/quarry/offheap/internal/mem"
 	"github.com/quarry/quarry/offheap/internal/pageheap"
-	"github.com/quarry/quarry/offheap/internal/pin"
 	"github.com/quarry/quarry/offheap/internal/sizeclass"
 )
 
@@ -28,31 +27,35 @@ func (h *Heap) Realloc(b []byte, size, align int) ([]byte, error) {
 		return h.Alloc(size, align)
 	}
 	// The usual case, from one small size to another, needs only the cache.
-	a := mem.AddrOf(b)
-	if last := sizeclass.LastByte(size, align); last < sizeclass.MaxSize && h.pages.Hit(a) {
-		e, class := pageheap.EntryOf(a), sizeclass.Holding(last)
-		key := e.Key()
-		if index, exact := divide(e, a); exact && index < blocksIn(key) && *blockAt(e, a, index).state() == stateLive {
-			if class == classOf(uint16(key)) {
-				same := a.Bytes(size)
-				clear(same[min(len(b), size):])
-				runtime.KeepAlive(h)
-				return same, nil
-			}
-			slot := pin.Pin()
-			if c := h.cache(slot); c != nil && !c.empty(uint32(class)) {
-				blk := c.pop(uint32(class))
-				blk.handOut()
-				pin.Unpin(slot)
-				moved := blk.start.Bytes(size)
-				clear(moved[copy(moved, b):])
-				h.Free(b)
-				return moved, nil
-			}
-			pin.Unpin(slot)
+	class := sizeclass.Of(size, align)
+	if _, old := h.smallAt(mem.AddrOf(b)); class != 0 && old != 0 {
+		if class == old {
+			return h.resizeSmall(b, size), nil
+		}
+		if blk, ok := h.popCached(class); ok {
+			moved := blk.receive(b, size)
+			h.Free(b)
+			return moved, nil
 		}
 	}
-	return h.reallocSlow(b, size, align)
+	moved, err := h.reallocSlow(b, size, align)
+	return moved, h.refuse(err)
+}
+
+// resizeSmall gives the small block that b starts another size of the same class.
+func (h *Heap) resizeSmall(b []byte, size int) []byte {
+	same := mem.AddrOf(b).Bytes(size)
+	clear(same[min(len(b), size):])
+	runtime.KeepAlive(h)
+	return same
+}
+
+// receive hands out the first size bytes of b: a copy of old, and then zeros.
+func (b block) receive(old []byte, size int) []byte {
+	b.handOut()
+	moved := b.start.Bytes(size)
+	clear(moved[copy(moved, old):])
+	return moved
 }
 
 func (h *Heap) reallocSlow(b []byte, size, align int) ([]byte, error) {
@@ -61,7 +64,7 @@ func (h *Heap) reallocSlow(b []byte, size, align int) ([]byte, error) {
 		return nil, err
 	}
 	a := mem.AddrOf(b)
-	usable := h.sizeAt("Realloc", a)
+	usable := h.sizeOfLive("Realloc", b)
 	if size == 0 {
 		h.Free(b)
 		return []byte{}, nil
@@ -89,7 +92,7 @@ func (h *Heap) reallocSlow(b []byte, size, align int) ([]byte, error) {
 	if last, ok := errors.AsType[*pageheap.LastBlockError](err); ok {
 		err = fmt.Errorf("%w: the old and the new block do not fit together: %w", quarry.ErrSize, last.Cause)
 	}
-	return nil, h.refuse(err)
+	return nil, err
 }
 
 // resize makes the block at a as long as a new one for the request would be, and

@@ -101,6 +101,7 @@ func TestAnEmptyHeapNeverAsksForEviction(t *testing.T) {
 func TestAHeapThatNewDidNotMakePanics(t *testing.T) {
 	for _, size := range tierSizes {
 		wantPanic(t, "offheap.New", func() { _, _ = new(Heap).Alloc(size, 0) })
+		wantPanic(t, "offheap.New", func() { new(Heap).Local() })
 		// A fault while pinned could not be recovered.
 		var h *Heap
 		wantPanic(t, "nil pointer", func() { _, _ = h.Alloc(size, 0) })

@@ -5,6 +5,7 @@ import (
 	"os"
 	"runtime"
 	"testing"
+	"time"
 
 	"github.com/quarry/quarry/internal/dev/procstat"
 	"github.com/quarry/quarry/internal/osmem"
@@ -154,4 +155,27 @@ func allocFrom(t *testing.T, h *Heap, shard int, class uint8) []byte {
 	g, err := h.allocSmall(shard, class)
 	check(t, err)
 	return g.Start.Bytes(1)
+}
+
+// The only span moves from a stock that the asking shard has yet to look at into
+// one that it has seen.
+func TestASpanThatMovesDuringTheSearchIsFound(t *testing.T) {
+	const class = 20
+	sys := newFakeSystem(t, pageSize)
+	h := openOn(t, 0, sys)
+	h.price.Store(maxPrice)
+	h.shards = []shard{{id: 0}, {id: 1}, {id: 2}}
+	h.pages.Init(sys, pageheap.NoLimit, len(h.shards))
+	allocFrom(t, h, 2, class)
+	check(t, h.SetLimit(h.Stats().Held))
+
+	first, last := &h.shards[1], &h.shards[2]
+	first.mu.Lock()
+	last.mu.Lock()
+	result := make(chan error)
+	go func() { _, err := h.allocSmall(0, class); result <- err }()
+	time.Sleep(20 * time.Millisecond) // for it to pass the first, and wait for the last
+	adoptAndUnlock(first, last, class)
+	first.mu.Unlock()
+	check(t, <-result)
 }

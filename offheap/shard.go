@@ -45,12 +45,35 @@ type stock struct {
 	spans pageheap.List
 	free  int // bytes in their free blocks
 
-	// stamp is read by other shards without the lock. Its low bits are a level,
-	// which tells roughly how much is free. The other bits count changes of level.
-	stamp      atomic.Uint32
-	stampsSeen uint32 // the sum of the other shards' stamps when adoptAny last looked
+	stamp      atomic.Uint32 // changes under the lock, and is read without it
+	stampsSeen uint32        // the sum of the other shards' stamps when adoptAny last found nothing
 }
 
+// A stamp's low bits are a level, which tells roughly how much its stock has free.
+// The other bits count changes of level.
+//
+// Stamps let restock prove that a refusal is due without locking every shard, which
+// a full heap would do for each call. It may refuse only if there was a moment when
+// the page heap had no room and no shard had a free block of the class. One look at
+// each stock is no proof, as a span can move from one not yet seen to one already seen.
+// So restock compares two looks, one before addSpan fails and one after:
+//
+//  1. A stamp says levelEmpty only if its stock is empty and no span is on its way.
+//     addSpan shows levelPending before it asks for pages, so the shard that took the
+//     last pages is not overlooked. An adopted span is added to its new stock before
+//     it is subtracted from the old one, so it always shows in one of them.
+//  2. A look records only stamps of levelEmpty. For any other it takes that shard's
+//     lock, and then either gets a span or reads the stamp again.
+//  3. A stock that has had a span since it was last empty has a higher stamp. An
+//     addSpan that fails puts the old stamp back, which is sound as it gained nothing.
+//  4. So if two looks give the same sum, each stamp is the same in both, and every
+//     other stock was empty when addSpan failed between them. The caller's own was
+//     empty too, and locked. The first look may be that of an earlier call: stampsSeen
+//     is written and read under the lock, and starts as the sum of the first stamps, 0.
+//
+// restock goes round again only if another shard has gained a span, so goroutines that
+// are all being refused do not keep each other going. The sum wraps, but to hide a change
+// the levels must change an exact multiple of 2³⁰ times, and the harm is one early refusal.
 const (
 	levelEmpty = iota
 	levelSome
@@ -137,9 +160,7 @@ func (h *Heap) restock(sh *shard, class uint8) error {
 		if err == nil || h.adoptAny(sh, class) {
 			return nil
 		}
-		// A span may have moved between shards while adoptAny looked. If no stamp has
-		// changed since its last look, every stock was empty when addSpan failed.
-		if st.stampsSeen == seen {
+		if st.stampsSeen == seen { // step 4 of the argument for stamps
 			return err
 		}
 	}
@@ -202,7 +223,7 @@ func adoptAndUnlock(sh, donor *shard, class uint8) bool {
 		for i := range entries {
 			entries[i].SetKey(e.Key())
 		}
-		to.adjust(int(r.Free) * sizeOf(class)) // before from's, so that adoptAny cannot find both empty
+		to.adjust(int(r.Free) * sizeOf(class)) // before from's: step 1 of the argument for stamps
 		from.adjust(-int(r.Free) * sizeOf(class))
 	}
 	return !to.spans.Empty()

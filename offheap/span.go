@@ -38,6 +38,14 @@ func (b block) handOut() state {
 	return was
 }
 
+// grant hands out b, and says whether its first size bytes may be dirty.
+func (b block) grant(size int) pageheap.Grant {
+	if b.handOut() == stateFresh {
+		size = 0
+	}
+	return pageheap.Grant{Start: b.start, DirtyTo: size}
+}
+
 // spanKey packs a shard and a class, so that one comparison with a cache's key
 // both checks the shard and leaves the class. It is the low half of the key in
 // each of a span's entries, and the high half is the span's number of blocks.
