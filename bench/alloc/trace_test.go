@@ -9,11 +9,11 @@ import (
 	"github.com/quarry/quarry/offheap"
 )
 
-var traceNames = []string{"git", "surfaceflinger", "systemui"}
+var traceNames = []string{"cc1", "git", "perl", "surfaceflinger", "systemui"}
 
 func tracePath(b *testing.B, name string) string {
-	if testing.Short() && name == "surfaceflinger" {
-		b.Skip("the longest trace is left out under -short")
+	if testing.Short() && (name == "surfaceflinger" || name == "perl") {
+		b.Skip("the longest traces are left out under -short")
 	}
 	return data.Path(b, "traces", name+".trace.gz")
 }

@@ -96,11 +96,12 @@ key-value cache, as a geometric mean. Large ones have the sizes of a CDN's, 33 K
 		},
 	}, {
 		"Allocating and freeing blocks",
-		`Every allocation and free of three real programs, zeroed, as geometric means. *modernc* (modernc.org/memory) has no lock, and
+		`Every allocation and free of five real programs, zeroed, as geometric means. *modernc* (modernc.org/memory) has no lock, and
 *mcache* is a ´sync.Pool´ for each size. *-c* is the same loop written in C, and *-cgo* calls C from Go.`,
 		"make,make-gogc400,mcache,modernc,mimalloc-cgo,mimalloc-c",
 		[]jobRow{
 			{"´offheap´: time", "traces", "Trace", "* fill=zeroed", "ns/op", "offheap"},
+			{"an ´offheap.Local´: time", "traces", "Trace", "* fill=zeroed", "ns/op", "offheap-local"},
 			{"´tlsf´: time", "traces", "Trace", "* fill=zeroed", "ns/op", "tlsf"},
 			{"´offheap´: peak RSS", "footprint", "Resident", "*", "peak-B", "offheap"},
 			{"´tlsf´: peak RSS", "footprint", "Resident", "*", "peak-B", "tlsf"},

@@ -61,8 +61,8 @@ const credits = `- The JSON documents are those that the Go project benchmarks e
 - The protobuf messages are traces from Zipkin's test data, also converted to OTLP, and the metrics example of
   opentelemetry-proto (Apache-2.0); the Go compiler's profile (BSD-3-Clause); and the schemas of these and of protobuf.
 - The sizes of cached values are from the cachebench configurations of Meta's CacheLib (Apache-2.0).
-- The surfaceflinger and systemui traces are from the Android Open Source Project's memory_replay (Apache-2.0). The git
-  trace is of "git log -p", recorded with heaptrack.`
+- The surfaceflinger and systemui traces are from the Android Open Source Project's memory_replay (Apache-2.0). The others
+  were recorded with heaptrack: "git log -p", gcc's cc1, and perl running pod2man.`
 
 // cells returns a job's table.
 func (p *page) cells(j job) [][]string {

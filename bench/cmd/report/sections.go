@@ -144,13 +144,13 @@ is reset every 64 blocks, and the experiment freed once it has 8 MiB. *mcache* i
 	charts: []chart{{"latency", "One free and one allocation, among 1,000,000 free blocks", "FreeBlocks", "1000000 *", "p50-ns,p90-ns,p99-ns,p99.9-ns,p99.99-ns", "tlsf,offheap,make,timer", true}},
 }, {
 	name: "traces", title: "Time on real programs",
-	text: `Every allocation, reallocation and free of three programs, replayed by one goroutine on a warm heap, writing the first
+	text: `Every allocation, reallocation and free of five programs, replayed by one goroutine on a warm heap, writing the first
 and last byte of each block. *-cgo* crosses into C for each operation, as a Go program must; *-c* is the same loop written in
-C, the limit. glibc is told to keep its memory, which is its fastest setting. *modernc* (modernc.org/memory) has no lock.
-Quarry's ´Realloc´ zeroes what it adds even where the others need not.`,
-	runs: []run{{"alloc", "Trace/case=*/fill=*/impl=tlsf,offheap,make,make-gogc400,mcache,modernc," + mallocs, "20ms", 5}},
-	ours: "offheap,tlsf", rivals: "make,make-gogc400,mcache,modernc," + mallocs, means: true,
-	ratios: "offheap ÷ mimalloc-c,make ÷ tlsf,tlsf ÷ glibc-c",
+C, the limit. glibc is told to keep its memory, which is its fastest setting. *modernc* (modernc.org/memory) has no lock,
+and nor has *offheap-local*, which is a ´Local´. Quarry's ´Realloc´ zeroes what it adds even where the others need not.`,
+	runs: []run{{"alloc", "Trace/case=*/fill=*/impl=tlsf,offheap,offheap-local,make,make-gogc400,mcache,modernc," + mallocs, "20ms", 5}},
+	ours: "offheap,offheap-local,tlsf", rivals: "make,make-gogc400,mcache,modernc," + mallocs, means: true,
+	ratios: "modernc ÷ offheap-local,offheap ÷ mimalloc-c,make ÷ tlsf,tlsf ÷ glibc-c",
 	charts: []chart{{"trace-time", "One operation, zeroed", "Trace", "* fill=zeroed", "ns/op", "tlsf,offheap,make,modernc,mimalloc-cgo,mimalloc-c", false}},
 }, {
 	name: "footprint", title: "Footprint on real programs",

@@ -47,6 +47,7 @@ type Heap struct {
 var Allocators = []Allocator{
 	{Name: "tlsf", Open: openTLSF},
 	{Name: "offheap", Concurrent: true, Open: openOffheap},
+	{Name: "offheap-local", Open: openLocal},
 	{Name: "make", Concurrent: true, ZeroedOnly: true, Open: openMake},
 	{Name: "make-gogc400", Concurrent: true, ZeroedOnly: true, Open: openRoomyMake},
 	{Name: "mcache", Concurrent: true, Open: openMcache},
@@ -117,6 +118,15 @@ func openOffheap(int64) (*Heap, error) {
 // Offheap returns a Heap that plays on h.
 func Offheap(h *offheap.Heap) *Heap {
 	return goHeap(func(t table) Player { return &offheapPlayer{t, h} }, h.Close)
+}
+
+func openLocal(int64) (*Heap, error) {
+	h, err := offheap.New(offheap.Options{})
+	if err != nil {
+		return nil, err
+	}
+	l := h.Local()
+	return goHeap(func(t table) Player { return &localPlayer{t, l} }, func() error { l.Flush(); return h.Close() }), nil
 }
 
 func openMake(int64) (*Heap, error) {

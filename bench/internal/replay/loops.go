@@ -76,6 +76,38 @@ func (p *offheapPlayer) Play(ops []trace.Op) error {
 	return nil
 }
 
+type localPlayer struct {
+	table
+	heap *offheap.Local
+}
+
+func (p *localPlayer) Play(ops []trace.Op) error {
+	for i := range ops {
+		op := &ops[i]
+		slot, size := &p.slots[op.Slot], int(op.Size)
+		h := p.heap
+		var b []byte
+		var err error
+		switch {
+		case op.Kind == trace.Free:
+			h.Free(*slot)
+			continue
+		case op.Kind == trace.Realloc:
+			b, err = h.Realloc(*slot, size, 0)
+		case p.mode.Zeroed:
+			b, err = h.Alloc(size, op.Align())
+		default:
+			b, err = h.AllocUninit(size, op.Align())
+		}
+		if err != nil {
+			return err
+		}
+		*slot = b
+		p.touch(b)
+	}
+	return nil
+}
+
 type makePlayer struct {
 	table
 }

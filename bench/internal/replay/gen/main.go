@@ -25,8 +25,9 @@ type loop struct {
 const clearTail = "if err == nil && size > len(*slot) { clear(b[len(*slot):]) }"
 
 var loops = []loop{
-	quarryLoop("tlsf"),
-	quarryLoop("offheap"),
+	quarryLoop("tlsf", "*tlsf.Heap"),
+	quarryLoop("offheap", "*offheap.Heap"),
+	quarryLoop("local", "*offheap.Local"),
 	{
 		Name:    "make",
 		Alloc:   "b = make([]byte, size)",
@@ -62,9 +63,9 @@ var loops = []loop{
 	},
 }
 
-func quarryLoop(pkg string) loop {
+func quarryLoop(name, heap string) loop {
 	return loop{
-		Name: pkg, Heap: "*" + pkg + ".Heap",
+		Name: name, Heap: heap,
 		Alloc:   "b, err = h.AllocUninit(size, op.Align())",
 		Zeroed:  "b, err = h.Alloc(size, op.Align())",
 		Realloc: "b, err = h.Realloc(*slot, size, 0)",
