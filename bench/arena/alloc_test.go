@@ -23,6 +23,7 @@ type workload struct {
 	arena    func(a *arena.Arena, rounds int)
 	classic  func(a *classic.Arena, rounds int)
 	slab     func(rounds int) (fill, reset func())
+	memSlab  func(rounds int) (op func())
 	syncPool func(rounds int) (op func())
 }
 
@@ -53,6 +54,7 @@ func (w workload) fresh() []impl {
 	return append([]impl{
 		stateless("heap", func() { w.heap(rounds) }),
 		stateless("arena", once(arena.Options{})),
+		freed(func(a *arena.Arena) { w.arena(a, rounds) }),
 		stateless("untraced", once(arena.Options{Untraced: true})),
 		stateless("classic", func() { w.classic(new(classic.Arena), rounds) }),
 		stateless("slab", func() {
@@ -60,6 +62,17 @@ func (w workload) fresh() []impl {
 			fill()
 		}),
 	}, experimentImpls(w.name, rounds)...)
+}
+
+// freed returns the impl that keeps one arena, and frees it after each use.
+func freed(use func(*arena.Arena)) impl {
+	return impl{"freed", func() func() {
+		a := arena.NewArena()
+		return func() {
+			use(a)
+			a.Free()
+		}
+	}}
 }
 
 // reused returns the impls that keep their memory from one operation to the
@@ -85,6 +98,7 @@ func (w workload) reused() []impl {
 				reset()
 			}
 		}},
+		{"memslab", func() func() { return w.memSlab(rounds) }},
 		{"clear", func() func() {
 			buf := make([]byte, w.allocs()*w.size)
 			return func() { clear(buf) }
@@ -112,7 +126,7 @@ func (w workload) reusedArena(name string, o arena.Options) impl {
 	}}
 }
 
-// BenchmarkFresh fills a new arena and frees it.
+// BenchmarkFresh fills an arena, new or freed before, and frees it.
 func BenchmarkFresh(b *testing.B) {
 	for _, w := range workloads {
 		compare(b, w.name, w.allocs(), w.fresh())
@@ -165,6 +179,7 @@ func BenchmarkUsedOnce(b *testing.B) {
 				arenaNode(a, n)
 				a.Free()
 			}),
+			freed(func(a *arena.Arena) { arenaNode(a, n) }),
 			stateless("untraced", func() {
 				a := arena.NewArenaWith(arena.Options{Untraced: true})
 				arenaNode(a, n)

@@ -4,6 +4,7 @@
 //
 //	heap        the builtin new or make
 //	arena       a default arena
+//	freed       one default arena that is freed after each use
 //	untraced    an arena with Options.Untraced
 //	checked     an arena with Options.Checked
 //	watched     an arena that a Pool watches
@@ -12,7 +13,8 @@
 //	experiment  Go's own arena package; only with GOEXPERIMENT=arenas
 //	classic     the usual untyped arena, which hides pointers from the GC
 //	syncpool    a sync.Pool for each type
-//	slab        &buf[i] in a slice of the right size: the limit for an allocator
+//	slab        &buf[i] in a slice of the right size, with i in a register
+//	memslab     the same with i in memory: the limit for an allocator
 //	clear       no allocation, only the zeroing of as many bytes
 //
 // One operation allocates a batch of values and releases it, so zeroing and

@@ -80,31 +80,31 @@ type (
 var workloads = []workload{
 	{
 		name: "8B", count: 100000, types: 1, size: int(unsafe.Sizeof(*new(int))),
-		heap: heapInt, arena: arenaInt, classic: classicInt, slab: slabInt, syncPool: syncPoolInt,
+		heap: heapInt, arena: arenaInt, classic: classicInt, slab: slabInt, memSlab: memSlabInt, syncPool: syncPoolInt,
 	},
 	{
 		name: "16B", count: 100000, types: 1, size: int(unsafe.Sizeof(*new([2]int))),
-		heap: heapInts2, arena: arenaInts2, classic: classicInts2, slab: slabInts2, syncPool: syncPoolInts2,
+		heap: heapInts2, arena: arenaInts2, classic: classicInts2, slab: slabInts2, memSlab: memSlabInts2, syncPool: syncPoolInts2,
 	},
 	{
 		name: "512B", count: 100000, types: 1, size: int(unsafe.Sizeof(*new([64]int))),
-		heap: heapInts64, arena: arenaInts64, classic: classicInts64, slab: slabInts64, syncPool: syncPoolInts64,
+		heap: heapInts64, arena: arenaInts64, classic: classicInts64, slab: slabInts64, memSlab: memSlabInts64, syncPool: syncPoolInts64,
 	},
 	{
 		name: "8KiB", count: 100000, types: 1, size: int(unsafe.Sizeof(*new([1024]int))),
-		heap: heapInts1024, arena: arenaInts1024, classic: classicInts1024, slab: slabInts1024, syncPool: syncPoolInts1024,
+		heap: heapInts1024, arena: arenaInts1024, classic: classicInts1024, slab: slabInts1024, memSlab: memSlabInts1024, syncPool: syncPoolInts1024,
 	},
 	{
 		name: "1MiB", count: 100, types: 1, size: int(unsafe.Sizeof(*new([1 << 20]byte))),
-		heap: heapMiB, arena: arenaMiB, classic: classicMiB, slab: slabMiB, syncPool: syncPoolMiB,
+		heap: heapMiB, arena: arenaMiB, classic: classicMiB, slab: slabMiB, memSlab: memSlabMiB, syncPool: syncPoolMiB,
 	},
 	{
 		name: "node", count: 100000, types: 1, size: int(unsafe.Sizeof(*new(node))),
-		heap: heapNode, arena: arenaNode, classic: classicNode, slab: slabNode, syncPool: syncPoolNode,
+		heap: heapNode, arena: arenaNode, classic: classicNode, slab: slabNode, memSlab: memSlabNode, syncPool: syncPoolNode,
 	},
 	{
 		name: "64types", count: 100000, types: 64, size: int(unsafe.Sizeof(*new(mixed0))),
-		heap: heapMixed, arena: arenaMixed, classic: classicMixed, slab: slabMixed, syncPool: syncPoolMixed,
+		heap: heapMixed, arena: arenaMixed, classic: classicMixed, slab: slabMixed, memSlab: memSlabMixed, syncPool: syncPoolMixed,
 	},
 }
 
@@ -140,6 +140,23 @@ func slabInt(rounds int) (fill, reset func()) {
 		clear(buf0)
 	}
 	return fill, reset
+}
+
+func memSlabInt(rounds int) (op func()) {
+	s := new(struct {
+		buf0  []int
+		used0 int
+	})
+	s.buf0 = make([]int, rounds)
+	return func() {
+		for range rounds {
+			p0 := &s.buf0[s.used0]
+			s.used0++
+			sink = unsafe.Pointer(p0)
+		}
+		clear(s.buf0)
+		s.used0 = 0
+	}
 }
 
 func syncPoolInt(rounds int) (op func()) {
@@ -190,6 +207,23 @@ func slabInts2(rounds int) (fill, reset func()) {
 	return fill, reset
 }
 
+func memSlabInts2(rounds int) (op func()) {
+	s := new(struct {
+		buf0  [][2]int
+		used0 int
+	})
+	s.buf0 = make([][2]int, rounds)
+	return func() {
+		for range rounds {
+			p0 := &s.buf0[s.used0]
+			s.used0++
+			sink = unsafe.Pointer(p0)
+		}
+		clear(s.buf0)
+		s.used0 = 0
+	}
+}
+
 func syncPoolInts2(rounds int) (op func()) {
 	pool0, live0 := &sync.Pool{New: func() any { return new([2]int) }}, make([]*[2]int, rounds)
 	return func() {
@@ -236,6 +270,23 @@ func slabInts64(rounds int) (fill, reset func()) {
 		clear(buf0)
 	}
 	return fill, reset
+}
+
+func memSlabInts64(rounds int) (op func()) {
+	s := new(struct {
+		buf0  [][64]int
+		used0 int
+	})
+	s.buf0 = make([][64]int, rounds)
+	return func() {
+		for range rounds {
+			p0 := &s.buf0[s.used0]
+			s.used0++
+			sink = unsafe.Pointer(p0)
+		}
+		clear(s.buf0)
+		s.used0 = 0
+	}
 }
 
 func syncPoolInts64(rounds int) (op func()) {
@@ -286,6 +337,23 @@ func slabInts1024(rounds int) (fill, reset func()) {
 	return fill, reset
 }
 
+func memSlabInts1024(rounds int) (op func()) {
+	s := new(struct {
+		buf0  [][1024]int
+		used0 int
+	})
+	s.buf0 = make([][1024]int, rounds)
+	return func() {
+		for range rounds {
+			p0 := &s.buf0[s.used0]
+			s.used0++
+			sink = unsafe.Pointer(p0)
+		}
+		clear(s.buf0)
+		s.used0 = 0
+	}
+}
+
 func syncPoolInts1024(rounds int) (op func()) {
 	pool0, live0 := &sync.Pool{New: func() any { return new([1024]int) }}, make([]*[1024]int, rounds)
 	return func() {
@@ -334,6 +402,23 @@ func slabMiB(rounds int) (fill, reset func()) {
 	return fill, reset
 }
 
+func memSlabMiB(rounds int) (op func()) {
+	s := new(struct {
+		buf0  [][1 << 20]byte
+		used0 int
+	})
+	s.buf0 = make([][1 << 20]byte, rounds)
+	return func() {
+		for range rounds {
+			p0 := &s.buf0[s.used0]
+			s.used0++
+			sink = unsafe.Pointer(p0)
+		}
+		clear(s.buf0)
+		s.used0 = 0
+	}
+}
+
 func syncPoolMiB(rounds int) (op func()) {
 	pool0, live0 := &sync.Pool{New: func() any { return new([1 << 20]byte) }}, make([]*[1 << 20]byte, rounds)
 	return func() {
@@ -380,6 +465,23 @@ func slabNode(rounds int) (fill, reset func()) {
 		clear(buf0)
 	}
 	return fill, reset
+}
+
+func memSlabNode(rounds int) (op func()) {
+	s := new(struct {
+		buf0  []node
+		used0 int
+	})
+	s.buf0 = make([]node, rounds)
+	return func() {
+		for range rounds {
+			p0 := &s.buf0[s.used0]
+			s.used0++
+			sink = unsafe.Pointer(p0)
+		}
+		clear(s.buf0)
+		s.used0 = 0
+	}
 }
 
 func syncPoolNode(rounds int) (op func()) {
@@ -806,6 +908,527 @@ func slabMixed(rounds int) (fill, reset func()) {
 		clear(buf63)
 	}
 	return fill, reset
+}
+
+func memSlabMixed(rounds int) (op func()) {
+	s := new(struct {
+		buf0   []mixed0
+		used0  int
+		buf1   []mixed1
+		used1  int
+		buf2   []mixed2
+		used2  int
+		buf3   []mixed3
+		used3  int
+		buf4   []mixed4
+		used4  int
+		buf5   []mixed5
+		used5  int
+		buf6   []mixed6
+		used6  int
+		buf7   []mixed7
+		used7  int
+		buf8   []mixed8
+		used8  int
+		buf9   []mixed9
+		used9  int
+		buf10  []mixed10
+		used10 int
+		buf11  []mixed11
+		used11 int
+		buf12  []mixed12
+		used12 int
+		buf13  []mixed13
+		used13 int
+		buf14  []mixed14
+		used14 int
+		buf15  []mixed15
+		used15 int
+		buf16  []mixed16
+		used16 int
+		buf17  []mixed17
+		used17 int
+		buf18  []mixed18
+		used18 int
+		buf19  []mixed19
+		used19 int
+		buf20  []mixed20
+		used20 int
+		buf21  []mixed21
+		used21 int
+		buf22  []mixed22
+		used22 int
+		buf23  []mixed23
+		used23 int
+		buf24  []mixed24
+		used24 int
+		buf25  []mixed25
+		used25 int
+		buf26  []mixed26
+		used26 int
+		buf27  []mixed27
+		used27 int
+		buf28  []mixed28
+		used28 int
+		buf29  []mixed29
+		used29 int
+		buf30  []mixed30
+		used30 int
+		buf31  []mixed31
+		used31 int
+		buf32  []mixed32
+		used32 int
+		buf33  []mixed33
+		used33 int
+		buf34  []mixed34
+		used34 int
+		buf35  []mixed35
+		used35 int
+		buf36  []mixed36
+		used36 int
+		buf37  []mixed37
+		used37 int
+		buf38  []mixed38
+		used38 int
+		buf39  []mixed39
+		used39 int
+		buf40  []mixed40
+		used40 int
+		buf41  []mixed41
+		used41 int
+		buf42  []mixed42
+		used42 int
+		buf43  []mixed43
+		used43 int
+		buf44  []mixed44
+		used44 int
+		buf45  []mixed45
+		used45 int
+		buf46  []mixed46
+		used46 int
+		buf47  []mixed47
+		used47 int
+		buf48  []mixed48
+		used48 int
+		buf49  []mixed49
+		used49 int
+		buf50  []mixed50
+		used50 int
+		buf51  []mixed51
+		used51 int
+		buf52  []mixed52
+		used52 int
+		buf53  []mixed53
+		used53 int
+		buf54  []mixed54
+		used54 int
+		buf55  []mixed55
+		used55 int
+		buf56  []mixed56
+		used56 int
+		buf57  []mixed57
+		used57 int
+		buf58  []mixed58
+		used58 int
+		buf59  []mixed59
+		used59 int
+		buf60  []mixed60
+		used60 int
+		buf61  []mixed61
+		used61 int
+		buf62  []mixed62
+		used62 int
+		buf63  []mixed63
+		used63 int
+	})
+	s.buf0 = make([]mixed0, rounds)
+	s.buf1 = make([]mixed1, rounds)
+	s.buf2 = make([]mixed2, rounds)
+	s.buf3 = make([]mixed3, rounds)
+	s.buf4 = make([]mixed4, rounds)
+	s.buf5 = make([]mixed5, rounds)
+	s.buf6 = make([]mixed6, rounds)
+	s.buf7 = make([]mixed7, rounds)
+	s.buf8 = make([]mixed8, rounds)
+	s.buf9 = make([]mixed9, rounds)
+	s.buf10 = make([]mixed10, rounds)
+	s.buf11 = make([]mixed11, rounds)
+	s.buf12 = make([]mixed12, rounds)
+	s.buf13 = make([]mixed13, rounds)
+	s.buf14 = make([]mixed14, rounds)
+	s.buf15 = make([]mixed15, rounds)
+	s.buf16 = make([]mixed16, rounds)
+	s.buf17 = make([]mixed17, rounds)
+	s.buf18 = make([]mixed18, rounds)
+	s.buf19 = make([]mixed19, rounds)
+	s.buf20 = make([]mixed20, rounds)
+	s.buf21 = make([]mixed21, rounds)
+	s.buf22 = make([]mixed22, rounds)
+	s.buf23 = make([]mixed23, rounds)
+	s.buf24 = make([]mixed24, rounds)
+	s.buf25 = make([]mixed25, rounds)
+	s.buf26 = make([]mixed26, rounds)
+	s.buf27 = make([]mixed27, rounds)
+	s.buf28 = make([]mixed28, rounds)
+	s.buf29 = make([]mixed29, rounds)
+	s.buf30 = make([]mixed30, rounds)
+	s.buf31 = make([]mixed31, rounds)
+	s.buf32 = make([]mixed32, rounds)
+	s.buf33 = make([]mixed33, rounds)
+	s.buf34 = make([]mixed34, rounds)
+	s.buf35 = make([]mixed35, rounds)
+	s.buf36 = make([]mixed36, rounds)
+	s.buf37 = make([]mixed37, rounds)
+	s.buf38 = make([]mixed38, rounds)
+	s.buf39 = make([]mixed39, rounds)
+	s.buf40 = make([]mixed40, rounds)
+	s.buf41 = make([]mixed41, rounds)
+	s.buf42 = make([]mixed42, rounds)
+	s.buf43 = make([]mixed43, rounds)
+	s.buf44 = make([]mixed44, rounds)
+	s.buf45 = make([]mixed45, rounds)
+	s.buf46 = make([]mixed46, rounds)
+	s.buf47 = make([]mixed47, rounds)
+	s.buf48 = make([]mixed48, rounds)
+	s.buf49 = make([]mixed49, rounds)
+	s.buf50 = make([]mixed50, rounds)
+	s.buf51 = make([]mixed51, rounds)
+	s.buf52 = make([]mixed52, rounds)
+	s.buf53 = make([]mixed53, rounds)
+	s.buf54 = make([]mixed54, rounds)
+	s.buf55 = make([]mixed55, rounds)
+	s.buf56 = make([]mixed56, rounds)
+	s.buf57 = make([]mixed57, rounds)
+	s.buf58 = make([]mixed58, rounds)
+	s.buf59 = make([]mixed59, rounds)
+	s.buf60 = make([]mixed60, rounds)
+	s.buf61 = make([]mixed61, rounds)
+	s.buf62 = make([]mixed62, rounds)
+	s.buf63 = make([]mixed63, rounds)
+	return func() {
+		for range rounds {
+			p0 := &s.buf0[s.used0]
+			s.used0++
+			sink = unsafe.Pointer(p0)
+			p1 := &s.buf1[s.used1]
+			s.used1++
+			sink = unsafe.Pointer(p1)
+			p2 := &s.buf2[s.used2]
+			s.used2++
+			sink = unsafe.Pointer(p2)
+			p3 := &s.buf3[s.used3]
+			s.used3++
+			sink = unsafe.Pointer(p3)
+			p4 := &s.buf4[s.used4]
+			s.used4++
+			sink = unsafe.Pointer(p4)
+			p5 := &s.buf5[s.used5]
+			s.used5++
+			sink = unsafe.Pointer(p5)
+			p6 := &s.buf6[s.used6]
+			s.used6++
+			sink = unsafe.Pointer(p6)
+			p7 := &s.buf7[s.used7]
+			s.used7++
+			sink = unsafe.Pointer(p7)
+			p8 := &s.buf8[s.used8]
+			s.used8++
+			sink = unsafe.Pointer(p8)
+			p9 := &s.buf9[s.used9]
+			s.used9++
+			sink = unsafe.Pointer(p9)
+			p10 := &s.buf10[s.used10]
+			s.used10++
+			sink = unsafe.Pointer(p10)
+			p11 := &s.buf11[s.used11]
+			s.used11++
+			sink = unsafe.Pointer(p11)
+			p12 := &s.buf12[s.used12]
+			s.used12++
+			sink = unsafe.Pointer(p12)
+			p13 := &s.buf13[s.used13]
+			s.used13++
+			sink = unsafe.Pointer(p13)
+			p14 := &s.buf14[s.used14]
+			s.used14++
+			sink = unsafe.Pointer(p14)
+			p15 := &s.buf15[s.used15]
+			s.used15++
+			sink = unsafe.Pointer(p15)
+			p16 := &s.buf16[s.used16]
+			s.used16++
+			sink = unsafe.Pointer(p16)
+			p17 := &s.buf17[s.used17]
+			s.used17++
+			sink = unsafe.Pointer(p17)
+			p18 := &s.buf18[s.used18]
+			s.used18++
+			sink = unsafe.Pointer(p18)
+			p19 := &s.buf19[s.used19]
+			s.used19++
+			sink = unsafe.Pointer(p19)
+			p20 := &s.buf20[s.used20]
+			s.used20++
+			sink = unsafe.Pointer(p20)
+			p21 := &s.buf21[s.used21]
+			s.used21++
+			sink = unsafe.Pointer(p21)
+			p22 := &s.buf22[s.used22]
+			s.used22++
+			sink = unsafe.Pointer(p22)
+			p23 := &s.buf23[s.used23]
+			s.used23++
+			sink = unsafe.Pointer(p23)
+			p24 := &s.buf24[s.used24]
+			s.used24++
+			sink = unsafe.Pointer(p24)
+			p25 := &s.buf25[s.used25]
+			s.used25++
+			sink = unsafe.Pointer(p25)
+			p26 := &s.buf26[s.used26]
+			s.used26++
+			sink = unsafe.Pointer(p26)
+			p27 := &s.buf27[s.used27]
+			s.used27++
+			sink = unsafe.Pointer(p27)
+			p28 := &s.buf28[s.used28]
+			s.used28++
+			sink = unsafe.Pointer(p28)
+			p29 := &s.buf29[s.used29]
+			s.used29++
+			sink = unsafe.Pointer(p29)
+			p30 := &s.buf30[s.used30]
+			s.used30++
+			sink = unsafe.Pointer(p30)
+			p31 := &s.buf31[s.used31]
+			s.used31++
+			sink = unsafe.Pointer(p31)
+			p32 := &s.buf32[s.used32]
+			s.used32++
+			sink = unsafe.Pointer(p32)
+			p33 := &s.buf33[s.used33]
+			s.used33++
+			sink = unsafe.Pointer(p33)
+			p34 := &s.buf34[s.used34]
+			s.used34++
+			sink = unsafe.Pointer(p34)
+			p35 := &s.buf35[s.used35]
+			s.used35++
+			sink = unsafe.Pointer(p35)
+			p36 := &s.buf36[s.used36]
+			s.used36++
+			sink = unsafe.Pointer(p36)
+			p37 := &s.buf37[s.used37]
+			s.used37++
+			sink = unsafe.Pointer(p37)
+			p38 := &s.buf38[s.used38]
+			s.used38++
+			sink = unsafe.Pointer(p38)
+			p39 := &s.buf39[s.used39]
+			s.used39++
+			sink = unsafe.Pointer(p39)
+			p40 := &s.buf40[s.used40]
+			s.used40++
+			sink = unsafe.Pointer(p40)
+			p41 := &s.buf41[s.used41]
+			s.used41++
+			sink = unsafe.Pointer(p41)
+			p42 := &s.buf42[s.used42]
+			s.used42++
+			sink = unsafe.Pointer(p42)
+			p43 := &s.buf43[s.used43]
+			s.used43++
+			sink = unsafe.Pointer(p43)
+			p44 := &s.buf44[s.used44]
+			s.used44++
+			sink = unsafe.Pointer(p44)
+			p45 := &s.buf45[s.used45]
+			s.used45++
+			sink = unsafe.Pointer(p45)
+			p46 := &s.buf46[s.used46]
+			s.used46++
+			sink = unsafe.Pointer(p46)
+			p47 := &s.buf47[s.used47]
+			s.used47++
+			sink = unsafe.Pointer(p47)
+			p48 := &s.buf48[s.used48]
+			s.used48++
+			sink = unsafe.Pointer(p48)
+			p49 := &s.buf49[s.used49]
+			s.used49++
+			sink = unsafe.Pointer(p49)
+			p50 := &s.buf50[s.used50]
+			s.used50++
+			sink = unsafe.Pointer(p50)
+			p51 := &s.buf51[s.used51]
+			s.used51++
+			sink = unsafe.Pointer(p51)
+			p52 := &s.buf52[s.used52]
+			s.used52++
+			sink = unsafe.Pointer(p52)
+			p53 := &s.buf53[s.used53]
+			s.used53++
+			sink = unsafe.Pointer(p53)
+			p54 := &s.buf54[s.used54]
+			s.used54++
+			sink = unsafe.Pointer(p54)
+			p55 := &s.buf55[s.used55]
+			s.used55++
+			sink = unsafe.Pointer(p55)
+			p56 := &s.buf56[s.used56]
+			s.used56++
+			sink = unsafe.Pointer(p56)
+			p57 := &s.buf57[s.used57]
+			s.used57++
+			sink = unsafe.Pointer(p57)
+			p58 := &s.buf58[s.used58]
+			s.used58++
+			sink = unsafe.Pointer(p58)
+			p59 := &s.buf59[s.used59]
+			s.used59++
+			sink = unsafe.Pointer(p59)
+			p60 := &s.buf60[s.used60]
+			s.used60++
+			sink = unsafe.Pointer(p60)
+			p61 := &s.buf61[s.used61]
+			s.used61++
+			sink = unsafe.Pointer(p61)
+			p62 := &s.buf62[s.used62]
+			s.used62++
+			sink = unsafe.Pointer(p62)
+			p63 := &s.buf63[s.used63]
+			s.used63++
+			sink = unsafe.Pointer(p63)
+		}
+		clear(s.buf0)
+		s.used0 = 0
+		clear(s.buf1)
+		s.used1 = 0
+		clear(s.buf2)
+		s.used2 = 0
+		clear(s.buf3)
+		s.used3 = 0
+		clear(s.buf4)
+		s.used4 = 0
+		clear(s.buf5)
+		s.used5 = 0
+		clear(s.buf6)
+		s.used6 = 0
+		clear(s.buf7)
+		s.used7 = 0
+		clear(s.buf8)
+		s.used8 = 0
+		clear(s.buf9)
+		s.used9 = 0
+		clear(s.buf10)
+		s.used10 = 0
+		clear(s.buf11)
+		s.used11 = 0
+		clear(s.buf12)
+		s.used12 = 0
+		clear(s.buf13)
+		s.used13 = 0
+		clear(s.buf14)
+		s.used14 = 0
+		clear(s.buf15)
+		s.used15 = 0
+		clear(s.buf16)
+		s.used16 = 0
+		clear(s.buf17)
+		s.used17 = 0
+		clear(s.buf18)
+		s.used18 = 0
+		clear(s.buf19)
+		s.used19 = 0
+		clear(s.buf20)
+		s.used20 = 0
+		clear(s.buf21)
+		s.used21 = 0
+		clear(s.buf22)
+		s.used22 = 0
+		clear(s.buf23)
+		s.used23 = 0
+		clear(s.buf24)
+		s.used24 = 0
+		clear(s.buf25)
+		s.used25 = 0
+		clear(s.buf26)
+		s.used26 = 0
+		clear(s.buf27)
+		s.used27 = 0
+		clear(s.buf28)
+		s.used28 = 0
+		clear(s.buf29)
+		s.used29 = 0
+		clear(s.buf30)
+		s.used30 = 0
+		clear(s.buf31)
+		s.used31 = 0
+		clear(s.buf32)
+		s.used32 = 0
+		clear(s.buf33)
+		s.used33 = 0
+		clear(s.buf34)
+		s.used34 = 0
+		clear(s.buf35)
+		s.used35 = 0
+		clear(s.buf36)
+		s.used36 = 0
+		clear(s.buf37)
+		s.used37 = 0
+		clear(s.buf38)
+		s.used38 = 0
+		clear(s.buf39)
+		s.used39 = 0
+		clear(s.buf40)
+		s.used40 = 0
+		clear(s.buf41)
+		s.used41 = 0
+		clear(s.buf42)
+		s.used42 = 0
+		clear(s.buf43)
+		s.used43 = 0
+		clear(s.buf44)
+		s.used44 = 0
+		clear(s.buf45)
+		s.used45 = 0
+		clear(s.buf46)
+		s.used46 = 0
+		clear(s.buf47)
+		s.used47 = 0
+		clear(s.buf48)
+		s.used48 = 0
+		clear(s.buf49)
+		s.used49 = 0
+		clear(s.buf50)
+		s.used50 = 0
+		clear(s.buf51)
+		s.used51 = 0
+		clear(s.buf52)
+		s.used52 = 0
+		clear(s.buf53)
+		s.used53 = 0
+		clear(s.buf54)
+		s.used54 = 0
+		clear(s.buf55)
+		s.used55 = 0
+		clear(s.buf56)
+		s.used56 = 0
+		clear(s.buf57)
+		s.used57 = 0
+		clear(s.buf58)
+		s.used58 = 0
+		clear(s.buf59)
+		s.used59 = 0
+		clear(s.buf60)
+		s.used60 = 0
+		clear(s.buf61)
+		s.used61 = 0
+		clear(s.buf62)
+		s.used62 = 0
+		clear(s.buf63)
+		s.used63 = 0
+	}
 }
 
 func syncPoolMixed(rounds int) (op func()) {

@@ -32,7 +32,7 @@ var treeImpls = append([]treeImpl{
 		return planter{func(depth int) *node { return classicTree(a, depth) }, func(*node) { a.Reset() }}
 	}},
 	{"syncpool", func(int) planter { return planter{syncPoolTree, putTree} }},
-	{"slab", func(maxDepth int) planter {
+	{"memslab", func(maxDepth int) planter {
 		s := &nodeSlab{buf: make([]node, treeSize(maxDepth))}
 		return planter{s.tree, func(*node) {
 			clear(s.buf[:s.used])
@@ -187,7 +187,7 @@ func BenchmarkGCCycle(b *testing.B) {
 			depth++
 		}
 		for _, im := range treeImpls {
-			if im.name == "syncpool" || im.name == "slab" {
+			if im.name == "syncpool" || im.name == "memslab" {
 				continue // to the GC these are the heap and the default arena again
 			}
 			b.Run(fmt.Sprintf("case=%dMiB/impl=%s", mib, im.name), func(b *testing.B) {

@@ -22,6 +22,7 @@ func BenchmarkThirtyTypesOnce(b *testing.B) {
 		compare(b, strconv.Itoa(each)+"each", 30*each, []impl{
 			stateless("heap", func() { heapSyntax(each) }),
 			stateless("arena", func() { arenaSyntax(arena.NewArena(), each) }),
+			freed(func(a *arena.Arena) { arenaSyntax(a, each) }),
 		})
 	}
 }
