@@ -3,6 +3,8 @@ package arenajson_test
 import (
 	"errors"
 	"fmt"
+	"io"
+	"log"
 	"strings"
 
 	"github.com/quarry/quarry"
@@ -34,14 +36,61 @@ func Example() {
 	// Alan [{5}]
 }
 
-func ExampleUnmarshalRead() {
+func ExampleDecoder() {
+	lines := strings.NewReader(`{"host": "db1", "load": [0.5, 0.75]}
+{"host": "db2", "load": [2]}
+`)
+	a := arena.NewArena()
+	dec := arenajson.NewDecoder(a, lines)
+	for {
+		var sample struct {
+			Host string
+			Load []float64
+		}
+		if err := dec.Decode(&sample); err == io.EOF {
+			break
+		} else if err != nil {
+			log.Fatal(err)
+		}
+		fmt.Println(sample.Host, sample.Load)
+		a.Reset() // the next line reuses this one's memory
+	}
+	// Output:
+	// db1 [0.5 0.75]
+	// db2 [2]
+}
+
+func ExampleDecoder_Token() {
+	a := arena.NewArena()
+	dec := arenajson.NewDecoder(a, strings.NewReader(`[[1, 2], [3], []]`))
+	if _, err := dec.Token(); err != nil { // the opening bracket
+		log.Fatal(err)
+	}
+	for dec.More() {
+		var row []int
+		if err := dec.Decode(&row); err != nil {
+			log.Fatal(err)
+		}
+		fmt.Println(row)
+		a.Reset()
+	}
+	if _, err := dec.Token(); err != nil { // the closing one, which a cut stream lacks
+		log.Fatal(err)
+	}
+	// Output:
+	// [1 2]
+	// [3]
+	// []
+}
+
+func ExampleDecoder_limit() {
 	type Page struct{ Text [1024]byte }
 	// A short body can ask for a lot of memory: these 30 kB for 10 MB.
 	body := strings.NewReader("[" + strings.Repeat("{},", 10_000) + "{}]")
 
 	a := arena.NewArenaWith(arena.Options{Limit: 1 << 20})
 	var pages []Page
-	err := arenajson.UnmarshalRead(a, body, &pages)
+	err := arenajson.NewDecoder(a, body).Decode(&pages)
 	fmt.Println(errors.Is(err, quarry.ErrLimit), len(pages))
 	// Output: true 0
 }

@@ -2,7 +2,6 @@ package arenajson
 
 import (
 	"bytes"
-	"encoding/json"
 	"io"
 
 	"github.com/quarry/quarry/arena"
@@ -11,11 +10,12 @@ import (
 )
 
 // A Decoder reads JSON values from a stream, with the values, errors and offsets
-// of [json.Decoder]. Its buffer is its own, so the arena may be reset between any
-// two calls. It is for one goroutine at a time.
+// of [encoding/json.Decoder]. Its buffer is its own, so the arena may be reset
+// between any two calls. It is for one goroutine at a time.
 type Decoder struct {
 	// The methods deal only with sound input, asked for in a sound order. At
 	// anything else they call handOver, and std reads the rest of the stream.
+	// Below, v1 is encoding/json up to Go 1.26, and v2 is the one after it.
 	std *standardStream
 
 	arena   *arena.Arena
@@ -29,38 +29,9 @@ type Decoder struct {
 	misses  int   // how often guessEnd was wrong
 }
 
-// A gap is a position between two tokens.
-type gap uint8
-
-const (
-	topLevel gap = iota
-	arrayStart
-	afterElement
-	objectStart
-	afterKey
-	afterMember
-)
-
-// gaps holds the grammar of a stream.
-var gaps = [...]struct {
-	separator byte   // what must come before the next key or value
-	closer    byte   // what may come instead
-	next      gap    // the gap after that key or value
-	example   string // a text that leads from outside the array or object to this gap
-}{
-	topLevel:     {0, 0, topLevel, ``},
-	arrayStart:   {0, ']', afterElement, `[`},
-	afterElement: {',', ']', afterElement, `[[]`},
-	objectStart:  {0, '}', afterKey, `{`},
-	afterKey:     {':', 0, afterMember, `{""`},
-	afterMember:  {',', '}', afterKey, `{"":[]`},
-}
-
-func (p gap) wantsKey() bool { return gaps[p].next == afterKey }
-
 // NewDecoder returns a decoder that reads from r, and puts values in a, or on the
-// heap if a is nil. It may read beyond the values that are asked for, but never
-// waits for more than they need.
+// heap if a is nil. It may read beyond the values that are asked for, but waits
+// for more only when encoding/json's decoder would.
 func NewDecoder(a *arena.Arena, r io.Reader) *Decoder { return Options{}.NewDecoder(a, r) }
 
 // NewDecoder is like the function [NewDecoder], with the options o.
@@ -81,7 +52,7 @@ func (d *Decoder) DisallowUnknownFields() { d.options.DisallowUnknownFields = tr
 // The same holds for a value that reaches the arena's Limit while it is stored.
 // But a value whose text, with the white space before it, is longer than the Limit
 // is not read to its end, so every later call fails too. Both errors match
-// [quarry.ErrLimit].
+// quarry.ErrLimit.
 func (d *Decoder) Decode(v any) error {
 	if d.gap.wantsKey() {
 		d.handOver() // v1 refuses at once, and v2 decodes the key
@@ -118,26 +89,31 @@ func (d *Decoder) Decode(v any) error {
 // wrong guess is a syntax error, which leaves the destination alone. But it wastes
 // memory in the arena, so there is no guessing under a Limit.
 func (d *Decoder) guessEnd(start int) int {
-	text, first := d.in.unread(), d.in.offset() == 0
-	if text[start]|0x20 != '{' || d.gap != topLevel || d.in.limit > 0 || d.misses > 1 || !first && (start == 0 || text[start-1] != '\n') {
+	text := d.in.unread()
+	if !opens(text[start]) || d.gap != topLevel || d.in.limit > 0 || d.misses == maxMisses {
 		return 0
 	}
-	closer := text[start] + ('}' - '{') // also ']' - '['
-	line := text
-	if n := bytes.IndexByte(text[start:], '\n'); n >= 0 && (n > 2 || !first) {
-		line = text[:start+n]
-	} else if !first {
-		return 0
+	first := d.in.offset() == 0
+	if !first && (start == 0 || text[start-1] != '\n') {
+		return 0 // so that no line is searched twice
 	}
-	end := len(line)
-	for isSpace(line[end-1]) {
+	end := start + bytes.IndexByte(text[start:], '\n')
+	if first && end <= start+len("{\r") { // a body with no line break, or an indented one
+		end = len(text)
+	}
+	for end > start && isSpace(text[end-1]) {
 		end--
 	}
-	if line[end-1] != closer {
+	if end <= start || text[end-1] != text[start]+('}'-'{') { // also ']' - '['
 		return 0
 	}
 	return end
 }
+
+// maxMisses is how many wrong guesses show that a stream is not JSON lines.
+const maxMisses = 2
+
+func opens(c byte) bool { return c == '{' || c == '[' }
 
 func isSpace(c byte) bool { return c == ' ' || c == '\n' || c == '\r' || c == '\t' }
 
@@ -153,57 +129,8 @@ func (d *Decoder) unmarshal(text []byte, v any, valid bool) error {
 	return err
 }
 
-// Token returns the next token, as [json.Decoder.Token] does. Tokens are ordinary
-// Go values, which outlive the arena whatever the options.
-func (d *Decoder) Token() (json.Token, error) {
-	switch _, start, c := d.nextToken(); {
-	case c == 0:
-	case c == gaps[d.gap].closer:
-		d.take(start+1, start+1)
-		last := len(d.outer) - 1
-		d.gap, d.outer = gaps[d.outer[last]].next, d.outer[:last]
-		return json.Delim(c), nil
-	case c == '[' || c == '{':
-		if len(d.outer) < scan.MaxDepth {
-			d.outer = append(d.outer, d.gap)
-			d.take(start+1, start+1)
-			if d.gap = arrayStart; c == '{' {
-				d.gap = objectStart
-			}
-			return json.Delim(c), nil
-		}
-	default:
-		if end := d.valueEnd(start); end > 0 {
-			var token any
-			if (Options{UseNumber: d.options.UseNumber}).Unmarshal(nil, d.in.unread()[start:end], &token) == nil {
-				d.take(start, end)
-				return token, nil
-			}
-		}
-	}
-	return d.handOver().token(d.options.UseNumber)
-}
-
-// More reports whether the current array or object, or the stream, has another
-// element, as [json.Decoder.More] does. It is true once the text has passed the
-// Limit, so that the next call can report that.
-func (d *Decoder) More() bool {
-	if fields.OnV2 { // which looks beyond a comma
-		if _, _, c := d.nextToken(); c != 0 {
-			d.peeked = true
-			return c != ']' && c != '}'
-		}
-	} else if d.std == nil {
-		if space, c := d.in.skipSpace(0); c != 0 {
-			d.in.pos += space
-			return c != ']' && c != '}'
-		}
-	}
-	return d.handOver().more()
-}
-
 // InputOffset returns how many bytes of the stream lie before the decoder's
-// position, as [json.Decoder.InputOffset] does.
+// position, as [encoding/json.Decoder.InputOffset] does.
 func (d *Decoder) InputOffset() int64 {
 	if d.std != nil {
 		return d.std.inputOffset()
@@ -226,35 +153,11 @@ func (d *Decoder) Buffered() io.Reader {
 	return bytes.NewReader(in.unread())
 }
 
-// nextToken finds the next token's first byte c, at start in the unread bytes.
-// Any separator before it ends at from. If the token cannot be read or may not
-// stand here, or the stream has been handed over, c is 0.
-func (d *Decoder) nextToken() (from, start int, c byte) {
-	if d.std != nil {
-		return 0, 0, 0
-	}
-	rule := &gaps[d.gap]
-	if start, c = d.in.skipSpace(0); c == rule.closer {
-		return 0, start, c
-	}
-	if rule.separator != 0 {
-		if c != rule.separator {
-			return 0, 0, 0
-		}
-		from = start + 1
-		start, c = d.in.skipSpace(from)
-	}
-	if c == ']' || c == '}' || c == ',' || c == ':' || c != '"' && d.gap.wantsKey() {
-		return 0, 0, 0
-	}
-	return from, start, c
-}
-
 // valueEnd reads the whole value at start, and returns its end in the unread
 // bytes. That is negative if the value is malformed or cannot be read.
 func (d *Decoder) valueEnd(start int) int {
 	// v1 ends even a string or a literal only at the byte after it.
-	needsNext := !fields.OnV2 && d.in.unread()[start]|0x20 != '{'
+	needsNext := !fields.OnV2 && !opens(d.in.unread()[start])
 	cursor := scan.NewCursor(scan.MinLen+start, len(d.outer))
 	end := cursor.Resume(d.in.padded())
 	for end == scan.Cut && d.in.fill() {

@@ -23,7 +23,7 @@ type streamBuffer struct {
 	total  int64   // how many bytes r has given
 	pooled *[]byte // the pool's handle for bytes; nil if they are not to go back
 
-	err     error // from r, and not reported yet
+	err     error // from r; if it came with bytes, it waits until those are used
 	refused error // the reason why no more will be read
 }
 
@@ -31,6 +31,8 @@ const (
 	minStreamBuffer = 4 << 10
 	// maxReadAhead is the size to which a buffer grows just because reads fill it.
 	maxReadAhead = 64 << 10
+	// maxPooledBuffer bounds what an idle stream may inherit from a busy one.
+	maxPooledBuffer = 1 << 20
 )
 
 var streamBuffers = sync.Pool{New: func() any { return new([]byte) }}
@@ -79,6 +81,7 @@ func (b *streamBuffer) fill() bool {
 			return true
 		}
 	}
+	b.rest()
 	return false
 }
 
@@ -104,7 +107,11 @@ func (b *streamBuffer) rest() {
 	if b.pooled == nil || n > len("\r\n") || string(b.unread()) != "\r\n"[2-n:] {
 		return
 	}
-	if cap(b.bytes) <= maxReadAhead+4*len(b.bytes) { // a large buffer is kept while values need it
+	switch {
+	case cap(b.bytes) > maxReadAhead+4*len(b.bytes): // it is larger than the values need now
+	case cap(b.bytes) > maxPooledBuffer:
+		return
+	default:
 		*b.pooled = b.bytes
 		streamBuffers.Put(b.pooled)
 	}

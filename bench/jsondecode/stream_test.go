@@ -35,10 +35,12 @@ func lines() []workload {
 	}
 }
 
-// jsonLines returns the documents of w, one to a line, over and over for 1 MiB.
-func jsonLines(tb testing.TB, w workload) []byte {
-	text := append(bytes.Join(w.load(tb), []byte("\n")), '\n')
-	return bytes.Repeat(text, 1+1<<20/len(text))
+// asLines returns the documents of w as one, a line each, over and over for 1 MiB.
+func asLines(w workload) workload {
+	return workload{w.name, w.typ, func(tb testing.TB) [][]byte {
+		text := append(bytes.Join(w.load(tb), []byte("\n")), '\n')
+		return [][]byte{bytes.Repeat(text, 1+1<<20/len(text))}
+	}}
 }
 
 type valueDecoder interface{ Decode(v any) error }
@@ -87,10 +89,9 @@ func (im streamImpl) readAll(a *arena.Arena, input []byte, v any, use func()) er
 // 900 bytes. See the package comment for impl and the metrics.
 func BenchmarkDecodeLines(b *testing.B) {
 	for _, w := range lines() {
-		stream := workload{w.name, w.typ, func(tb testing.TB) [][]byte { return [][]byte{jsonLines(tb, w)} }}
 		for _, im := range streamImpls() {
 			im.unmarshal = func(a *arena.Arena, input []byte, v any) error { return im.readAll(a, input, v, func() {}) }
-			b.Run("case="+w.name+"/impl="+im.name, func(b *testing.B) { measure(b, stream, im.impl) })
+			b.Run("case="+w.name+"/impl="+im.name, func(b *testing.B) { measure(b, asLines(w), im.impl) })
 		}
 	}
 }
@@ -114,6 +115,30 @@ func BenchmarkDecodeBody(b *testing.B) {
 		} {
 			b.Run("case="+w.name+"/impl="+im.name, func(b *testing.B) { measure(b, w, im) })
 		}
+	}
+}
+
+// BenchmarkDecodeTokens reads the 1 MiB of BenchmarkDecodeLines token by token.
+func BenchmarkDecodeTokens(b *testing.B) {
+	drain := func(dec interface{ Token() (json.Token, error) }) error {
+		for {
+			if _, err := dec.Token(); errors.Is(err, io.EOF) {
+				return nil
+			} else if err != nil {
+				return err
+			}
+		}
+	}
+	stream := asLines(generated("account", source.account))
+	for _, im := range []impl{
+		{name: "arenajson", unmarshal: func(a *arena.Arena, input []byte, _ any) error {
+			return drain(arenajson.NewDecoder(a, bytes.NewReader(input)))
+		}},
+		{name: "encoding-json", unmarshal: func(_ *arena.Arena, input []byte, _ any) error {
+			return drain(json.NewDecoder(bytes.NewReader(input)))
+		}},
+	} {
+		b.Run("case=account/impl="+im.name, func(b *testing.B) { measure(b, stream, im) })
 	}
 }
 

@@ -4,8 +4,6 @@ import (
 	"bytes"
 	std "encoding/json"
 	"errors"
-	"fmt"
-	"runtime"
 	"strconv"
 	"strings"
 	"testing"
@@ -14,6 +12,9 @@ import (
 // This file has the other names that Go's tests take from the rest of their package.
 
 type (
+	Delim                 = std.Delim
+	Token                 = std.Token
+	Encoder               = std.Encoder
 	InvalidUnmarshalError = std.InvalidUnmarshalError
 	InvalidUTF8Error      = std.InvalidUTF8Error
 	Marshaler             = std.Marshaler
@@ -33,13 +34,6 @@ var (
 	NewEncoder       = std.NewEncoder
 	errUnexpectedEnd = errors.New("unexpected end of JSON input")
 )
-
-type CaseName struct{ Name, Where string }
-
-func Name(name string) CaseName {
-	_, _, line, _ := runtime.Caller(1)
-	return CaseName{name, fmt.Sprint("line ", line)}
-}
 
 // The tests expect 12 in a Ref, and 13 in a RefText, once its method has run.
 type (
@@ -63,3 +57,12 @@ func initBig() {
 		jsonBig = bytes.Join([][]byte{[]byte(`{"a":[true,-1.5,"é\n"`), jsonBig, jsonBig, []byte(strconv.Itoa(i) + "]}")}, []byte(","))
 	}
 }
+
+// The encoder's tests share a file with the stream tests, and expect these to need escaping.
+type (
+	C     int
+	CText int
+)
+
+func (C) MarshalJSON() ([]byte, error)     { return []byte(`"<&>"`), nil }
+func (CText) MarshalText() ([]byte, error) { return []byte(`"<&>"`), nil }

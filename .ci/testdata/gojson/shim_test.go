@@ -1,4 +1,4 @@
-// Package json stands in for encoding/json around Go's own decoder tests, and
+// Package json stands in for encoding/json around Go's own decoder and stream tests, and
 // sends what they decode to arenajson. See .ci/jsontests.
 package json
 
@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"reflect"
 	"runtime"
 	"testing"
 
@@ -62,26 +63,29 @@ func checkValid(data []byte, _ ...*scanner) error {
 
 func Unmarshal(data []byte, v any) error { return decode(arenajson.Options{}, data, v) }
 
-// A Decoder has encoding/json split the stream, since arenajson takes whole documents.
+// A Decoder is arenajson's, with errors that the tests can compare.
 type Decoder struct {
-	*std.Decoder
-	options arenajson.Options
-	seen    bytes.Buffer
+	*arenajson.Decoder
+	seen bytes.Buffer
 }
 
 func NewDecoder(r io.Reader) *Decoder {
 	d := new(Decoder)
-	d.Decoder = std.NewDecoder(io.TeeReader(r, &d.seen))
+	d.Decoder = arenajson.NewDecoder(arena.NewArena(), io.TeeReader(r, &d.seen))
 	return d
 }
 
-func (d *Decoder) UseNumber()             { d.options.UseNumber = true }
-func (d *Decoder) DisallowUnknownFields() { d.options.DisallowUnknownFields = true }
-
 func (d *Decoder) Decode(v any) error {
 	start := d.InputOffset()
-	if err := d.Decoder.Decode(new(RawMessage)); err != nil {
-		return convert(err)
+	err := d.Decoder.Decode(v)
+	if err == nil { // a Decoder does not tell its route, so decode the value again to count that
+		text := bytes.TrimLeft(d.seen.Bytes()[start:d.InputOffset()], ",: \t\r\n")
+		_ = decode(arenajson.Options{}, text, reflect.New(reflect.TypeOf(v).Elem()).Interface())
 	}
-	return decode(d.options, d.seen.Bytes()[start:d.InputOffset()], v)
+	return convert(err)
+}
+
+func (d *Decoder) Token() (Token, error) {
+	token, err := d.Decoder.Token()
+	return token, convert(err)
 }

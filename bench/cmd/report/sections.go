@@ -19,6 +19,19 @@ and *-nil* has no arena. *sonic* is in its std-compatible mode. CPU time include
 	ours: "arenajson", rivals: "encoding-json,encoding-json-gogc400,goccy,sonic", units: "cpu-ns/op", means: true,
 	ratios: "goccy or sonic ÷ arenajson,encoding-json ÷ arenajson-strings,goccy or sonic ÷ arenajson-strings",
 }, {
+	name: "stream", title: "JSON streams",
+	text: `1 MiB of JSON lines through each package's ´Decoder´, with a ´Reset´ after each line; *account* has lines of about 900 bytes.
+*Tokens* reads those with ´Token´. *Body* is a new ´Decoder´ for one value, and *read* is ´UnmarshalRead´.`,
+	runs: []run{{"jsondecode", "DecodeLines,DecodeBody,DecodeTokens", "60ms", 5}},
+	ours: "arenajson", rivals: "encoding-json,encoding-json-gogc400,goccy,sonic,read", units: "cpu-ns/op", means: true,
+	ratios: "encoding-json ÷ arenajson-nil,goccy or sonic ÷ arenajson-nil",
+}, {
+	name: "sparse", title: "Two fields of a large JSON document",
+	text: `The rest is skipped, and goccy does not check its syntax. *-each* and *citm_catalog* take two fields of each record, and
+*-compact* has no white space.`,
+	runs: []run{{"jsondecode", "DecodeSparse/case=*/impl=arenajson,encoding-json,goccy,sonic", "60ms", 5}},
+	ours: "arenajson", rivals: "encoding-json,goccy,sonic", units: "cpu-ns/op", means: true,
+}, {
 	name: "quote", title: "A JSON service",
 	text: `The route ´/quote´ of ´examples/server´, for a client on the same machine that keeps eight requests in flight. Where the two
 share the cores, p99 includes waiting for the system's scheduler; so they also run *Apart*, each on half of the cores. *std* is
