@@ -97,6 +97,7 @@ const (
 	checked
 	noLazyDecoding // where protobuf-go has that option
 	detach         // the result is detached, and compared after Reset
+	charged        // with OnHeap
 )
 
 // A comparer decodes both ways. Its arenas are reused, as a program's would be.
@@ -116,7 +117,7 @@ func newComparer() *comparer {
 // compare returns an error if arenapb and proto.Unmarshal disagree about input.
 // If v has merge, the destination first gets what it can from base.
 func (c *comparer) compare(mt protoreflect.MessageType, base, input []byte, v variant) error {
-	o := arenapb.Options{ArenaStrings: v&arenaStrings != 0, Proto: proto.UnmarshalOptions{
+	o := arenapb.Options{ArenaStrings: v&arenaStrings != 0, OnHeap: v&charged != 0, Proto: proto.UnmarshalOptions{
 		AllowPartial: v&allowPartial != 0, DiscardUnknown: v&discardUnknown != 0, Merge: v&merge != 0,
 	}}
 	if v&noExtensions != 0 {
@@ -176,8 +177,8 @@ func (c *comparer) compare(mt protoreflect.MessageType, base, input []byte, v va
 		return sound(got)
 	}
 	c.accepted++
-	if v&detach != 0 && v&(merge|lazyBase) != merge|lazyBase { // Detach does not look into submessages on the heap
-		got = arena.Detach(a, got)
+	if v&detach != 0 { // through a pointer that is not its argument
+		got = arena.Detach(a, struct{ m proto.Message }{got}).m
 		a.Reset()
 	}
 	return same(got, want)
@@ -251,7 +252,7 @@ func randomCase(seed uint64) (index uint16, base, input []byte, v variant) {
 	g := &generator{Rand: rand.New(rand.NewPCG(seed, 0))}
 	index = uint16(g.IntN(len(messageTypes())))
 	md := messageTypes()[index].Descriptor()
-	for bit, oneIn := range []int{2, 5, 2, 3, 2, 5, 8, 8, 10, 50, 5, 5} {
+	for bit, oneIn := range []int{2, 5, 2, 3, 2, 5, 8, 8, 10, 50, 5, 3, 8} {
 		if g.oneIn(oneIn) {
 			v |= 1 << bit
 		}
@@ -337,8 +338,8 @@ func TestTakesTheFastPath(t *testing.T) {
 			g.fuel = 4
 			input = g.field(input, md.Fields().Get(i))
 		}
-		o := decode.Options{Proto: proto.UnmarshalOptions{AllowPartial: true}}
-		fallbacks, err := decode.Unmarshal(a, input, mt.New().Interface(), &o)
+		o := decode.Options{Arena: a, Account: a, Proto: proto.UnmarshalOptions{AllowPartial: true}}
+		fallbacks, err := decode.Unmarshal(input, mt.New().Interface(), &o)
 		if err != nil || (fallbacks > 0) != irregular(md) {
 			t.Errorf("%s: %d fallbacks, error %v", md.FullName(), fallbacks, err)
 		}

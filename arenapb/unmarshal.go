@@ -25,15 +25,19 @@ type Options struct {
 	// Proto are the options of protobuf-go. Lazy fields are always decoded at once.
 	//
 	// Merge writes through the pointers that the destination holds. So zero a
-	// destination whose arena was reset before you merge into it again. With a
-	// checked arena, Unmarshal returns an error if you forget. Merge also reports
-	// a required field that a lazy field lacks, which protobuf-go overlooks.
+	// destination whose arena was reset before you merge into it again. If you forget,
+	// Unmarshal returns an error, unless the arena has handed that memory out again.
+	// Merge also reports a required field that a lazy field lacks, which protobuf-go overlooks.
 	Proto proto.UnmarshalOptions
 
 	// ArenaStrings puts strings in the arena, which is faster. They then change
-	// once it is reset, wherever they were kept: in a map's key, an error, a
-	// logger, or a copy from [proto.Clone].
+	// once it is reset, wherever they were kept: in an error, a logger, or a copy
+	// from [proto.Clone]. The keys of maps, and extensions, stay stable.
 	ArenaStrings bool
+
+	// OnHeap decodes as with a nil arena, so that the message never dies, and only
+	// counts its memory toward the arena's Limit. It overrides ArenaStrings.
+	OnHeap bool
 
 	_ struct{}
 }
@@ -46,11 +50,21 @@ func (o Options) Unmarshal(a *arena.Arena, b []byte, m proto.Message) error {
 	if mode.Untraced {
 		return errUntraced
 	}
-	if mode.Checked {
-		if err := checkLive(a, m, o.Proto.Merge); err != nil {
-			return err
-		}
+	call := decode.Options{Proto: o.Proto, Account: a}
+	if !o.OnHeap {
+		call.Arena, call.ArenaStrings, call.Checked = a, o.ArenaStrings, mode.Checked
 	}
-	_, err := decode.Unmarshal(a, b, m, &decode.Options{Proto: o.Proto, ArenaStrings: o.ArenaStrings, Checked: mode.Checked})
+	_, err := decode.Unmarshal(b, m, &call)
 	return err
+}
+
+// Fallbacks returns each type within m's that [proto.Unmarshal] will decode, with
+// the reason. Those are no faster than before, and a limit counts only their size
+// on the wire. It looks at m's type alone, and at the extensions that are linked in.
+// The result is sorted, is meant for people, and is empty for most types.
+func Fallbacks(m proto.Message) []string {
+	if m == nil {
+		return nil
+	}
+	return decode.Fallbacks(m)
 }

@@ -225,7 +225,7 @@ func TestOtherTypesTakeTheFallback(t *testing.T) {
 		&wrapped{"pointer", new(structpb.Value)},
 		wrapped{"value", new(structpb.Value)},
 	} {
-		fallbacks, err := decode.Unmarshal(arena.NewArena(), marshal(t, want), m, &decode.Options{})
+		fallbacks, err := decode.Unmarshal(marshal(t, want), m, &decode.Options{})
 		if fallbacks != 1 || err != nil || !bytes.Equal(marshal(t, m), marshal(t, want)) {
 			t.Errorf("%T: got %v, %d fallbacks and the error %v", m, m, fallbacks, err)
 		}

@@ -1,6 +1,7 @@
 package decodekit
 
 import (
+	"strings"
 	"unsafe"
 
 	"github.com/quarry/quarry/arena"
@@ -73,7 +74,7 @@ func (s *Strings) copySlow(a *arena.Arena, v string) string {
 		return arena.NewString(a, v)
 	}
 	a.Charge(len(v))
-	return arena.NewString(nil, v)
+	return strings.Clone(v)
 }
 
 // Refill starts a new block, with room for at least MaxShort bytes. It panics at

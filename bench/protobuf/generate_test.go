@@ -17,6 +17,7 @@ import (
 	_ "github.com/planetscale/vtprotobuf/protohelpers" // the generated code imports it
 	gengo "google.golang.org/protobuf/cmd/protoc-gen-go/internal_gengo"
 	"google.golang.org/protobuf/compiler/protogen"
+	"google.golang.org/protobuf/encoding/prototext"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/types/descriptorpb"
@@ -91,6 +92,11 @@ func generate(schemaFile string) ([]*pluginpb.CodeGeneratorResponse_File, error)
 	if err := errors.Join(err, proto.Unmarshal(b, &set)); err != nil {
 		return nil, err
 	}
+	feed := new(descriptorpb.FileDescriptorProto)
+	if err := prototext.Unmarshal([]byte(feedSchema), feed); err != nil {
+		return nil, err
+	}
+	set.File = append(set.File, feed)
 	req := new(pluginpb.CodeGeneratorRequest)
 	for _, f := range set.File {
 		if strings.HasPrefix(f.GetPackage(), "benchmarks.") {

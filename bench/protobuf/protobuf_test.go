@@ -90,23 +90,26 @@ var impls = []struct {
 	new  func(schema, []byte) decoder
 	gogc int // 0 leaves it alone
 }{
-	{"arenapb", func(s schema, b []byte) decoder { return withArena(s, b, arena.NewArena(), false) }, 0},
-	{"arena-strings", func(s schema, b []byte) decoder { return withArena(s, b, arena.NewArena(), true) }, 0},
-	{"nil-arena", func(s schema, b []byte) decoder { return withArena(s, b, nil, false) }, 0},
+	{"arenapb", func(s schema, b []byte) decoder { return withArena(s, b, arena.NewArena(), false, reset) }, 0},
+	{"arena-strings", func(s schema, b []byte) decoder { return withArena(s, b, arena.NewArena(), true, reset) }, 0},
+	{"nil-arena", func(s schema, b []byte) decoder { return withArena(s, b, nil, false, reset) }, 0},
+	{"freed-arena", func(s schema, b []byte) decoder { return withArena(s, b, arena.NewArena(), false, free) }, 0},
 	{"proto", withProto, 0},
 	{"proto-gogc400", withProto, 400},
 	{"vtprotobuf", withVT, 0},
 	{"hyperpb", withHyperpb, 0},
 }
 
-func withArena(s schema, b []byte, a *arena.Arena, arenaStrings bool) decoder {
+var reset, free = (*arena.Arena).Reset, (*arena.Arena).Free
+
+func withArena(s schema, b []byte, a *arena.Arena, arenaStrings bool, release func(*arena.Arena)) decoder {
 	o := arenapb.Options{ArenaStrings: arenaStrings}
 	return func(read bool) (sum uint64, err error) {
 		m := s.new()
 		if err = o.Unmarshal(a, b, m); read {
 			sum = s.read(m)
 		}
-		a.Reset()
+		release(a)
 		return sum, err
 	}
 }
@@ -155,20 +158,25 @@ func benchmark(b *testing.B, read bool) {
 				if impl.gogc != 0 {
 					defer debug.SetGCPercent(debug.SetGCPercent(impl.gogc))
 				}
-				op() // warm up
-				runtime.GC()
-				op()
-				b.SetBytes(int64(len(wire)))
-				b.ReportAllocs()
-				before, _ := procstat.CPU()
-				for b.Loop() {
-					op()
-				}
-				if after, ok := procstat.CPU(); ok {
-					b.ReportMetric(float64(after-before)/float64(b.N), "cpu-ns/op")
-				}
+				measure(b, len(wire), op)
 			})
 		}
+	}
+}
+
+// measure times op, which decodes size bytes.
+func measure(b *testing.B, size int, op func()) {
+	op() // warm up
+	runtime.GC()
+	op()
+	b.SetBytes(int64(size))
+	b.ReportAllocs()
+	before, _ := procstat.CPU()
+	for b.Loop() {
+		op()
+	}
+	if after, ok := procstat.CPU(); ok {
+		b.ReportMetric(float64(after-before)/float64(b.N), "cpu-ns/op")
 	}
 }
 

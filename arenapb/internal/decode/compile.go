@@ -3,6 +3,7 @@ package decode
 import (
 	"math"
 	"reflect"
+	"strconv"
 	"sync"
 
 	"google.golang.org/protobuf/encoding/protowire"
@@ -12,8 +13,8 @@ import (
 	"github.com/quarry/quarry/arenapb/internal/layout"
 )
 
-// ready maps a pointer type to its finished *table, which is nil if the type's
-// layout is not understood.
+// ready maps a message's pointer type, or an extension's type, to its finished
+// *table, which is nil if its layout is not understood.
 var ready sync.Map
 
 // A compiler makes tables. Its own may be unfinished while it is locked.
@@ -27,7 +28,12 @@ var shared = compiler{tables: map[reflect.Type]*table{}, classes: map[reflect.Ty
 
 // tableOf returns the table for messages of type t, or nil if they need the fallback.
 func tableOf(t reflect.Type) *table {
-	if known, ok := ready.Load(t); ok {
+	return compiled(t, func(c *compiler) *table { return c.table(t) })
+}
+
+// compiled returns the ready table for key, which it makes with compile if there is none.
+func compiled(key any, compile func(*compiler) *table) *table {
+	if known, ok := ready.Load(key); ok {
 		return known.(*table)
 	}
 	shared.Lock()
@@ -38,17 +44,21 @@ func tableOf(t reflect.Type) *table {
 			clear(shared.tables)
 		}
 	}()
-	tab := shared.table(t)
+	t := compile(&shared)
 	finished = true
-	ready.Store(t, tab)
-	return tab
+	ready.Store(key, t)
+	return t
 }
 
 // class gives types consecutive slots, so that those of one schema seldom share a slab.
 func (c *compiler) class(t reflect.Type) class {
 	k, ok := c.classes[t]
 	if !ok {
-		k = class{arena.TypeOf(t), uint32(t.Size()), uint8(len(c.classes) + 1)} // byteClass has slot 0
+		kind := t.Kind()
+		if kind == reflect.Struct && t.NumField() == 1 { // a oneof's wrapper
+			kind = t.Field(0).Type.Kind()
+		}
+		k = class{arena.TypeOf(t), uint32(t.Size()), uint8(len(c.classes) + 1), kind > reflect.Float64} // byteClass has slot 0
 		c.classes[t] = k
 	}
 	return k
@@ -65,7 +75,8 @@ func (c *compiler) table(ptr reflect.Type) *table {
 	}
 	// A recursive type finds this table before its fields are filled in, and
 	// needs to know even then whether it has required ones.
-	t := &table{layout: m, typ: ptr.Elem(), required: math.MaxUint64}
+	t := &table{layout: m, typ: ptr.Elem(), size: ptr.Elem().Size(), required: math.MaxUint64}
+	t.overlooks = sync.OnceValue(t.hasBlindSpots)
 	c.tables[ptr] = t
 	if n := m.Desc.RequiredNumbers().Len(); n < 64 {
 		t.required = 1<<n - 1
@@ -100,7 +111,10 @@ func (c *compiler) fill(t *table, fields []layout.Field) {
 			required++
 		}
 		first.offset = uint32(l.Offset)
-		f.first = first
+		f.first, t.fields = first, append(t.fields, f)
+		for s := first; s != nil; s = s.next {
+			s.field = f
+		}
 		wire := wireType(l.Desc.Kind())
 		if l.Desc.IsList() && wire != protowire.StartGroupType {
 			f.ops[protowire.BytesType] = opPacked
@@ -129,7 +143,7 @@ func (c *compiler) steps(t *table, f *field, l layout.Field) *step {
 	}
 	var chain []*step
 	if l.Presence != nil {
-		s := &step{op: opPresence, word: l.Presence.Offset, bit: l.Presence.Index, field: f}
+		s := &step{op: opPresence, word: l.Presence.Offset, bit: l.Presence.Index}
 		if l.Desc.Message() != nil {
 			s.op = opLazy
 		}
@@ -148,12 +162,12 @@ func (c *compiler) steps(t *table, f *field, l layout.Field) *step {
 		chain = append(chain, &step{op: opAppend, class: c.class(typ)})
 	}
 
-	last := &step{field: f}
+	last := &step{class: byteClass}
 	if l.Desc.Message() == nil {
 		last.op = scalarOp(l.Desc)
 	} else {
 		if last.table = c.table(typ); last.table == nil {
-			return &step{op: opFallback}
+			return f.refuse(l.Desc.Message(), typ)
 		}
 		last.class, last.fresh = c.class(typ.Elem()), l.Desc.IsList()
 		last.op = opMessage
@@ -171,21 +185,34 @@ func (c *compiler) steps(t *table, f *field, l layout.Field) *step {
 // mapStep compiles a map's entries as messages with a key and a value.
 func (c *compiler) mapStep(parent *table, f *field, l layout.Field) *step {
 	key, value := l.Type.Key(), l.Type.Elem()
-	if l.Desc.MapValue().Message() != nil && c.table(value) == nil {
-		return &step{op: opFallback}
+	if md := l.Desc.MapValue().Message(); md != nil && c.table(value) == nil {
+		return f.refuse(md, value)
 	}
-	s := &step{op: opMap, field: f, table: &table{typ: reflect.StructOf([]reflect.StructField{
-		{Name: "Key", Type: key}, {Name: "Value", Type: value},
-	})}}
+	s := &step{op: opMap, table: c.scratchTable(
+		layout.Field{Desc: l.Desc.MapKey(), Type: key}, layout.Field{Desc: l.Desc.MapValue(), Type: value})}
 	if l.Type == reflect.TypeFor[map[string]string]() {
-		s.op, s.table.typ = opStringMap, reflect.TypeFor[stringEntry]()
+		s.op = opStringMap
 	}
-	c.fill(s.table, []layout.Field{
-		{Desc: l.Desc.MapKey(), Type: key, Offset: s.table.typ.Field(0).Offset},
-		{Desc: l.Desc.MapValue(), Type: value, Offset: s.table.typ.Field(1).Offset},
-	})
-	f.entries = newEntries(l.Type, s.table.typ, entriesNest(parent.typ, l.Desc.Number()))
+	f.entries = newEntries(l.Type, parent.typ, l.Desc.Number())
 	return s
+}
+
+// scratchTable returns the table of a new struct type with those fields.
+func (c *compiler) scratchTable(fields ...layout.Field) *table {
+	var members []reflect.StructField
+	for i, l := range fields {
+		members = append(members, reflect.StructField{Name: "F" + strconv.Itoa(i), Type: l.Type})
+	}
+	t := &table{typ: reflect.StructOf(members)}
+	for i := range fields {
+		fields[i].Offset = t.typ.Field(i).Offset
+	}
+	c.fill(t, fields)
+	t.scratch.New = func() any {
+		v := reflect.New(t.typ)
+		return &scratch{v.UnsafePointer(), v.Elem().Field(0), v.Elem().Field(len(members) - 1)}
+	}
+	return t
 }
 
 func wireType(k protoreflect.Kind) protowire.Type {
@@ -234,6 +261,9 @@ func scalarOp(fd protoreflect.FieldDescriptor) op {
 }
 
 func mustBeUTF8(fd protoreflect.FieldDescriptor) bool {
+	if fd.IsExtension() && fd.IsList() { // protobuf-go does not check those
+		return false
+	}
 	if feature, ok := fd.(interface{ EnforceUTF8() bool }); ok && fd.Syntax() == protoreflect.Editions {
 		return feature.EnforceUTF8()
 	}

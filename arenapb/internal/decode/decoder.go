@@ -1,58 +1,66 @@
 package decode
 
 import (
-	"errors"
 	"reflect"
 	"sync"
+	"unsafe"
 
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
 
-	"github.com/quarry/quarry"
 	"github.com/quarry/quarry/arena"
+	"github.com/quarry/quarry/arena/decodekit"
 )
 
 // Options are those of one call of [Unmarshal].
 type Options struct {
 	Proto        proto.UnmarshalOptions
+	Arena        *arena.Arena // where the values go; nil for the heap
+	Account      *arena.Arena // what is charged for the heap: Arena, if that is not nil
 	ArenaStrings bool
-	Checked      bool // the arena is checked, so each value gets an allocation of its own
+	Checked      bool // Arena is checked, so each value gets an allocation of its own
 }
 
 // A decoder holds the state of one call of Unmarshal. Between calls it is
 // pooled, and points at no input and into no arena.
 type decoder struct {
+	call
+	stable, inArena decodekit.Strings
+
+	lastType  reflect.Type // of the previous call's message
+	lastTable *table
+
+	slots    [256]uint8 // the first inUse are those of the slabs that are in use
+	expiring []uint8    // those of the slabs that end with the stretch
+	slabs    [256]slab
+	usages   [256]usage // by slot
+}
+
+// A call is the part of a decoder that is zero between calls.
+type call struct {
 	in         []byte
 	lastWindow int // the last index of in at which a window fits
 	start      int // the index of the current field's tag
 	depth      int // how many more messages may nest
 
-	text  slab // for the bytes of strings
-	bytes slab // for those of bytes fields
-
-	arena *arena.Arena
+	text  *decodekit.Strings // stable or inArena
+	bytes slab               // for bytes fields
+	inUse int
+	owed  int // bytes on the heap that Account has yet to be charged
+	stretch
 	Options
 
 	seen       uint64 // the required fields of the innermost message that has any
 	incomplete bool   // some message may lack a required field
+	tookArena  bool   // some value was put in Arena
 	fallbacks  int
 
-	owed    int     // bytes on the heap that the arena has yet to be charged
-	charged uintptr // how much of text is charged or owed, if it is a stable block
-	stable  slab    // the stable block between calls, and while text is in the arena
-
-	entry stringEntry // scratch for opStringMap
-
-	lastType  reflect.Type // of the previous call's message
-	lastTable *table
-
-	inUse int        // the number of slots
-	slots [256]uint8 // those of the slabs that are in use
-	slabs [256]slab
-	since [256]int // for each slab, the index of the field that it was made for
+	entry       stringEntry // scratch for opStringMap
+	inExtension bool
+	heap        *decoder // decodes extensions; nil before the first, and itself if Arena is nil
 }
 
-var decoders = sync.Pool{New: func() any { return new(decoder) }}
+var decoders = sync.Pool{New: func() any { return &decoder{inArena: decodekit.Strings{InArena: true}} }}
 
 // A failure is what the decoder panics with.
 type failure struct{ err error }
@@ -70,84 +78,108 @@ var (
 
 // Unmarshal decodes b into m. Beside the error it returns the number of
 // fallbacks, by which tests tell who did the work.
-func Unmarshal(a *arena.Arena, b []byte, m proto.Message, o *Options) (fallbacks int, err error) {
-	d := decoders.Get().(*decoder)
-	d.arena, d.Options = a, *o
-	err = d.run(b, m)
+func Unmarshal(b []byte, m proto.Message, o *Options) (fallbacks int, err error) {
+	d := newDecoder(b, o)
+	t, p := d.locate(m)
+	if err = d.run(t, p, m); d.tookArena {
+		d.recordWrites(t, p)
+	}
 	fallbacks = d.fallbacks
 	d.release()
-	decoders.Put(d)
 	return fallbacks, err
 }
 
-func (d *decoder) run(b []byte, m proto.Message) (err error) {
+func newDecoder(b []byte, o *Options) *decoder {
+	d := decoders.Get().(*decoder)
+	d.in, d.lastWindow, d.Options, d.text = b, len(b)-windowSize, *o, &d.stable
+	if o.ArenaStrings && o.Arena != nil {
+		d.text = &d.inArena
+	}
+	return d
+}
+
+// locate returns the table of m, which is nil if m needs the fallback, and its address.
+func (d *decoder) locate(m proto.Message) (*table, unsafe.Pointer) {
+	v := reflect.ValueOf(m)
+	if v.Kind() != reflect.Pointer || v.IsNil() {
+		return nil, nil
+	}
+	if t := v.Type(); t != d.lastType {
+		d.lastType, d.lastTable = t, tableOf(t)
+	}
+	return d.lastTable, v.UnsafePointer()
+}
+
+func (d *decoder) run(t *table, p unsafe.Pointer, m proto.Message) (err error) {
+	defer decodekit.Catch(&err)
 	defer func() {
 		switch v := recover().(type) {
 		case nil:
 		case *failure:
 			err = v.err
-		case error:
-			if !errors.Is(v, quarry.ErrLimit) {
-				panic(v)
-			}
-			err = v
 		default:
 			panic(v)
 		}
 	}()
-	d.beginText()
-	v := reflect.ValueOf(m)
-	if v.Kind() != reflect.Pointer || v.IsNil() {
-		return d.fallBackWhole(b, m)
+	if d.Account != nil {
+		d.mustBeLive(t, p)
 	}
-	if t := v.Type(); t != d.lastType {
-		d.lastType, d.lastTable = t, tableOf(t)
-	}
-	t := d.lastTable
 	if t == nil {
-		return d.fallBackWhole(b, m)
+		return d.fallBackWhole(m)
 	}
-
 	if !d.Proto.Merge {
-		proto.Reset(m)
+		// With the build tag protoreflect, proto.Reset would read through m's old pointers.
+		if generated, ok := m.(interface{ Reset() }); ok {
+			generated.Reset()
+		} else {
+			reflect.ValueOf(m).Elem().SetZero()
+		}
 	}
-	d.in, d.lastWindow = b, len(b)-windowSize
 	if d.depth = d.Proto.RecursionLimit; d.depth == 0 {
 		d.depth = protowire.DefaultRecursionLimit
 	}
-	d.depth = max(d.depth, 0)
-	if d.checkedMessage(t, v.UnsafePointer(), view(b), 0) != 0 {
-		return errWire.err
+	d.depth, d.until = max(d.depth, 0), len(d.in)
+	d.delimited(t, p, view(d.in), 0)
+	if d.Account != nil {
+		d.settle()
 	}
-	d.oweText()
-	d.pay()
 	if d.incomplete && !d.Proto.AllowPartial {
-		return d.checkRequired(m)
+		return d.checkRequired(t, m)
 	}
 	return nil
 }
 
-// release drops all that belongs to the call that has ended.
+// release drops all that belongs to the call that has ended, and gives d up.
 func (d *decoder) release() {
-	d.endText()
+	if d.heap != nil && d.heap != d {
+		d.heap.release()
+	}
+	d.stable.Flush(nil)
+	d.text.Flush(nil)
 	for _, slot := range d.slots[:d.inUse] {
+		if u := &d.usages[slot]; d.Arena == nil {
+			u.prior = (u.bytes + uint64(d.slabs[slot].off)) << 10 / uint64(len(d.in)-u.since)
+		}
 		d.slabs[slot] = slab{}
 	}
-	d.in, d.arena, d.Proto.Resolver, d.entry = nil, nil, nil, stringEntry{}
-	d.inUse, d.owed, d.fallbacks, d.incomplete = 0, 0, 0, false
+	d.call, d.expiring = call{}, d.expiring[:0]
+	decoders.Put(d)
 }
 
-// owe counts n bytes of heap toward the arena's limit. Small amounts are put
-// off until they add up.
+// owe counts n bytes of heap toward the limit. Small amounts are put off until they add up.
 func (d *decoder) owe(n int) {
 	if d.owed += n; d.owed >= maxSlab {
-		d.pay()
+		d.Account.Charge(d.owed)
+		d.owed = 0
 	}
 }
 
-func (d *decoder) pay() {
-	if d.owed > 0 {
-		d.arena.Charge(d.owed)
-		d.owed = 0
+// settle charges for all that was put off.
+func (d *decoder) settle() {
+	if d.heap != nil && d.heap != d {
+		d.heap.settle()
+	}
+	if d.stable.Flush(d.Account); d.owed > 0 {
+		d.Account.Charge(d.owed)
 	}
 }

@@ -2,61 +2,43 @@ package decode
 
 import (
 	"reflect"
-	"sync"
 	"unsafe"
 
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
+
+	"github.com/quarry/quarry/arena/decodekit"
 )
 
 // entries describes the entries of a map field.
 type entries struct {
 	mapType reflect.Type
-	size    int       // of a key and a value
-	refund  int       // 1 if an entry does not count toward the recursion limit, or else 0
-	scratch sync.Pool // of *entry, all zero
+	cost    decodekit.MapCost
+	refund  int // 1 if an entry does not count toward the recursion limit, or else 0
 }
 
-// An entry is a struct to decode a key and a value into, and its two fields.
-type entry struct {
-	p          unsafe.Pointer
-	key, value reflect.Value
-}
-
+// A stringEntry has the layout of the scratch of a map[string]string.
 type stringEntry struct{ key, value string }
 
-func newEntries(mapType, entryType reflect.Type, nest bool) *entries {
-	e := &entries{mapType: mapType, size: int(entryType.Size())}
-	if !nest {
+// newEntries describes the map field of that number in a message's struct type.
+func newEntries(mapType, message reflect.Type, number protowire.Number) *entries {
+	e := &entries{mapType: mapType, cost: decodekit.MapCostOf(mapType)}
+	// Older versions of protobuf-go do not count an entry toward the recursion limit.
+	empty := protowire.AppendBytes(protowire.AppendTag(nil, number, protowire.BytesType), nil)
+	o := proto.UnmarshalOptions{RecursionLimit: 1, AllowPartial: true}
+	if o.Unmarshal(empty, reflect.New(message).Interface().(proto.Message)) == nil {
 		e.refund = 1
-	}
-	e.scratch.New = func() any {
-		v := reflect.New(entryType)
-		return &entry{v.UnsafePointer(), v.Elem().Field(0), v.Elem().Field(1)}
 	}
 	return e
 }
 
-// entriesNest reports whether protobuf-go counts an entry of that map field
-// toward its recursion limit. Older versions do not.
-func entriesNest(message reflect.Type, number protowire.Number) bool {
-	empty := protowire.AppendBytes(protowire.AppendTag(nil, number, protowire.BytesType), nil)
-	o := proto.UnmarshalOptions{RecursionLimit: 1, AllowPartial: true}
-	return o.Unmarshal(empty, reflect.New(message).Interface().(proto.Message)) != nil
-}
-
-// oweEntry charges for a map that has just grown to n entries. Go starts a map
-// with a header and a group of eight slots. Past those it doubles a table when
-// seven eighths are full, so the table has up to 2.3 slots for each entry.
-func (d *decoder) oweEntry(e *entries, n int) {
-	const header, group = 48, 8
-	switch slot := e.size + 1; {
-	case n == 1:
-		d.owe(header + group*slot)
-	case n == group+1:
-		d.owe(header + 2*group*slot)
-	case n > group:
-		d.owe(slot * 5 / 2)
+// oweEntry charges for a map that had before entries, and now has n.
+func (d *decoder) oweEntry(c decodekit.MapCost, before, n int) {
+	if before == 0 {
+		d.owe(int(c.Make(0)))
+	}
+	if n > before {
+		d.owe(c.Add(before))
 	}
 }
 
@@ -68,6 +50,10 @@ func (d *decoder) decodeEntry(f *step, p unsafe.Pointer, s string, i int) {
 		panic(errWire)
 	}
 	d.depth -= refund
+	if d.text.InArena && f.field.entries.mapType.Key().Kind() == reflect.String {
+		key := (*string)(p) // it must be stable, since the map may outlive the arena
+		*key = d.stable.Copy(d.Account, *key)
+	}
 }
 
 // stringMapEntry adds the entry in s[i:] to *m.
@@ -78,18 +64,17 @@ func (d *decoder) stringMapEntry(f *step, m *map[string]string, s string, i int)
 		*m = map[string]string{}
 	}
 	before := len(*m)
-	if (*m)[d.entry.key] = d.entry.value; len(*m) > before {
-		d.oweEntry(f.field.entries, len(*m))
-	}
+	(*m)[d.entry.key] = d.entry.value
+	d.oweEntry(f.field.entries.cost, before, len(*m))
 }
 
 // mapEntry adds the entry in s[i:] to the map at p.
 func (d *decoder) mapEntry(f *step, p unsafe.Pointer, s string, i int) {
 	entries := f.field.entries
-	e := entries.scratch.Get().(*entry)
+	e := f.table.scratch.Get().(*scratch)
 	d.decodeEntry(f, e.p, s, i)
-	if value := f.table.lookup(2).first; value.table != nil && e.value.IsNil() {
-		*(*unsafe.Pointer)(unsafe.Add(e.p, value.offset)) = d.alloc(&value.class, 1)
+	if value := f.table.fields[1].first; value.table != nil && e.value.IsNil() {
+		*(*unsafe.Pointer)(unsafe.Add(e.p, value.offset)) = d.alloc(value, 1)
 		d.incomplete = true // to protobuf-go, an entry with no value never looks complete
 	}
 	m := reflect.NewAt(entries.mapType, p).Elem()
@@ -98,10 +83,6 @@ func (d *decoder) mapEntry(f *step, p unsafe.Pointer, s string, i int) {
 	}
 	before := m.Len()
 	m.SetMapIndex(e.key, e.value)
-	e.key.SetZero()
-	e.value.SetZero()
-	entries.scratch.Put(e)
-	if m.Len() > before {
-		d.oweEntry(entries, m.Len())
-	}
+	f.table.recycle(e)
+	d.oweEntry(entries.cost, before, m.Len())
 }

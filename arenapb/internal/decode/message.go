@@ -86,7 +86,8 @@ enter:
 				}
 				l.cap++
 			} else {
-				i = d.prepare(f, q)
+				d.extend(l, f, p, s)
+				i = d.start
 				continue
 			}
 			l.len++
@@ -159,12 +160,10 @@ enter:
 		case opString, opUTF8:
 			start := i
 			i = skip(s, i, v)
-			if v <= windowSize && start <= d.lastWindow && d.text.hasWindow() {
+			if v <= windowSize && start <= d.lastWindow && d.text.Room() >= windowSize {
 				if from := bytesAt[window](s, start); from.isASCII(uintptr(v)) {
-					to := d.text.window()
-					to.copy(from)
-					d.text.off += uintptr(v)
-					*(*text)(q) = text{unsafe.Pointer(to), int(v)}
+					(*window)(d.text.Next()).copy(from)
+					*(*string)(q) = d.text.Cut(int(v))
 					continue
 				}
 			}
@@ -199,17 +198,14 @@ enter:
 	return 0
 }
 
-// prepare allocates the place that step f found missing at q, and returns the
-// index of the current field. Only opRequired, opPresence, opLazy and opPointer
-// can come before f, and doing those twice changes nothing.
+// prepare allocates the place that f, an opPointer or opOneof, found missing at q,
+// and returns the index of the current field. Only opRequired, opPresence and
+// opLazy can come before f, and doing those twice changes nothing.
 func (d *decoder) prepare(f *step, q unsafe.Pointer) int {
-	switch f.op {
-	case opPointer:
-		d.attach((*unsafe.Pointer)(q), &f.class)
-	case opOneof:
-		*(*iface)(q) = iface{f.itab, d.alloc(&f.class, 1)}
-	case opAppend:
-		d.grow((*list)(q), &f.class, 1)
+	if f.op == opPointer {
+		d.attach((*unsafe.Pointer)(q), f)
+	} else {
+		*(*iface)(q) = iface{f.itab, d.alloc(f, 1)}
 	}
 	return d.start
 }
@@ -223,16 +219,25 @@ func (d *decoder) prepareLazy(t *table, p unsafe.Pointer, f *step) int {
 	return d.start
 }
 
-// checkedMessage is message for a type that may have required fields.
-func (d *decoder) checkedMessage(t *table, p unsafe.Pointer, s string, i int) int {
-	outer := d.seen
+// delimited is message for one that ends with s, and that may have required fields.
+func (d *decoder) delimited(t *table, p unsafe.Pointer, s string, i int) {
+	outer, long := d.seen, d.Arena == nil && len(s)-i > stretchSize
 	d.seen = 0
-	i = d.message(t, p, s, i)
-	if d.seen != t.required {
-		d.incomplete = true
+	for end := len(s); ; i = end {
+		if long {
+			end, d.long, d.longEnd = d.nextStretch(s, i), p, len(s)
+		}
+		if d.message(t, p, s[:end], i) != 0 {
+			panic(errWire)
+		}
+		if end == len(s) {
+			break
+		}
 	}
-	d.seen = outer
-	return i
+	if long {
+		d.long = nil
+	}
+	d.incomplete, d.seen = d.incomplete || d.seen != t.required, outer
 }
 
 // nested does opCheckedMessage and the rarer cases of opMessage, and returns the
@@ -240,16 +245,17 @@ func (d *decoder) checkedMessage(t *table, p unsafe.Pointer, s string, i int) in
 // that length.
 func (d *decoder) nested(f *step, to *unsafe.Pointer, s string, i int, length uint64) int {
 	if f.fresh || *to == nil {
-		d.attach(to, &f.class)
+		d.attach(to, f)
 	}
 	if f.field.ops[protowire.StartGroupType] == opUnknown {
 		end := skip(s, i, length)
-		if d.checkedMessage(f.table, *to, s[:end], i) != 0 {
-			panic(errWire)
-		}
+		d.delimited(f.table, *to, s[:end], i)
 		return end
 	}
-	end := d.checkedMessage(f.table, *to, s, i)
+	outer := d.seen
+	d.seen = 0
+	end := d.message(f.table, *to, s, i)
+	d.incomplete, d.seen = d.incomplete || d.seen != f.table.required, outer
 	if end == 0 {
 		panic(errWire)
 	}

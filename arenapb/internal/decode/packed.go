@@ -29,7 +29,7 @@ func (d *decoder) packed(f *step, l *list, s string, i int) {
 	if b[len(b)-1] >= 0x80 {
 		panic(errWire)
 	}
-	l.len += d.varints(op, d.grow(l, &f.class, countVarints(b)), s, i)
+	l.len += d.varints(op, d.grow(l, f, countVarints(b)), s, i)
 }
 
 // countVarints returns the number of bytes in b that end a varint.
@@ -82,7 +82,7 @@ func (d *decoder) packedFixed(f *step, l *list, b []byte) {
 		panic(errWire)
 	}
 	n := len(b) >> bits.TrailingZeros32(f.size)
-	to := unsafe.Slice((*byte)(d.grow(l, &f.class, n)), len(b))
+	to := unsafe.Slice((*byte)(d.grow(l, f, n)), len(b))
 	l.len += n
 	if littleEndian {
 		copy(to, b)

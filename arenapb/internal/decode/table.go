@@ -2,6 +2,7 @@ package decode
 
 import (
 	"reflect"
+	"sync"
 	"unsafe"
 
 	"google.golang.org/protobuf/encoding/protowire"
@@ -64,35 +65,60 @@ type step struct {
 // noStep goes with opUnknown and opEndGroup, which belong to no field.
 var noStep step
 
+// unknownStep describes the bytes of a message's unknown fields.
+var unknownStep = step{op: opBytes, class: byteClass}
+
 // A field is what the slower paths need to know of a message's field.
 type field struct {
 	desc    protoreflect.FieldDescriptor
 	first   *step
 	ops     [8]op    // the first op, by wire type
 	entries *entries // for a map
+	refusal string   // for opFallback, the type that is not understood, and why
 }
 
 // A class is a Go type that the decoder allocates.
 type class struct {
-	typ  *arena.Type
-	size uint32
-	slot uint8 // the index of its slab, which other classes may share
+	typ      *arena.Type
+	size     uint32
+	slot     uint8 // the index of its slab, which other classes may share
+	pointers bool  // it holds some
 }
 
-// A table describes a message type, or a map's entries.
+var byteClass = class{typ: arena.TypeOf(reflect.TypeFor[byte]()), size: 1}
+
+// A table describes a message type, or a scratch.
 type table struct {
 	// A tag of one byte leads straight to its op and its step. The upper halves
 	// are empty, and spare a bounds check.
 	ops   [256]op
 	steps [256]*step
 
+	fields []*field
 	dense  []*field // by number, as far as that wastes little
 	sparse map[protowire.Number]*field
 
 	required uint64 // the bits that the opRequired steps of a complete message set
 
-	layout *layout.Message // nil for a map's entries
+	layout *layout.Message // nil for a scratch
 	typ    reflect.Type    // the struct
+	size   uintptr
+
+	overlooks func() bool // reports whether protobuf-go may miss a required field within the message
+	scratch   sync.Pool   // of *scratch, all zero
+}
+
+// A scratch is a struct to decode a map's entry or an extension into, and its
+// first and last fields.
+type scratch struct {
+	p          unsafe.Pointer
+	key, value reflect.Value
+}
+
+func (t *table) recycle(e *scratch) {
+	e.key.SetZero()
+	e.value.SetZero()
+	t.scratch.Put(e)
 }
 
 // lookup returns the field with that number, or nil.

@@ -2,10 +2,11 @@ package decode
 
 import (
 	"encoding/binary"
+	"slices"
 	"unicode/utf8"
 	"unsafe"
 
-	"github.com/quarry/quarry/arena"
+	"github.com/quarry/quarry/arena/decodekit"
 )
 
 // A window is a fixed number of bytes that start with a short value. Copying
@@ -67,42 +68,34 @@ func (d *decoder) string(f *step, to *string, start, end int) {
 	if f.op == opUTF8 && !isLongASCII(b) && !utf8.Valid(b) {
 		panic(&failure{inputError("field " + f.field.desc.FullName() + " contains invalid UTF-8")})
 	}
-	switch {
-	case len(b) == 0:
-		*to = ""
-		return
-	case len(b) > maxSlab/4 || d.Checked:
-		if d.ArenaStrings {
-			*to = arena.NewString(d.arena, b)
-		} else {
-			*to = arena.StableString(d.arena, b)
-		}
-		return
-	case d.text.end-d.text.off >= uintptr(max(len(b), windowSize)):
-	case d.ArenaStrings:
-		d.refill(&d.text, start, len(b))
-	default:
-		d.oweText()
-		d.text, d.charged = slab{base: unsafe.Pointer(new([maxSlab]byte)), end: maxSlab}, 0
-	}
-	*to = view(d.text.copy(b))
+	d.tookArena = d.tookArena || d.text.InArena
+	*to = d.text.Copy(d.Account, view(b))
 }
 
 // byteSlice sets *to to a copy of d.in[start:end], as a value of f. It has no spare capacity.
 func (d *decoder) byteSlice(f *step, to *[]byte, start, end int) {
-	switch b := d.in[start:end]; {
+	b, most := d.in[start:end], maxSlab
+	if d.Arena == nil {
+		most = decodekit.BlockSize
+	}
+	switch {
 	case len(b) == 0 && f.op == opBytesOrNil:
 		*to = nil
 	case len(b) == 0:
 		*to = []byte{}
-	case len(b) > maxSlab/4 || d.Checked:
-		own := slab{base: d.arena.AllocType(byteClass.typ, len(b))}
-		*to = own.copy(b)
-	default:
-		if d.bytes.end-d.bytes.off < uintptr(max(len(b), windowSize)) {
-			d.refill(&d.bytes, start, len(b))
-		}
+	case len(b) <= int(d.bytes.end-d.bytes.off):
 		*to = d.bytes.copy(b)
+	case len(b) <= most/4 && !d.Checked:
+		// The new slab is no larger than the rest of the input could fill.
+		n := max(len(b), min(max(2*int(d.bytes.end), minSlab), most, len(d.in)-start))
+		d.bytes = slab{base: d.obtain(f, nil, 0, n), end: uintptr(n)}
+		*to = d.bytes.copy(b)
+	case d.Arena == nil:
+		d.owe(len(b))
+		*to = slices.Clip(slices.Clone(b)) // which, unlike obtain, does not zero them first
+	default:
+		own := slab{base: d.obtain(f, nil, 0, len(b))}
+		*to = own.copy(b)
 	}
 }
 
@@ -111,39 +104,4 @@ func (s *slab) copy(b []byte) []byte {
 	to := unsafe.Slice((*byte)(s.take(uintptr(len(b)))), len(b))
 	copy(to, b)
 	return to
-}
-
-// refill makes sure that b has room for the n bytes at d.in[start:]. A new slab
-// is in the arena, and is no larger than the rest of the input could fill.
-func (d *decoder) refill(b *slab, start, n int) {
-	rest := len(d.in) - start
-	if b.end-b.off >= uintptr(rest) {
-		return
-	}
-	n = max(n, min(max(2*int(b.end), 2*minSlab), maxSlab, rest))
-	*b = slab{base: d.arena.AllocType(byteClass.typ, n), end: uintptr(n)}
-}
-
-// Stable strings are cut from a block on the heap, as arena.StableString would
-// cut them. The decoder has a block of its own so that it can copy windows.
-
-func (d *decoder) beginText() {
-	if !d.ArenaStrings && !d.Checked {
-		d.text, d.charged = d.stable, d.stable.off
-	}
-}
-
-// oweText counts the stable strings that were cut since it was last called.
-func (d *decoder) oweText() {
-	if !d.ArenaStrings && !d.Checked {
-		d.owe(int(d.text.off - d.charged))
-		d.charged = d.text.off
-	}
-}
-
-func (d *decoder) endText() {
-	if !d.ArenaStrings && !d.Checked {
-		d.stable = d.text
-	}
-	d.text, d.bytes = slab{}, slab{}
 }

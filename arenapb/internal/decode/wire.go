@@ -2,7 +2,9 @@ package decode
 
 import (
 	"encoding/binary"
+	"math"
 	"math/bits"
+	"strings"
 
 	"google.golang.org/protobuf/encoding/protowire"
 )
@@ -82,11 +84,67 @@ func (d *decoder) longTag(t *table, s string) (op, *step, uint64, int) {
 	return f.ops[wire&7], f.first, v, i
 }
 
-// value returns the index after the value at s[i:], whose tag has that number and wire type.
-func (d *decoder) value(number protowire.Number, wire protowire.Type, s string, i int) int {
-	n := protowire.ConsumeFieldValue(number, wire, d.in[i:len(s)])
-	if n < 0 {
-		panic(errWire)
+// fieldEnd returns the index after the field whose tag starts at s[i]. Groups may nest
+// as deep as protobuf-go skips them, and extra levels more, and take no stack. It
+// leaves it to [decoder.tag] to refuse a field's number.
+func (d *decoder) fieldEnd(s string, i, extra int) int {
+	if i+1 < len(s) && s[i]&0x87|s[i+1]&0x80 == byte(protowire.BytesType) { // a short tag and a short length
+		return skip(s, i+2, uint64(s[i+1]))
 	}
-	return i + n
+	open := make([]uint32, 0, 8) // the numbers of the groups that have yet to end
+	for {
+		var tag, v uint64
+		if tag, i = d.varint(s, i); tag>>3-1 >= math.MaxInt32 {
+			panic(errWire)
+		}
+		switch protowire.Type(tag & 7) {
+		case protowire.VarintType:
+			_, i = d.varint(s, i)
+		case protowire.Fixed32Type:
+			i = skip(s, i, 4)
+		case protowire.Fixed64Type:
+			i = skip(s, i, 8)
+		case protowire.BytesType:
+			v, i = d.varint(s, i)
+			i = skip(s, i, v)
+		case protowire.StartGroupType:
+			if len(open)-extra > protowire.DefaultRecursionLimit {
+				panic(errDepth)
+			}
+			open = append(open, uint32(tag>>3))
+		case protowire.EndGroupType:
+			if len(open) == 0 || open[len(open)-1] != uint32(tag>>3) {
+				panic(errWire)
+			}
+			open = open[:len(open)-1]
+		default:
+			panic(errWire)
+		}
+		if len(open) == 0 {
+			return i
+		}
+	}
+}
+
+// repeats counts the current field and those with the same tag that follow it in
+// s, and returns the index after them. It stops at a group, since counting those
+// at each level would take quadratic time.
+func (d *decoder) repeats(s string) (n, end int) {
+	tag := s[d.start : d.start+1]
+	if tag[0] >= 0x80 {
+		_, _, after := d.tag(s)
+		tag = s[d.start:after]
+	}
+	wire := protowire.Type(tag[0] & 7)
+	if wire == protowire.StartGroupType {
+		return 1, 0
+	}
+	for end = d.start; end < len(s) && s[end] == tag[0] && (len(tag) == 1 || strings.HasPrefix(s[end:], tag)); n++ {
+		if at := end + len(tag); wire == protowire.BytesType && at < len(s) && s[at] < 0x80 {
+			end = skip(s, at+1, uint64(s[at]))
+		} else {
+			end = d.fieldEnd(s, end, 0)
+		}
+	}
+	return n, end
 }

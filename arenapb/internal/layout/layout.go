@@ -23,7 +23,7 @@ type Message struct {
 	Desc       protoreflect.MessageDescriptor
 	Fields     []Field
 	Unknown    uintptr // the offset of the []byte of unknown fields
-	Extensions int     // the index of the struct's map of extensions, or 0 if it has none
+	Extensions uintptr // that of the map[int32]Extension, or 0 if there is none
 }
 
 // A Field is the layout of one field of a message.
@@ -44,6 +44,29 @@ type Field struct {
 type Bit struct {
 	Offset uintptr
 	Index  uint8
+}
+
+// An Extension has the layout of the values in a message's map of extensions.
+type Extension struct {
+	Type  protoreflect.ExtensionType
+	Value protoreflect.Value
+	Lazy  *struct{} // not nil if protobuf-go has put off decoding the value
+}
+
+func isExtension(t reflect.Type) bool {
+	return isImpl(t, "ExtensionField") && t.NumField() == 3 && t.Size() == reflect.TypeFor[Extension]().Size() &&
+		t.Field(0).Type == reflect.TypeFor[protoreflect.ExtensionType]() &&
+		t.Field(1).Type == reflect.TypeFor[protoreflect.Value]() &&
+		t.Field(2).Name == "lazy" && t.Field(2).Type.Kind() == reflect.Pointer
+}
+
+// OfExtension returns xt as a field that holds its Go value, if that has the usual type.
+func OfExtension(xt protoreflect.ExtensionType) (f Field, ok bool) {
+	f = Field{Desc: xt.TypeDescriptor().Descriptor(), Type: reflect.TypeOf(xt.InterfaceOf(xt.Zero()))}
+	if f.Desc.IsList() {
+		return f, f.Type.Kind() == reflect.Slice && holds(f.Type.Elem(), f.Desc)
+	}
+	return f, holds(f.Type, f.Desc)
 }
 
 const implPath = "google.golang.org/protobuf/internal/impl"
@@ -90,7 +113,7 @@ type structure struct {
 	typ               reflect.Type
 	tagged            map[string]reflect.StructField // by the result of key
 	unknown, presence *reflect.StructField
-	extensions        int
+	extensions        uintptr
 }
 
 // key returns what the tag of the struct field for fd says: the field's number
@@ -127,14 +150,15 @@ func scan(t reflect.Type) (*structure, error) {
 			s.tagged[name] = f
 		case f.Name == "unknownFields" && f.Type == reflect.TypeFor[[]byte]():
 			s.unknown = &f
-		case f.Name == "extensionFields" && kind == reflect.Map:
-			s.extensions = i
+		case f.Name == "extensionFields" && kind == reflect.Map && f.Type.Key() == reflect.TypeFor[int32]() && isExtension(f.Type.Elem()):
+			s.extensions = f.Offset
 		case f.Name == "XXX_presence" && kind == reflect.Array && f.Type.Elem().Kind() == reflect.Uint32:
 			s.presence = &f
 		case f.Name == "sizeCache" && kind == reflect.Int32,
 			f.Name == "XXX_lazyUnmarshalInfo" && kind == reflect.Pointer,
-			f.Name == "XXX_raceDetectHookData" && f.Type.Size() == 0:
-			// Zero is the right value for these in a message that was decoded in full.
+			f.Name == "XXX_raceDetectHookData" && isImpl(f.Type, "RaceDetectHookData"):
+			// Zero is the right value for these in a message that was decoded in full. Under
+			// -race the last points at a shadow of the presence bits, which is made on demand.
 		default:
 			return nil, fmt.Errorf("unknown struct field %s", f.Name)
 		}

@@ -1,0 +1,106 @@
+package decode
+
+import (
+	"reflect"
+	"unsafe"
+
+	"google.golang.org/protobuf/encoding/protowire"
+	"google.golang.org/protobuf/reflect/protoreflect"
+	"google.golang.org/protobuf/reflect/protoregistry"
+	"google.golang.org/protobuf/runtime/protoimpl"
+
+	"github.com/quarry/quarry/arena/decodekit"
+	"github.com/quarry/quarry/arenapb/internal/layout"
+)
+
+var extensionCost = decodekit.MapCostOf(reflect.TypeFor[map[int32]layout.Extension]())
+
+// extension decodes the current field if it is an extension of the message at p,
+// and returns the index after it, or else 0. Like protobuf-go, it goes by the
+// extensions that the message already has, and then by the resolver.
+func (d *decoder) extension(t *table, p unsafe.Pointer, s string, number protowire.Number, wire protowire.Type) int {
+	all := (*map[int32]layout.Extension)(unsafe.Add(p, t.layout.Extensions))
+	x := (*all)[int32(number)]
+	if x.Type == nil {
+		var resolver protoregistry.ExtensionTypeResolver = protoregistry.GlobalTypes
+		if d.Proto.Resolver != nil {
+			resolver = d.Proto.Resolver
+		}
+		var err error
+		switch x.Type, err = resolver.FindExtensionByNumber(t.layout.Desc.FullName(), number); err {
+		case nil:
+		case protoregistry.NotFound: //nolint:errorlint // protobuf-go fails the call at an error that only wraps it
+			return 0
+		default:
+			return d.fallBackField(t, p, s) // for the error
+		}
+	}
+	values := extensionTable(x.Type)
+	if values == nil || x.Lazy != nil || values.lookup(number) == nil || values.fields[0].refusal != "" {
+		return d.fallBackField(t, p, s)
+	}
+	if values.fields[0].ops[wire&7] == opUnknown {
+		return 0
+	}
+	e := values.scratch.Get().(*scratch)
+	if x.Value.IsValid() {
+		e.value.Set(reflect.ValueOf(x.Type.InterfaceOf(x.Value)))
+	}
+	_, end := d.repeats(s)
+	if end == 0 {
+		end = d.fieldEnd(s, d.start, 0)
+	}
+	d.extensionValue(values, e.p, s[:end])
+	x.Value = x.Type.ValueOf(e.value.Interface())
+	values.recycle(e)
+
+	if *all == nil {
+		*all = map[int32]layout.Extension{}
+	}
+	before := len(*all)
+	(*all)[int32(number)] = x
+	d.oweEntry(extensionCost, before, len(*all))
+	return end
+}
+
+// extensionValue decodes the rest of s into the scratch at p. The value goes on the
+// heap, because a [protoreflect.Value] hides its type from arena.Detach.
+func (d *decoder) extensionValue(t *table, p unsafe.Pointer, s string) {
+	if d.heap == nil {
+		if d.heap = d; d.Arena != nil {
+			d.heap = newDecoder(d.in, &Options{Proto: d.Proto, Account: d.Account})
+		}
+	}
+	h := d.heap
+	if h != d && len(s) > h.until {
+		h.nextStretch("", d.start)
+		h.until += stretchSize
+	}
+	// protobuf-go starts each extension with the default recursion limit, so its
+	// stack has no bound. Here only the outermost does.
+	depth, inExtension := h.depth, h.inExtension
+	if !inExtension {
+		h.depth, h.inExtension = protowire.DefaultRecursionLimit, true
+	}
+	h.depth++ // the scratch is no message
+	h.delimited(t, p, s, d.start)
+	h.depth, h.inExtension = depth, inExtension
+	if h != d {
+		d.incomplete = d.incomplete || h.incomplete
+		d.fallbacks, h.fallbacks = d.fallbacks+h.fallbacks, 0
+	}
+}
+
+// extensionTable returns the table of a scratch that has xt as its one field, or
+// nil if xt needs the fallback.
+func extensionTable(xt protoreflect.ExtensionType) *table {
+	if _, ok := xt.(*protoimpl.ExtensionInfo); !ok { // others may be made for one request, and must not be cached
+		return nil
+	}
+	return compiled(xt, func(c *compiler) *table {
+		if l, ok := layout.OfExtension(xt); ok {
+			return c.scratchTable(l)
+		}
+		return nil
+	})
+}

@@ -1,0 +1,214 @@
+package decode
+
+import (
+	"math"
+	"unsafe"
+
+	"github.com/quarry/quarry/arena"
+	"github.com/quarry/quarry/arena/decodekit"
+)
+
+const (
+	// In an arena, a class's slabs grow from about minSlab bytes to maxSlab, so a
+	// call leaves less than maxSlab unused for each.
+	minSlab = 128
+	maxSlab = 4096
+
+	// On the heap, a value that is kept holds its slab. That and two blocks of
+	// strings are under 1 KB.
+	maxHeapSlab   = 448
+	maxHeapValues = 32
+	stretchSize   = 8192
+)
+
+// A slab is a run of values, of which the bytes from off to end are free.
+type slab struct {
+	typ      *arena.Type
+	base     unsafe.Pointer
+	off, end uintptr
+}
+
+// A usage is how fast the input uses up a class.
+type usage struct {
+	since int    // the index of the first field that needed it
+	bytes uint64 // taken from its earlier slabs
+	prior uint64 // taken for each KiB of input, in the latest call that used it
+}
+
+// has reports whether b has a free value of class c.
+func (b *slab) has(c *class) bool { return b.typ == c.typ && b.off < b.end }
+
+// take hands out size bytes, which are more than none and are known to be free.
+func (b *slab) take(size uintptr) unsafe.Pointer {
+	p := unsafe.Add(b.base, b.off)
+	b.off += size
+	return p
+}
+
+// follows reports whether the free values of b begin where l, which is not
+// empty, ends. Some of a slab is always taken, so l then lies in it, and not in
+// a neighbouring object.
+func (b *slab) follows(l *list, size uintptr) bool {
+	return uintptr(l.data)+uintptr(l.cap)*size == uintptr(b.base)+b.off
+}
+
+// room returns the free bytes that b has for class c.
+func (b *slab) room(c *class) uintptr {
+	if b.typ != c.typ {
+		return 0
+	}
+	return b.end - b.off
+}
+
+// obtain returns n values of f's class from the arena or the heap: the old values
+// at p, and then zero ones. All memory but that of strings and maps comes from
+// here. In a checked arena it is for f.field alone, which is nil for unknown fields.
+func (d *decoder) obtain(f *step, p unsafe.Pointer, old, n int) unsafe.Pointer {
+	if d.Arena != nil {
+		d.tookArena = true
+	} else if d.Account != nil {
+		d.owe(int(min(uint64(n)*uint64(f.size), math.MaxInt-maxSlab)))
+	}
+	if old == 0 {
+		return d.Arena.AllocType(f.typ, n)
+	}
+	return d.Arena.ReallocType(f.typ, p, old, n)
+}
+
+// alloc returns n zero values of f's class. n is positive.
+func (d *decoder) alloc(f *step, n int) unsafe.Pointer {
+	b, size := &d.slabs[f.slot], uint64(n)*uint64(f.size)
+	if size <= uint64(b.room(&f.class)) {
+		return b.take(uintptr(size))
+	}
+	until, most := len(d.in), uint64(maxSlab)
+	if d.Arena == nil {
+		if most = decodekit.BlockSize; f.pointers {
+			until, most = max(d.until, d.start), min(maxHeapSlab, maxHeapValues*uint64(f.size))
+		}
+	}
+	if size > min(most/2, maxSlab/4) || d.Checked {
+		return d.obtain(f, nil, 0, n)
+	}
+	n = max(n, int(uint32(min(d.expected(f, until), most))/f.size))
+	p := d.obtain(f, nil, 0, n)
+	if b.typ == nil {
+		d.slots[uint8(d.inUse)] = f.slot
+		d.inUse++
+	}
+	b.typ, b.base, b.off, b.end = f.typ, p, uintptr(size), uintptr(n)*uintptr(f.size)
+	if until < len(d.in) && b.off < b.end {
+		d.expiring = append(d.expiring, f.slot)
+	}
+	return p
+}
+
+// expected returns the bytes of f's class that the input up to an index will take,
+// at the rate so far. In an arena it errs on the high side, since that memory is
+// reused, and goes by this input alone.
+func (d *decoder) expected(f *step, until int) uint64 {
+	b, u, rest := &d.slabs[f.slot], &d.usages[f.slot], uint64(until-d.start)
+	spare, growth := uint64(minSlab), uint64(8)
+	if d.Arena == nil {
+		spare, growth = uint64(f.size/2), 2
+	}
+	if b.typ == f.typ {
+		u.bytes += uint64(b.off)
+		return min(u.bytes*rest/uint64(d.start-u.since+1)+spare, growth*u.bytes)
+	}
+	switch u.since, u.bytes = d.start, 0; {
+	case b.typ != nil:
+		return 0 // another class has the slot, and may soon take it back
+	case d.Arena == nil:
+		return u.prior*rest>>10 + spare
+	}
+	return min(2*rest, spare)
+}
+
+// attach points *to at a new value of f's class. A list's length, a oneof or a
+// presence bit may already say that the value is there. So even when the arena
+// panics at its limit, attach leaves one, on the heap.
+func (d *decoder) attach(to *unsafe.Pointer, f *step) {
+	if d.Account == nil {
+		*to = d.alloc(f, 1)
+		return
+	}
+	var p unsafe.Pointer
+	defer func() {
+		if p == nil {
+			p = (*arena.Arena)(nil).AllocType(f.typ, 1)
+		}
+		*to = p
+	}()
+	p = d.alloc(f, 1)
+}
+
+// grow makes room in l for n more elements of f's class, and returns the address
+// of the first. n is positive.
+func (d *decoder) grow(l *list, f *step, n int) unsafe.Pointer {
+	b, size := &d.slabs[f.slot], uintptr(f.size)
+	switch lack := n - (l.cap - l.len); {
+	case lack <= 0:
+	case l.cap == 0:
+		l.data, l.cap = d.alloc(f, n), n
+	case uint64(lack)*uint64(size) <= uint64(b.room(&f.class)) && b.follows(l, size):
+		b.take(uintptr(lack) * size)
+		l.cap += lack
+	default:
+		d.move(l, f, lack)
+	}
+	return l.at(l.len, size)
+}
+
+// move gives l memory of its own, with room for at least n more elements.
+func (d *decoder) move(l *list, f *step, n int) {
+	capacity := l.cap + max(n, l.cap)
+	l.data, l.cap = d.obtain(f, l.data, l.cap, capacity), capacity
+}
+
+// extend makes room in l, a full list of the message at p, for the current field
+// and for those with the same tag that follow it.
+func (d *decoder) extend(l *list, f *step, p unsafe.Pointer, s string) {
+	if p == d.long {
+		s = view(d.in[:d.longEnd])
+	}
+	n, _ := d.repeats(s)
+	// The elements may prove damaged, so a long list must first fill a sixteenth.
+	if n > 64+16*l.len {
+		n /= 16
+	}
+	if p == d.long {
+		d.move(l, f, n) // its elements will outlast the stretch
+	} else {
+		d.grow(l, f, n)
+	}
+}
+
+// On the heap, a value that is kept holds its slab, and so all that its
+// neighbours point at, and their slabs in turn. To end that chain, a long message
+// is decoded in stretches: runs of whole fields that are short together, or else
+// one field. No slab of a class with pointers serves two stretches.
+type stretch struct {
+	until   int            // where it ends, or starts if it is one long field
+	long    unsafe.Pointer // the message that it is part of
+	longEnd int            // where that ends
+}
+
+// nextStretch starts a stretch at s[i:], and returns its end.
+func (d *decoder) nextStretch(s string, i int) int {
+	for _, slot := range d.expiring {
+		d.slabs[slot].end = d.slabs[slot].off
+	}
+	d.expiring, d.until = d.expiring[:0], i
+	for d.until < len(s) {
+		end := d.fieldEnd(s, d.until, d.depth)
+		if end-i > stretchSize {
+			if d.until == i {
+				return end
+			}
+			break
+		}
+		d.until = end
+	}
+	return d.until
+}
