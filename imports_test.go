@@ -45,7 +45,7 @@ func TestImportsFollowTheMap(t *testing.T) {
 			return err
 		}
 		file = filepath.ToSlash(file)
-		if entry.IsDir() && (file == "internal/dev" || slices.Contains([]string{".git", "bench", "examples", "testdata"}, entry.Name())) {
+		if entry.IsDir() && (file == "internal/dev" || slices.Contains([]string{".git", "bench", "examples", "recipes", "testdata"}, entry.Name())) {
 			return fs.SkipDir
 		}
 		if path.Ext(file) != ".go" || strings.HasSuffix(file, "_test.go") {

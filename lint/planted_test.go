@@ -1,44 +1,29 @@
 package lint_test
 
 import (
-	"errors"
+	"encoding/json"
 	"flag"
-	"fmt"
 	"go/ast"
 	"os"
-	"path"
-	"reflect"
+	"os/exec"
 	"regexp"
-	"runtime"
-	"runtime/debug"
 	"strings"
 	"testing"
 
 	"golang.org/x/tools/go/analysis/checker"
-
-	"github.com/quarry/quarry"
-	"github.com/quarry/quarry/arena"
-	"github.com/quarry/quarry/checked"
-	"github.com/quarry/quarry/lint/testdata/planted"
-	"github.com/quarry/quarry/offheap"
 )
 
 var update = flag.Bool("update", false, "rewrite the table of planted bugs in docs/misuse.md")
 
-// checkPlantedBugs runs every tool on every planted bug, given what the analyzer
-// found, and compares their messages with the table in the manual.
-func checkPlantedBugs(t *testing.T, vetted *checker.Action) {
+// checkPlantedBugs compares what the analyzer and the checks at run time said of
+// each planted bug with the table in the manual.
+func checkPlantedBugs(t *testing.T, vetted *checker.Action, outcomes []outcome) {
 	table := "| Bug | Normal build | Checked | quarryvet |\n|---|---|---|---|\n"
-	for _, bug := range planted.Bugs {
-		name := funcName(bug)
-		decl, vet := findings(vetted, name)
-		normal := ""
-		if name != funcName(planted.TwoGoroutines) { // unchecked, it could corrupt this test
-			normal = runBug(t, bug, false)
-		}
-		row := []string{normal, runBug(t, bug, true), vet}
+	for _, bug := range outcomes {
+		decl, vet := findings(vetted, bug.Name)
+		row := []string{bug.Normal, bug.Checked, vet}
 		if strings.Join(row, "") == "" {
-			t.Errorf("nothing catches %s", name)
+			t.Errorf("nothing catches %s", bug.Name)
 		}
 		table += "| " + strings.TrimSpace(decl.Doc.Text())
 		for _, message := range row {
@@ -58,12 +43,24 @@ func checkPlantedBugs(t *testing.T, vetted *checker.Action) {
 			t.Fatal(err)
 		}
 	} else if !strings.Contains(string(text), table) {
-		t.Errorf("%s is out of date; if this is right, run go test ./lint -update:\n%s", page, table)
+		t.Errorf("%s is out of date; if this is right, run go -C lint test . -update:\n%s", page, table)
 	}
 }
 
-func funcName(f any) string {
-	return path.Ext(runtime.FuncForPC(reflect.ValueOf(f).Pointer()).Name())[1:]
+// An outcome is what one bug drew at run time, unchecked and checked.
+type outcome struct{ Name, Normal, Checked string }
+
+func runPlantedBugs(t *testing.T) (outcomes []outcome) {
+	cmd := exec.Command("go", "run", "./planted/run")
+	cmd.Dir, cmd.Env, cmd.Stderr = "testdata", append(os.Environ(), "GOWORK=auto"), os.Stderr
+	out, err := cmd.Output()
+	if err == nil {
+		err = json.Unmarshal(out, &outcomes)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	return outcomes
 }
 
 // findings returns the named function, and what the analyzer said about it.
@@ -79,68 +76,6 @@ func findings(vetted *checker.Action, name string) (decl *ast.FuncDecl, message 
 		}
 	}
 	return decl, message
-}
-
-// runBug returns the first complaint about bug: a panic, an error or a report.
-func runBug(t *testing.T, bug any, check bool) (message string) {
-	planted.Hold.Lock()
-	defer planted.Hold.Unlock()
-	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
-	defer func() {
-		planted.Kept = nil
-		switch v := recover().(type) {
-		case nil:
-		case runtime.Error:
-			message = "faults"
-		default:
-			message = fmt.Sprint(v)
-		}
-	}()
-
-	options := arena.Options{Checked: check}
-	switch bug := bug.(type) {
-	case func(bool):
-		bug(check)
-	case func(*arena.Pool):
-		bug(&arena.Pool{Options: options})
-	case func(*arena.Pool) string:
-		if bug(&arena.Pool{Options: options}) == "body" {
-			t.Error("a released string is intact")
-		}
-	case func(*arena.Arena):
-		a := arena.NewArenaWith(options)
-		bug(a)
-		if escapes := a.Escapes(); len(escapes) > 0 {
-			return "Escapes: " + escapes[0].String()
-		}
-	case func(quarry.Allocator):
-		return runOnHeap(t, func(h quarry.Allocator) error { bug(h); return nil }, check)
-	case func(quarry.Allocator) error:
-		return runOnHeap(t, bug, check)
-	default:
-		t.Fatalf("cannot run a %T", bug)
-	}
-	return ""
-}
-
-func runOnHeap(t *testing.T, bug func(quarry.Allocator) error, check bool) string {
-	heap, err := offheap.New(offheap.Options{})
-	if err != nil {
-		t.Fatal(err)
-	}
-	if !check {
-		err = errors.Join(bug(heap), heap.Close())
-	} else {
-		h := checked.Wrap(heap, checked.Options{})
-		err = errors.Join(bug(h), h.Verify())
-		if leaks := h.Leaks(); err == nil && len(leaks) > 0 {
-			return fmt.Sprint("Leaks: ", leaks[0])
-		}
-	}
-	if err != nil {
-		return err.Error()
-	}
-	return ""
 }
 
 // noise is what varies from run to run, or is advice rather than diagnosis.

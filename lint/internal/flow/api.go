@@ -18,6 +18,7 @@ type effect uint8
 const (
 	unknown      effect = iota
 	reads               // only reads its operands
+	locates             // reads its first operand, and only the addresses of the others
 	allocates           // returns memory of its own
 	allocatesCap        // likewise, given a length and a capacity
 	allocatesLen        // likewise, given a size
@@ -26,10 +27,10 @@ const (
 	grows               // returns the second operand, moved into the arena if it is full
 	appends             // likewise, with the elements of the third operand
 	collects            // allocates a slice of the elements of the second operand
-	decodes             // fills the last operand with values from its arena operand
+	decodes             // fills the last operand with values from its arena operand, or its decoder's
 	inserts             // stores its other operands in a container
 	views               // returns something that lives in the first operand
-	wraps               // returns an allocator that draws on its Allocator operand
+	wraps               // returns an allocator or a decoder that draws on its Allocator or arena operand
 	creates             // returns an arena with the options in the last operand
 	gets                // returns an arena from a pool
 	forks               // returns an arena whose values die with the first operand's
@@ -89,11 +90,27 @@ var effects = map[string]effect{
 	"arena.Arena.Fork":        forks,
 	"arena.NewContext":        reads,
 	"arena.FromContext":       borrows,
+	"arena.Pool.Lend":         reads,
+	"arena.Loan.Arena":        borrows,
+	"arena.Loan.Spare":        locates,
+	"arena.Loan.End":          reads, // whether it releases anything is known only at run time
+
+	"arena/decodekit.Contains":       locates,
+	"arena/decodekit.ContainsString": locates,
+	"arena/decodekit.Released":       locates,
+	"arena/decodekit.Wrote":          reads,
+	"arena/decodekit.Strings.Copy":   reads,
+	"arena/decodekit.Strings.Refill": reads,
+	"arena/decodekit.Strings.Flush":  reads,
 
 	"arenajson.Unmarshal":             decodes,
 	"arenajson.UnmarshalRead":         decodes,
 	"arenajson.Options.Unmarshal":     decodes,
 	"arenajson.Options.UnmarshalRead": decodes,
+	"arenajson.NewDecoder":            wraps,
+	"arenajson.Options.NewDecoder":    wraps,
+	"arenajson.Decoder.Decode":        decodes,
+	"arenagrpc.CallOption":            reads,
 	"arenapb.Unmarshal":               decodes,
 	"arenapb.Options.Unmarshal":       decodes,
 
@@ -115,11 +132,13 @@ var effects = map[string]effect{
 	"quarry.FreeRef":    frees,
 	"quarry.Budget":     wraps,
 
-	"tlsf.Over":          views,
-	"tlsf.Heap.Reset":    resets,
-	"tlsf.Heap.Close":    resets,
-	"offheap.Heap.Close": resets,
-	"checked.Wrap":       wraps,
+	"tlsf.Over":           views,
+	"tlsf.Heap.Reset":     resets,
+	"tlsf.Heap.Close":     resets,
+	"offheap.Heap.Close":  resets,
+	"offheap.Heap.Local":  wraps,
+	"offheap.Local.Flush": reads,
+	"checked.Wrap":        wraps,
 
 	"arrowalloc.New":                  wraps,
 	"arrowalloc.Allocator.Allocate":   allocatesLen,

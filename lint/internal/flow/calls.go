@@ -90,6 +90,8 @@ func (w *walker) produce(s *state, c call, e effect, r *term) {
 	case wraps:
 		if i := slices.IndexFunc(operands, func(v ssa.Value) bool { return isAllocator(v.Type()) }); i >= 0 {
 			s.set(drawsOn, r, s.source(c.args[i]))
+		} else if a := arenaOf(c); a != nil {
+			s.set(drawsOn, r, a) // not its source, since a fork has marks of its own
 		}
 	case creates, gets:
 		if s.asksForUntraced(last) {
@@ -114,6 +116,14 @@ func (w *walker) produce(s *state, c call, e effect, r *term) {
 		w.realloc(s, c)
 		w.allocate(s, r, first)
 	}
+}
+
+// arenaOf returns the first operand of c that is an arena, or nil.
+func arenaOf(c call) *term {
+	if i := slices.IndexFunc(operandsOf(c.Common()), func(v ssa.Value) bool { return isArena(v.Type()) }); i >= 0 {
+		return c.args[i]
+	}
+	return nil
 }
 
 // source returns the allocator under the wrappers of a, or the arena that a is a fork of.

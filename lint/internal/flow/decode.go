@@ -1,6 +1,7 @@
 package flow
 
 import (
+	"cmp"
 	"go/types"
 	"reflect"
 	"slices"
@@ -8,7 +9,7 @@ import (
 	"golang.org/x/tools/go/ssa"
 )
 
-// decode interprets an Unmarshal into a variable of this function: it stores a
+// decode interprets an Unmarshal or a Decode into a variable of this function: it stores a
 // value of the arena in each pointer, slice and empty interface of the variable.
 // The variable itself is not the arena's, so its numbers and stable strings may be
 // read after a release, and it may be zeroed for reuse.
@@ -16,10 +17,10 @@ func (w *walker) decode(s *state, c call) {
 	w.opaque(s, c) // it calls the destination's own methods
 	dst := c.args[len(c.args)-1]
 	variable, ok := dst.value.(*ssa.Alloc)
-	if !ok {
+	arena := cmp.Or(arenaOf(c), s.get(drawsOn, c.args[0]))
+	if !ok || arena == nil {
 		return
 	}
-	arena := c.args[slices.IndexFunc(operandsOf(c.Common()), func(v ssa.Value) bool { return isArena(v.Type()) })]
 	values := 0 // each is a further result of the call, after its error
 	var visit func(addr *term, t types.Type)
 	visit = func(addr *term, t types.Type) {

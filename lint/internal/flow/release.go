@@ -15,12 +15,18 @@ func (w *walker) release(s *state, c call, e effect) {
 	d := detail{at: c.CallInstruction, deferred: w.deferred}
 	switch e {
 	case resets:
-		// Free is how a handler tells its server that it keeps the request's values.
-		if madeBy(c.args[0]) != borrows || apiName(c.Common()) != "arena.Arena.Free" {
-			w.killOwned(s, c.args[0], d)
+		if apiName(c.Common()) == "arena.Arena.Free" {
+			s.set(freed, c.args[0], nil)
+			// Free is how a borrower tells a server or a pool that it keeps the values.
+			if from := madeBy(c.args[0]); from == borrows || from == gets {
+				return
+			}
 		}
+		w.killOwned(s, c.args[0], d)
 	case puts:
-		w.killOwned(s, c.args[1], d)
+		if !s.has(freed, c.args[1]) {
+			w.killOwned(s, c.args[1], d)
+		}
 		if a := c.args[1]; a.op == opLeaf {
 			w.kill(s, a, d)
 		}
@@ -138,6 +144,9 @@ func (w *walker) useOperands(s *state, c call) {
 	w.useTerm(s, c.fn, common.Value)
 	body := bodyOf(common)
 	for i, v := range operandsOf(common) {
+		if i > 0 && effectOf(common) == locates {
+			break
+		}
 		if body != nil && effectOf(common) == unknown && i < len(body.Params) && !isTouched(body.Params[i], 0) {
 			continue
 		}

@@ -17,8 +17,9 @@ const (
 	equals                   // a is the constant val
 	ownedBy                  // a was allocated from the arena or allocator val
 	roomy                    // the slice a may have spare capacity
-	drawsOn                  // the allocator or fork a takes its memory from val
+	drawsOn                  // the allocator, fork or decoder a takes its memory from val
 	untraced                 // the arena a is untraced
+	freed                    // the arena a has been freed, so Put leaves its values alone
 	markOf                   // a is a mark of the arena val
 	madePast                 // a was allocated after the mark b
 	moving                   // a was given to Realloc, which returned the error val

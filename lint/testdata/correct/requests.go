@@ -3,9 +3,12 @@ package correct
 import (
 	"context"
 	"encoding/json"
+	"io"
 	"time"
+	"unsafe"
 
 	"github.com/quarry/quarry/arena"
+	"github.com/quarry/quarry/arena/decodekit"
 	"github.com/quarry/quarry/arenajson"
 )
 
@@ -39,6 +42,47 @@ func contextOutlivesItsArena(ctx context.Context, p *arena.Pool) *int {
 	ctx = arena.NewContext(ctx, a)
 	p.Put(a)
 	return arena.New[int](arena.FromContext(ctx))
+}
+
+func freesBeforePut(p *arena.Pool) (before, after *int) {
+	a := p.Get()
+	defer p.Put(a)
+	before = arena.New[int](a)
+	a.Free()
+	return before, arena.New[int](a)
+}
+
+func loanKeepsItsValues(ctx context.Context, p *arena.Pool) *int {
+	loan := p.Lend(ctx, time.Second, true)
+	defer loan.End(true)
+	a := loan.Arena()
+	n := arena.New[int](a)
+	a.Free()
+	return n
+}
+
+func asksWhetherReleased(a *arena.Arena) bool {
+	n := arena.New[int](a)
+	a.Reset()
+	return decodekit.Released(a, unsafe.Pointer(n))
+}
+
+func resetsBetweenValues(a *arena.Arena, r io.Reader) (sum int) {
+	for dec := arenajson.NewDecoder(a, r); dec.More(); a.Reset() {
+		var o order
+		if dec.Decode(&o) != nil {
+			break
+		}
+		sum += o.Lines[0]
+	}
+	return sum
+}
+
+func decodesOnTheHeap(a *arena.Arena, r io.Reader, given *arenajson.Decoder) (o, p order) {
+	defer a.Reset()
+	_ = arenajson.NewDecoder(nil, r).Decode(&o)
+	_ = given.Decode(&p)
+	return o, p
 }
 
 type order struct {

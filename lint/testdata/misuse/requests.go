@@ -75,3 +75,32 @@ func decodedIntoAGlobal(a *arena.Arena, data []byte) {
 	_ = arenajson.Unmarshal(a, data, &orders)
 	lastOrders = orders // want `what Unmarshal decoded is stored in the global lastOrders past the deferred Reset`
 }
+
+func streamedAfterReset(a *arena.Arena, r io.Reader) {
+	var o, p order
+	dec := arenajson.NewDecoder(a, r)
+	dec.UseNumber()
+	_ = dec.Decode(&o)
+	_ = arenajson.Options{}.NewDecoder(a.Fork(), r).Decode(&p)
+	a.Reset()
+	print(o.Lines[0].Count) // want `^o.Lines is used after the Reset`
+	print(p.Lines[0].Count) // want `^p.Lines is used after the Reset`
+}
+
+func freedOnOnePathOnly(keep bool) *int {
+	a := pool.Get()
+	defer pool.Put(a)
+	n := arena.New[int](a)
+	if keep {
+		a.Free()
+		return n
+	}
+	return n // want `n is returned past the deferred Put`
+}
+
+func freedArenaAfterPut() {
+	a := pool.Get()
+	a.Free()
+	pool.Put(a)
+	arena.New[int](a) // want `a is used after the Put`
+}

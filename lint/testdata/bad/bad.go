@@ -2,7 +2,7 @@
 // package, so Quarry's types come from that package's export data.
 package bad
 
-import "github.com/quarry/quarry/cmd/quarryvet/testdata/good"
+import "example.com/app/good"
 
 func FreeTwice(b []byte) {
 	good.Heap.Free(b)
