@@ -2,6 +2,7 @@ package offcache
 
 import (
 	"fmt"
+	"iter"
 	"math/bits"
 	"runtime"
 	"sync"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/quarry/quarry"
 	"github.com/quarry/quarry/offcache/internal/blocks"
+	"github.com/quarry/quarry/offcache/internal/index"
 )
 
 const (
@@ -61,7 +63,7 @@ func New(o Options) (*Cache, error) {
 	}
 	c := &Cache{state: newCache(plan(o.Limit), blocks.OS())}
 	// A cleanup has nobody to report an error to.
-	runtime.AddCleanup(c, func(state *cache) { _ = state.close() }, c.state)
+	runtime.AddCleanup(c, func(state *cache) { _ = state.clear(true) }, c.state)
 	return c, nil
 }
 
@@ -82,29 +84,112 @@ func (c *Cache) use() *cache {
 // [quarry.ErrLimit]. After Close the error is [quarry.ErrClosed]. After any
 // error the key's old value is gone.
 func (c *Cache) Set(key string, value []byte, ttl time.Duration) error {
-	err := c.use().set(key, value, ttl)
-	runtime.KeepAlive(c)
-	return err
+	defer runtime.KeepAlive(c)
+	s, hash := c.use().shardFor(key)
+	s.writer.Lock()
+	defer s.writer.Unlock()
+	return c.state.put(s, hash, key, value, expiryAfter(ttl))
 }
 
 // Get appends the value that was last set for key to dst, and returns the result
 // and true. If the key is absent or has expired it returns dst and false. It
 // allocates only if dst lacks room.
 func (c *Cache) Get(dst []byte, key string) ([]byte, bool) {
-	dst, ok := c.use().get(dst, key)
+	s, hash := c.use().shardFor(key)
+	dst, _, ok := c.state.read(s, hash, dst, key)
+	if ok {
+		s.hits.Add(1)
+	} else {
+		s.misses.Add(1)
+	}
 	runtime.KeepAlive(c)
 	return dst, ok
 }
 
 // Delete removes key, if it is there.
 func (c *Cache) Delete(key string) {
-	c.use().delete(key)
-	runtime.KeepAlive(c)
+	_ = c.Set(key, nil, -1) // after any error the key is gone too
+}
+
+// SetBytes is [Cache.Set] with a key in a []byte, which it does not keep.
+func (c *Cache) SetBytes(key, value []byte, ttl time.Duration) error {
+	return c.Set(blocks.Borrow(key), value, ttl)
+}
+
+// GetBytes is [Cache.Get] with a key in a []byte, which it does not keep.
+func (c *Cache) GetBytes(dst, key []byte) ([]byte, bool) { return c.Get(dst, blocks.Borrow(key)) }
+
+// DeleteBytes is [Cache.Delete] with a key in a []byte, which it does not keep.
+func (c *Cache) DeleteBytes(key []byte) { c.Delete(blocks.Borrow(key)) }
+
+// TTL returns the time that key has left, or 0 if it never expires, and whether
+// it is there. It does not count as a use of the key.
+func (c *Cache) TTL(key string) (time.Duration, bool) {
+	defer runtime.KeepAlive(c)
+	s, hash := c.use().shardFor(key)
+	s.rlock(hash)
+	defer s.mu.RUnlock()
+	var e entry
+	if slot, _ := c.state.find(s, new(index.Probe), &e, hash, key); slot == nil || e.expired() {
+		return 0, false
+	}
+	return timeLeft(e.expiry), true
+}
+
+// Update reads and changes key in one atomic step. It calls f once, with a copy
+// of the value, which f may change or keep, and the time that it has left; or
+// with nil, 0 and false. If f returns true, Update does what [Cache.Set] does with
+// value and newTTL, errors included. Returning ttl keeps the expiry exactly. If f
+// returns false or panics, the entry stays as it was.
+//
+// While f runs, changes to some other keys wait too. So f should be quick, and it
+// must not call the cache or wait for anything that does: that can deadlock. After
+// Close, Update gives [quarry.ErrClosed] and does not call f.
+func (c *Cache) Update(key string, f func(old []byte, ttl time.Duration, found bool) (value []byte, newTTL time.Duration, store bool)) error {
+	defer runtime.KeepAlive(c)
+	s, hash := c.use().shardFor(key)
+	s.writer.Lock()
+	defer s.writer.Unlock()
+	if c.state.closed {
+		return quarry.ErrClosed
+	}
+	old, expiry, found := c.state.read(s, hash, nil, key)
+	ttl := timeLeft(expiry)
+	value, newTTL, store := f(old, ttl, found)
+	if !store {
+		return nil
+	}
+	// Counting the same ttl from now would put off the expiry a little each time.
+	if newTTL != ttl {
+		expiry = expiryAfter(newTTL)
+	}
+	return c.state.put(s, hash, key, value, expiry)
+}
+
+// An Entry is a copy of a key and its value, from [Cache.All].
+type Entry struct {
+	Key   string
+	Value []byte
+	TTL   time.Duration // what is left; 0 is for ever
+}
+
+// All returns an iterator over the entries that have not expired, in no particular
+// order. It copies them as it goes, and does not count as a use of them.
+//
+// No lock is held while the loop's body runs, so the body may use the cache. A key
+// that is there throughout is yielded exactly once, even if its value changes. One
+// that is added or removed meanwhile is yielded at most once.
+func (c *Cache) All() iter.Seq[Entry] {
+	state := c.use()
+	return func(yield func(Entry) bool) {
+		state.all(yield)
+		runtime.KeepAlive(c)
+	}
 }
 
 // Clear removes all entries, and returns their memory to the system.
 func (c *Cache) Clear() {
-	c.use().clear()
+	_ = c.use().clear(false) // the entries are gone even if the system keeps a mapping
 	runtime.KeepAlive(c)
 }
 
@@ -112,16 +197,14 @@ func (c *Cache) Clear() {
 // so it is not for hot paths, and during other calls the figures are not all of
 // one instant.
 func (c *Cache) Stats() Stats {
-	s := c.use().stats()
-	runtime.KeepAlive(c)
-	return s
+	defer runtime.KeepAlive(c)
+	return c.use().stats()
 }
 
 // Close removes all entries and returns all memory to the system. It may be
 // called while other goroutines use the cache, and more than once. From then on
 // Get misses, and Set gives [quarry.ErrClosed].
 func (c *Cache) Close() error {
-	err := c.use().close()
-	runtime.KeepAlive(c)
-	return err
+	defer runtime.KeepAlive(c)
+	return c.use().clear(true)
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"math/bits"
+	"runtime"
 	"runtime/debug"
 	"strings"
 	"testing"
@@ -171,6 +172,45 @@ func TestGetAndSetMakeNoHeapAllocation(t *testing.T) {
 	}
 }
 
+func TestKeysInBytesAreNeitherCopiedNorKept(t *testing.T) {
+	c, buf := open(t, 1<<20), make([]byte, 8)
+	for _, size := range []int{0, 33, 5000, 200_000} {
+		want := string(value(1, size))
+		k := []byte(want)
+		check(t, c.SetBytes(k, []byte("value"), 0))
+		clear(k)
+		runtime.GC()
+		if got, _ := c.Get(nil, want); string(got) != "value" {
+			t.Errorf("a key of %d bytes: got %q", size, got)
+		}
+		allocs := testing.AllocsPerRun(10, func() {
+			var onStack [100]byte
+			for _, k := range [...][]byte{k, onStack[:]} {
+				check(t, c.SetBytes(k, buf, 0))
+				_, before := c.GetBytes(buf[:0], k)
+				c.DeleteBytes(k)
+				if _, after := c.GetBytes(buf[:0], k); !before || after {
+					t.Errorf("got %v before DeleteBytes, and %v after", before, after)
+				}
+			}
+		})
+		if allocs != 0 {
+			t.Errorf("a key of %d bytes: %v allocations", size, allocs)
+		}
+	}
+}
+
+func TestReadersDoNotExcludeEachOther(t *testing.T) {
+	c := open(t, minLimit)
+	setRange(t, c, 0, 10, 100, time.Hour)
+	s, hash := c.state.shardFor(key(0))
+	s.rlock(hash) // a Get that needed the shard to itself would hang
+	defer s.mu.RUnlock()
+	if _, ok := c.TTL(key(0)); !ok || countRange(t, c, 0, 20, 100) != 10 {
+		t.Error("keys are missing")
+	}
+}
+
 func TestLongCopiesCanBePreempted(t *testing.T) {
 	c, buf := open(t, 4*preempt.Size), make([]byte, preempt.Size)
 	check(t, c.Set("key", buf, 0))
@@ -216,7 +256,7 @@ func TestClosedCacheMissesAndRefuses(t *testing.T) {
 }
 
 func TestShardsShareNoCacheLine(t *testing.T) {
-	if size := blocks.SizeOf[shard](); bits.UintSize == 64 && size != 2*cacheLine {
+	if size := blocks.SizeOf[shard](); bits.UintSize == 64 && size != 3*cacheLine {
 		t.Errorf("a shard has %d bytes", size)
 	}
 }

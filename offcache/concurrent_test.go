@@ -58,7 +58,19 @@ func (w *crowd) change(rng *rand.Rand, n int, buf []byte) {
 		return
 	}
 	ttl := []time.Duration{0, 0, time.Hour, time.Millisecond}[rng.IntN(4)]
-	err := w.c.Set(key(n), stamped(buf, n, h.finished.Load()+1, w.size(rng)), ttl)
+	last := h.finished.Load()
+	next := stamped(buf, n, last+1, w.size(rng))
+	var err error
+	if rng.IntN(4) == 0 {
+		err = w.c.Update(key(n), func(old []byte, _ time.Duration, found bool) ([]byte, time.Duration, bool) {
+			if found {
+				w.saw(n, old, last)
+			}
+			return next, ttl, true
+		})
+	} else {
+		err = w.c.Set(key(n), next, ttl)
+	}
 	if err != nil && !errors.Is(err, w.mayFail) {
 		w.t.Error(err)
 	}
@@ -71,11 +83,27 @@ func (w *crowd) read(n int, buf []byte) []byte {
 		return buf
 	}
 	w.hits.Add(1)
+	w.saw(n, got, least)
+	return got[:0]
+}
+
+func (w *crowd) scan() {
+	seen := map[string]bool{}
+	for e := range w.c.All() {
+		if w.saw(keyNumber(e.Key), e.Value, 0); seen[e.Key] {
+			w.t.Errorf("%s was yielded twice", e.Key)
+		}
+		seen[e.Key] = true
+		w.c.TTL(e.Key)
+	}
+}
+
+// saw checks a value of key n, which must be of no version below least.
+func (w *crowd) saw(n int, got []byte, least uint32) {
 	version := binary.LittleEndian.Uint32(got)
 	if version < least || !bytes.Equal(got, stamped(nil, n, version, len(got)-4)) {
 		w.t.Errorf("key %d: got %d bytes of version %d, after version %d", n, len(got), version, least)
 	}
-	return got[:0]
 }
 
 func (w *crowd) run(seed uint64, goroutines, steps int) {
@@ -92,6 +120,8 @@ func (w *crowd) run(seed uint64, goroutines, steps int) {
 					buf = w.read(n, buf)
 				case op < 990:
 					w.change(rng, n, buf)
+				case op < 992:
+					w.scan()
 				case op < 999:
 					if st := w.c.Stats(); st.Held > w.c.state.limit {
 						w.t.Errorf("got %+v", st)

@@ -12,7 +12,7 @@
 //
 // # Layout
 //
-// Memory is cut into blocks of one size, 4 KiB in all but small caches.
+// Memory is cut into blocks of one size: 16 KiB from a limit of 256 MiB, and less below.
 //
 // An entry is a header, a key and a value.
 //
@@ -20,7 +20,7 @@
 // bounds of blocks. Most hold up to 32 blocks of entries. An entry of more than
 // half of that is large, and has a segment to itself.
 //
-// A shard is the keys with certain bits in their hash. It has a lock, an index
+// A shard is the keys with certain bits in their hash. It has locks, an index
 // from hash to entry, which is made of blocks too, and segments of its own. An
 // entry's place in the index is its slot. A shard appends new entries to its open
 // segments, and the others are sealed. Blocks are not divided among the shards:
@@ -28,29 +28,29 @@
 //
 // # Making room
 //
-// An entry that is deleted or replaced is dead. Dead and expired entries are
-// garbage. To drain a segment is to go through it from the front, dropping or
-// moving each entry and freeing the blocks behind. A Set that lacks blocks
-// drains a few, in one of two ways:
+// An entry that is deleted or replaced is dead. To sweep a segment is to make its
+// expired entries dead. To drain it is to go through it from the front, dropping
+// or moving each entry and freeing the blocks behind. To clean it is to drain it
+// and move all the live entries.
 //
-//   - It cleans a segment that is at least an eighth garbage, by moving all the
-//     live entries. To learn how much of a segment has expired, it surveys it.
-//   - If there is no such segment, it evicts, by the S3-FIFO policy (Yang and
-//     others, SOSP 2023). Segments wait in two queues, and new entries start in
-//     the probation queue. An entry that reaches the front of either moves to
-//     the main queue if it was used meanwhile, and is evicted if not. A key that
-//     comes back soon after eviction from probation goes straight to main. So
-//     keys that are used once, as in a scan, displace only each other.
+// Before a Set lets the cache grow, it sweeps segments that are due, and cleans
+// those that are half dead. In a full cache it cleans those that are an eighth
+// dead, and if there is none it evicts, by the S3-FIFO policy (Yang and others,
+// SOSP 2023). Segments wait in two queues, and new entries start in probation. An
+// entry that reaches the front of either moves to the main queue if it was used
+// meanwhile, and is evicted if not. A key that comes back soon after eviction from
+// probation goes straight to main. So keys that are used once, as in a scan,
+// displace only each other. Unlike in the paper, probation's share adapts.
 //
-// A Set that needs more blocks than a segment has waits for its turn, and what it
-// frees is kept for it. Otherwise small Sets would take each block as it came free.
+// The blocks that a Set frees are earmarked for it. Otherwise small Sets would take
+// each block as it came free, and starve a large one.
 //
 // # Invariants
 //
 //   - Each entry that is not dead has exactly one slot, in its shard's index.
 //   - Every segment has an entry that is not dead. So an empty cache uses no block.
-//   - Blocks are read and written only under the lock of the shard that has
-//     them. So whoever holds all the locks may unmap them.
-//   - Locks are taken in the order: turn, shards by number, the cache's. Under
-//     the cache's lock a shard's is only tried.
+//   - Blocks are read and written only under the mu of the shard that has them. So
+//     whoever holds every mu may unmap them. Readers write only counts of uses.
+//   - Locks are taken in the order: each shard's writer, each shard's mu, the cache's
+//     mu. Only Clear, Close and the release of an empty cache hold two of a kind.
 package offcache

@@ -1,7 +1,7 @@
 package offcache
 
 import (
-	"math/bits"
+	"runtime"
 
 	"github.com/quarry/quarry/offcache/internal/blocks"
 	"github.com/quarry/quarry/offcache/internal/index"
@@ -24,12 +24,12 @@ func (c *cache) drain(j job, most int) (freed int, stalled bool) {
 	s, seg := j.shard, &c.segments[j.segment]
 	if s.seal(j.segment, seg) && j.task == evictTask {
 		// Its last entry may have been set a moment ago.
-		c.requeue(j.segment, seg.queue)
+		c.requeue(j, seg.queue)
 		return 0, false
 	}
 	var batch [batchLen]candidate
 	n, front := c.readFront(s, seg, &batch, most)
-	now := c.now()
+	now := clock()
 	shrunk := false
 	for i := range batch[:n] {
 		e := &batch[i]
@@ -46,7 +46,6 @@ func (c *cache) drain(j job, most int) (freed int, stalled bool) {
 				front = e.addr
 				break
 			}
-			seg.discount(&e.entry)
 		}
 		seg.bytes -= int32(e.size())
 	}
@@ -96,7 +95,7 @@ func (c *cache) readFront(s *shard, seg *segment, batch *[batchLen]candidate, mo
 			touched += e.probe.Touch()
 		}
 	}
-	s.touched = touched
+	runtime.KeepAlive(touched) // or the compiler drops the reads
 	return n, a
 }
 
@@ -109,10 +108,7 @@ func survives(t task, e *entry, slot index.Slot, now int64) bool {
 // [index.Index.Remove] does.
 func (s *shard) drop(p *index.Probe, e *entry, hash uint64, q queue, now int64) (shrunk bool) {
 	if e.expiry > now {
-		s.evictions++
-		if q == probationQueue {
-			p.AddGhost(hash)
-		}
+		s.noteEviction(p, hash, q)
 	}
 	return s.unlist(p, e)
 }
@@ -124,7 +120,7 @@ func (c *cache) move(j job, e *entry, slot *index.Slot) bool {
 	if j.task == evictTask {
 		q, uses = mainQueue, uses-1
 	}
-	a := c.place(j.shard, q, e.size(), e.expiry, &demand{moving: true})
+	a, _ := c.place(j.shard, q, e.size(), e.expiry, true)
 	if a == 0 {
 		return false
 	}
@@ -133,11 +129,12 @@ func (c *cache) move(j job, e *entry, slot *index.Slot) bool {
 	return true
 }
 
-func (c *cache) requeue(id segmentID, q queue) {
+func (c *cache) requeue(j job, q queue) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.dequeue(id)
-	c.enqueue(id, q, c.written)
+	j.shard.epoch++
+	c.dequeue(j.segment)
+	c.enqueue(j.segment, q, c.written)
 }
 
 // evictLarge is drain for a large entry, which changes queue without a copy.
@@ -146,57 +143,11 @@ func (c *cache) evictLarge(j job) {
 	var p index.Probe
 	var e entry
 	slot, hash := c.locate(s, &p, &e, seg.front)
-	if now := c.now(); survives(j.task, &e, *slot, now) {
+	if now := clock(); survives(j.task, &e, *slot, now) {
 		c.layout.Renew(slot, e.addr, slot.Uses()-1)
-		c.requeue(j.segment, mainQueue)
+		c.requeue(j, mainQueue)
 	} else {
 		s.drop(&p, &e, hash, seg.queue, now)
 		c.freeSegment(s, j.segment)
 	}
-}
-
-// survey counts the expired entries of a segment as garbage, and makes it due
-// again when another eighth will have expired. That bounds the surveys that one
-// entry takes part in. A large entry that has expired is removed at once.
-func (c *cache) survey(s *shard, id segmentID) {
-	seg, now := &c.segments[id], c.now()
-	var e entry
-	if seg.large {
-		var p index.Probe
-		if c.locate(s, &p, &e, seg.front); e.expiry <= now {
-			c.remove(s, &p, &e)
-			return
-		}
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		c.setDue(id, e.expiry) // it was overwritten with a later one
-		return
-	}
-
-	// The entries yet to expire, grouped by the magnitude of the time they have left.
-	var groups [64]struct {
-		bytes  int
-		latest int64
-	}
-	seg.expired = 0
-	for a, left := seg.front, int(seg.bytes); left > 0; a, left = c.mem.Skip(a, e.size()), left-e.size() {
-		switch c.load(&e, a); {
-		case e.dead || e.expiry == never:
-		case e.expiry <= now:
-			seg.expired += int32(e.size())
-		default:
-			g := &groups[bits.Len64(uint64(e.expiry-now))]
-			g.bytes, g.latest = g.bytes+e.size(), max(g.latest, e.expiry)
-		}
-	}
-	due, eighth := int64(never), int(seg.blocks)*c.blockSize/8
-	for i := 0; i < len(groups) && eighth > 0; i++ {
-		if g := groups[i]; g.bytes > 0 {
-			due, eighth = g.latest, eighth-g.bytes
-		}
-	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.setDue(id, due)
-	c.setLevel(id, max(seg.level, c.levelOf(seg)))
 }

@@ -3,7 +3,6 @@ package offcache
 import (
 	"encoding/binary"
 	"hash/maphash"
-	"math"
 
 	"github.com/quarry/quarry/offcache/internal/blocks"
 )
@@ -24,9 +23,6 @@ const (
 	maxShortValue        = 1<<(32-valueShift) - 1
 	maxHeader            = 4 + 16 + 8
 )
-
-// never is the expiry of an entry that has none.
-const never = math.MaxInt64
 
 // An entry is the decoded header of a stored entry.
 type entry struct {

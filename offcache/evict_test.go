@@ -87,6 +87,8 @@ type exactLRU struct {
 	byKey map[int]*stdlist.Element
 }
 
+func newLRU(room int64) exactLRU { return exactLRU{room: room, byKey: map[int]*stdlist.Element{}} }
+
 type lruItem struct{ key, size int }
 
 // request reports whether the key was there, and puts it there if not.
@@ -136,7 +138,7 @@ func TestNoMoreMissesThanExactLRU(t *testing.T) {
 				zipf, scanned := cacheload.NewZipf(20*lap, load.skew), 20*lap
 				c, buf := open(t, load.limit), make([]byte, load.hi)
 				// The LRU gets the whole limit for keys and values, as if its index were free.
-				lru := exactLRU{room: load.limit, byKey: map[int]*stdlist.Element{}}
+				lru := newLRU(load.limit)
 				both := func(n int) (ours, its int) {
 					size := sizes.Of(uint64(n))
 					return b2i(!request(t, c, buf, n, size)), b2i(!lru.request(n, len(key(n))+size))

@@ -1,8 +1,12 @@
 package offcache_test
 
 import (
+	"bytes"
+	"encoding/binary"
+	"encoding/gob"
 	"errors"
 	"fmt"
+	"io"
 	"log"
 	"time"
 
@@ -69,4 +73,120 @@ func ExampleCache_Set() {
 	// Output:
 	// too large: false cached: true
 	// too large: true cached: false
+}
+
+// A counter for each client, which starts again a minute after its first request.
+func ExampleCache_Update_counter() {
+	cache, err := offcache.New(offcache.Options{Limit: 1 << 20})
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer func() { _ = cache.Close() }()
+
+	var count uint64
+	for range 3 {
+		err := cache.Update("requests:ada", func(old []byte, ttl time.Duration, found bool) ([]byte, time.Duration, bool) {
+			if !found {
+				old, ttl = make([]byte, 8), time.Minute
+			}
+			count = binary.BigEndian.Uint64(old) + 1
+			return binary.BigEndian.AppendUint64(old[:0], count), ttl, true
+		})
+		if err != nil {
+			log.Fatal(err)
+		}
+	}
+	fmt.Println(count)
+	// Output: 3
+}
+
+// Of all the goroutines that offer a value for a key, only the first stores it.
+func ExampleCache_Update_addIfAbsent() {
+	cache, err := offcache.New(offcache.Options{Limit: 1 << 20})
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer func() { _ = cache.Close() }()
+
+	for _, name := range []string{"Ada", "Grace"} {
+		var added bool
+		err := cache.Update("owner", func(_ []byte, _ time.Duration, found bool) ([]byte, time.Duration, bool) {
+			added = !found
+			return []byte(name), time.Hour, added
+		})
+		if err != nil {
+			log.Fatal(err)
+		}
+		fmt.Println(name, added)
+	}
+	// Output:
+	// Ada true
+	// Grace false
+}
+
+// A saved entry has a time of expiry, so that it goes on ageing while it is on disk.
+type saved struct {
+	Key     string
+	Value   []byte
+	Expires time.Time // zero for never
+}
+
+func save(w io.Writer, cache *offcache.Cache) error {
+	enc := gob.NewEncoder(w)
+	for e := range cache.All() {
+		s := saved{Key: e.Key, Value: e.Value}
+		if e.TTL != 0 {
+			s.Expires = time.Now().Add(e.TTL)
+		}
+		if err := enc.Encode(s); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func load(r io.Reader, cache *offcache.Cache) error {
+	for dec := gob.NewDecoder(r); ; {
+		var s saved
+		if err := dec.Decode(&s); errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		var ttl time.Duration
+		if !s.Expires.IsZero() {
+			if ttl = time.Until(s.Expires); ttl <= 0 {
+				continue
+			}
+		}
+		if err := cache.Set(s.Key, s.Value, ttl); err != nil {
+			return err
+		}
+	}
+}
+
+// Saving a cache and loading it again, here with encoding/gob.
+func ExampleCache_All() {
+	cache, err := offcache.New(offcache.Options{Limit: 1 << 20})
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer func() { _ = cache.Close() }()
+	if err := cache.Set("user:42", []byte("Ada"), time.Hour); err != nil {
+		log.Fatal(err)
+	}
+
+	var file bytes.Buffer
+	if err := save(&file, cache); err != nil {
+		log.Fatal(err)
+	}
+	cache.Clear()
+	if err := load(&file, cache); err != nil {
+		log.Fatal(err)
+	}
+
+	name, _ := cache.Get(nil, "user:42")
+	ttl, _ := cache.TTL("user:42")
+	fmt.Println(string(name), ttl.Round(time.Hour))
+	// Output: Ada 1h0m0s
 }

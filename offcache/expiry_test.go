@@ -7,6 +7,8 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/quarry/quarry/offcache/internal/blocks"
 )
 
 func TestEntryExpiresExactlyAtItsTime(t *testing.T) {
@@ -30,10 +32,25 @@ func TestEntryExpiresExactlyAtItsTime(t *testing.T) {
 	})
 }
 
+func TestCacheFromOutsideABubbleExpiresInside(t *testing.T) {
+	c := open(t, minLimit)
+	synctest.Test(t, func(t *testing.T) {
+		setRange(t, c, 0, 1, 10, time.Minute)
+		setRange(t, c, 1, 2, 10, math.MaxInt64)
+		time.Sleep(time.Minute - 1)
+		if ttl, ok := c.TTL(key(0)); ttl != 1 || !ok {
+			t.Errorf("got %v, %v", ttl, ok)
+		}
+		if time.Sleep(1); countRange(t, c, 0, 1, 10) != 0 || countRange(t, c, 1, 2, 10) != 1 {
+			t.Error("want the first key expired, and the second not")
+		}
+	})
+}
+
 // A test cannot set the wall clock. But time.Since ignores it if the start has a
 // monotonic reading, which Time.String shows.
 func TestTimeIsMonotonic(t *testing.T) {
-	if start := open(t, minLimit).state.start; !strings.Contains(start.String(), " m=") {
+	if !strings.Contains(start.String(), " m=") {
 		t.Errorf("the start, %v, has no monotonic reading", start)
 	}
 }
@@ -60,9 +77,7 @@ func TestExpiredEntriesMakeRoomFirst(t *testing.T) {
 					}
 					time.Sleep(time.Minute)
 					setRange(t, c, n, n+n*4/10, size, time.Hour)
-					// One Set surveys only a few segments. Depending on the hash, the first may all be
-					// ones where the long-lived keys end, with too few expired entries to clean.
-					if st := c.Stats(); st.Evictions > int64(n/200) || st.Entries >= int64(n+n*4/10) {
+					if st := c.Stats(); st.Evictions != 0 || st.Entries >= int64(n+n*4/10) {
 						t.Errorf("got %+v, after %d Sets", st, n+n*4/10)
 					}
 				})
@@ -99,9 +114,63 @@ func TestRenewedEntriesOutliveTheirFirstExpiry(t *testing.T) {
 			setRange(t, c, n, 2*n, size, 2*time.Second)
 			time.Sleep(time.Minute)
 			setRange(t, c, 2*n, 3*n, size, 0)
-			// The segments with renewed entries are surveyed first, and one Set surveys only a few.
-			if got := countRange(t, c, 0, n, size); got < n-n/25 {
+			if got := countRange(t, c, 0, n, size); got != n {
 				t.Errorf("%d of %d values of %d bytes are left", got, n, size)
+			}
+		})
+	}
+}
+
+func TestExpiredEntriesMakeRoomBeforeTheCacheGrows(t *testing.T) {
+	t.Parallel()
+	const limit, live = 256 << 20, 5 << 20
+	for _, size := range []int{400, 20_000, 1 << 20} {
+		for _, spread := range []int{1, 19} { // of the ttls, whose mean is 10 s
+			synctest.Test(t, func(t *testing.T) {
+				c, n := open(t, limit), capacity(live, size)
+				for i := range int(scaled(12)+4) * n {
+					setRange(t, c, i, i+1, size, time.Duration(10-spread/2+i%spread)*time.Second)
+					if step := n/100 + 1; i%step == 0 {
+						time.Sleep(10 * time.Second * time.Duration(step) / time.Duration(n))
+					}
+				}
+				if st := c.Stats(); st.Held > 4*live || st.Evictions != 0 {
+					t.Errorf("values of %d bytes, with %d ttls: %+v", size, spread, st)
+				}
+			})
+		}
+	}
+}
+
+// Most segments are due first and have next to nothing to give, and there are more
+// of those than one Set sweeps.
+func TestNothingIsEvictedWhileAnEighthHasExpired(t *testing.T) {
+	t.Parallel()
+	const limit, size = 8 << 20, 300
+	for name, brief := range map[string]func(i, n int) bool{
+		"together": func(i, n int) bool { return i > n*85/100 },
+		"spread":   func(i, _ int) bool { return i%100 < 15 },
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			g := plan(limit)
+			g.segmentBlocks, g.largeAbove, g.segmentCount = 8, 4*g.blockSize, 4*g.segmentCount
+			g.tableBytes += g.segmentCount * 2 * blocks.SizeOf[segment]()
+			g.limit *= 2 // to cover the larger tables
+			c, n := new(testSystem).open(t, g), capacity(limit, size+8)*88/100
+			setRange(t, c, 0, n, size, time.Second)
+			for i := range n {
+				if setRange(t, c, i, i+1, size, time.Hour); brief(i, n) {
+					setRange(t, c, i, i+1, size, 2*time.Second)
+				}
+			}
+			for i := n; c.state.mem.Free() > g.reserve+8 || c.Stats().Held < limit*9/10; i++ {
+				setRange(t, c, i, i+1, size, 0)
+			}
+			time.Sleep(time.Minute)
+			before := c.Stats()
+			setRange(t, c, 2*n, 2*n+n/100, size, 0)
+			if st := c.Stats(); st.Evictions != 0 || st.Entries >= before.Entries+int64(n/100) {
+				t.Errorf("%s: got %+v after %+v", name, st, before)
 			}
 		})
 	}

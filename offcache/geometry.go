@@ -40,23 +40,25 @@ func clamp(n, lo, hi int) int { return max(lo, min(n, hi)) }
 func plan(limit int64) geometry {
 	g := geometry{limit: limit, addrBits: log2(limit-1) + 1}
 	// Smaller blocks waste less at the end of a segment, and larger ones need
-	// smaller tables and are copied faster.
-	g.blockShift = uint(clamp(log2(limit)-12, 9, 12))
+	// smaller tables and are copied faster: in time a value's blocks lie far apart,
+	// and each jump stalls the copy. So they grow to 4 KiB, and then to 16 KiB
+	// where that takes no shards away.
+	g.blockShift = uint(max(clamp(log2(limit)-12, 9, 12), min(log2(limit)-14, 14)))
 	g.blockSize = 1 << g.blockShift
 	g.chunkShift = uint(clamp(log2(limit)-6, 16, 28))
 	most := int(limit >> g.blockShift)
 
 	// A shard leaves about five blocks part empty or in reserve, so it is given
-	// at least 256. Past 64 shards contention matters less, and past 256 more are
-	// added only to keep an index small enough for the bits in a tag.
+	// at least 256. Past 256 shards, more are added only to keep an index small
+	// enough for the bits in a tag.
 	scale := log2(int64(most))
-	g.shardCount = 1 << max(clamp(scale-8, 0, 6), min(scale-10, 8), scale-14)
+	g.shardCount = 1 << max(clamp(scale-8, 0, 8), scale-12)
 	g.dirPages = 2 << log2(int64(most/g.shardCount-1))
 	g.segmentBlocks = clamp(most/16, 8, 32)
 	g.largeAbove = g.segmentBlocks / 2 * g.blockSize
 	// Segments are at least half full, but for a few in each shard.
 	g.segmentCount = most/(g.segmentBlocks/2) + 6*g.shardCount + 8
-	g.reserve = 2*g.shardCount + g.segmentBlocks*clamp(g.shardCount/16, 1, 8)
+	g.reserve = g.shardCount + g.segmentBlocks*clamp(g.shardCount/32, 1, 8)
 
 	const chunkRecord, smallObjects = 48, 512
 	g.heapBytes = blocks.SizeOf[cache]() + g.shardCount*blocks.SizeOf[shard]() +

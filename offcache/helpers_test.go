@@ -109,8 +109,8 @@ func scaled(limit int64) int64 {
 
 // has is Get with no effect on the cache.
 func (c *cache) has(key string) bool {
-	hash := c.hash(key)
-	slot, _ := c.find(c.shardOf(hash), new(index.Probe), new(entry), hash, key)
+	s, hash := c.shardFor(key)
+	slot, _ := c.find(s, new(index.Probe), new(entry), hash, key)
 	return slot != nil
 }
 

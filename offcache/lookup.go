@@ -1,6 +1,7 @@
 package offcache
 
 import (
+	"runtime"
 	"slices"
 
 	"github.com/quarry/quarry/offcache/internal/blocks"
@@ -15,10 +16,10 @@ func (c *cache) find(s *shard, p *index.Probe, e *entry, hash uint64, key string
 	}
 	s.index.Probe(p, hash)
 	for slot := s.index.Next(p); slot != nil; slot = s.index.Next(p) {
-		near := c.load(e, c.layout.Addr(*slot))
+		near := c.load(e, c.layout.Addr(slot))
 		if len(near) > 2*cacheLine {
 			// Wait for the start of the value together with the header, not after it.
-			s.touched = near[cacheLine] + near[2*cacheLine]
+			runtime.KeepAlive(near[cacheLine] + near[2*cacheLine])
 		}
 		if c.hasKey(e, near, key) {
 			return slot, near
@@ -39,26 +40,23 @@ func slotAt(p *index.Probe, a blocks.Addr) *index.Slot {
 // maxLockedGrowth is the largest buffer that Get allocates under a shard's lock.
 const maxLockedGrowth = 64 << 10
 
-func (c *cache) get(dst []byte, key string) ([]byte, bool) {
-	hash := c.hash(key)
-	s := c.shardOf(hash)
+// read appends the value of key to dst, and counts that as a use.
+func (c *cache) read(s *shard, hash uint64, dst []byte, key string) (_ []byte, expiry int64, ok bool) {
 	var p index.Probe
 	var e entry
 	for buf := dst; ; buf = blocks.Enlarge(buf, e.valueLen) {
-		s.mu.Lock()
+		s.rlock(hash)
 		slot, near := c.find(s, &p, &e, hash, key)
-		if slot != nil && e.expiry != never && e.expiry <= c.now() {
-			s.misses++
-			c.removeAndUnlock(s, &p, &e)
-			return dst, false
-		}
-		if slot == nil {
-			s.misses++
-			s.mu.Unlock()
-			return dst, false
+		if slot == nil || e.expired() {
+			worthNoting := slot != nil || s.index.Started() && s.index.HasNewGhost(&p, hash)
+			s.mu.RUnlock()
+			if worthNoting && c.noteMiss(s, hash, key) {
+				c.releaseIfEmpty()
+			}
+			return dst, never, false
 		}
 		if e.valueLen > cap(buf)-len(buf) && e.valueLen > maxLockedGrowth-len(buf) {
-			s.mu.Unlock()
+			s.mu.RUnlock()
 			continue
 		}
 		if start := e.headerLen + e.keyLen; start+e.valueLen <= len(near) {
@@ -68,36 +66,26 @@ func (c *cache) get(dst []byte, key string) ([]byte, bool) {
 			c.mem.Read(buf[len(dst):], c.mem.Skip(e.addr, start))
 		}
 		slot.Use()
-		s.hits++
-		s.mu.Unlock()
-		return buf, true
+		s.mu.RUnlock()
+		return buf, e.expiry, true
 	}
 }
 
-// delete reports whether the cache is closed.
-func (c *cache) delete(key string) (closed bool) {
-	hash := c.hash(key)
-	s := c.shardOf(hash)
+// noteMiss does the writing that a miss may call for: it removes an expired entry,
+// or regrets an eviction. It reports whether it removed the last entry of s.
+func (c *cache) noteMiss(s *shard, hash uint64, key string) (emptied bool) {
 	var p index.Probe
 	var e entry
 	s.mu.Lock()
-	if slot, _ := c.find(s, &p, &e, hash, key); slot != nil {
-		c.removeAndUnlock(s, &p, &e)
-		return false
-	}
 	defer s.mu.Unlock()
-	return c.closed
-}
-
-// removeAndUnlock is remove for the last thing that a call does. If e was the
-// last entry of the cache, the memory goes back to the system.
-func (c *cache) removeAndUnlock(s *shard, p *index.Probe, e *entry) {
-	c.remove(s, p, e)
-	emptied := s.entries == 0
-	s.mu.Unlock()
-	if emptied {
-		c.releaseIfEmpty()
+	switch slot, _ := c.find(s, &p, &e, hash, key); {
+	case slot != nil && e.expired():
+		c.remove(s, &p, &e)
+		return s.entries == 0
+	case slot == nil && s.index.Started() && s.index.HasNewGhost(&p, hash):
+		s.noteRegret(s.index.MissGhost(&p, hash))
 	}
+	return false
 }
 
 // unlist takes e, whose slot p is at, out of the index and the counts of s. It
@@ -106,13 +94,6 @@ func (s *shard) unlist(p *index.Probe, e *entry) (shrunk bool) {
 	s.entries--
 	s.bytes -= int64(e.keyLen + e.valueLen)
 	return s.index.Remove(p)
-}
-
-// remove makes e, whose slot p is at, dead.
-func (c *cache) remove(s *shard, p *index.Probe, e *entry) {
-	s.unlist(p, e)
-	c.mem.At(e.addr)[0] |= flagDead
-	c.noteDead(s, e)
 }
 
 // locate finds the slot of the live entry at a, as find does for a key.

@@ -2,6 +2,7 @@ package offcache
 
 import (
 	"encoding/binary"
+	"errors"
 	"math/rand/v2"
 	"runtime"
 	"runtime/debug"
@@ -9,6 +10,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/quarry/quarry"
 	"github.com/quarry/quarry/internal/dev/procstat"
 	"github.com/quarry/quarry/internal/osmem"
 )
@@ -124,7 +126,7 @@ func TestDroppedCachesAreReleased(t *testing.T) {
 	setRange(t, kept, 0, 50, 1000, 0)
 	deadline := time.Now().Add(time.Minute)
 	for _, s := range states {
-		for !s.delete("") { // it reports whether the cache is closed
+		for !errors.Is((&Cache{state: s}).Set("", nil, -1), quarry.ErrClosed) {
 			if time.Now().After(deadline) {
 				t.Fatal("a dropped cache was never closed")
 			}

@@ -45,8 +45,19 @@ func (m *model) set(key string, size int, ttl time.Duration) {
 	if ttl != 0 {
 		r.expiry = time.Now().Add(ttl)
 	}
-	delete(m.want, key)
-	switch err := m.c.Set(key, r.value, ttl); {
+	var err error
+	switch m.version % 4 {
+	case 0:
+		err = m.c.SetBytes([]byte(key), r.value, ttl)
+	case 1:
+		err = m.c.Update(key, func(old []byte, left time.Duration, found bool) ([]byte, time.Duration, bool) {
+			m.saw(Entry{key, old, left}, found)
+			return r.value, ttl, true
+		})
+	default:
+		err = m.c.Set(key, r.value, ttl)
+	}
+	switch delete(m.want, key); {
 	case int64(size) > m.c.state.limit/4:
 		if !errors.Is(err, quarry.ErrSize) {
 			m.t.Fatalf("a value of %d bytes: %v", size, err)
@@ -61,27 +72,53 @@ func (m *model) set(key string, size int, ttl time.Duration) {
 	}
 }
 
+// saw checks what the cache told of a key.
+func (m *model) saw(e Entry, found bool) {
+	r, live := m.want[e.Key]
+	live = live && !r.expired()
+	var ttl time.Duration
+	if !r.expiry.IsZero() {
+		ttl = time.Until(r.expiry)
+	}
+	if found && (!live || !bytes.Equal(e.Value, r.value) || e.TTL != ttl) || !found && (len(e.Value) > 0 || e.TTL != 0) {
+		m.t.Fatalf("%q: got %d bytes for %v, and %v; want %d bytes for %v, and %v", e.Key, len(e.Value), e.TTL, found, len(r.value), ttl, live)
+	}
+	if !found {
+		m.lost += int64(b2i(live))
+		delete(m.want, e.Key)
+	}
+}
+
 func (m *model) get(key string) {
 	const prefix = "prefix"
+	ttl, there := m.c.TTL(key)
 	got, hit := m.c.Get(append(m.buf[:0], prefix...), key)
 	m.buf = got
 	got, kept := bytes.CutPrefix(got, []byte(prefix))
-	r, live := m.want[key]
-	live = live && !r.expired()
-	switch {
-	case !kept || hit && (!live || !bytes.Equal(got, r.value)) || !hit && len(got) > 0:
-		m.t.Fatalf("%q: got %d bytes and %v; want %d bytes and %v", key, len(got), hit, len(r.value), live)
-	case hit:
-		m.hits++
-	default:
-		m.misses++
-		m.lost += int64(b2i(live))
-		delete(m.want, key)
+	if !kept || hit != there {
+		m.t.Fatalf("%q: Get gave %v and TTL %v, and the prefix was kept: %v", key, hit, there, kept)
+	}
+	m.saw(Entry{key, got, ttl}, hit)
+	m.hits, m.misses = m.hits+int64(b2i(hit)), m.misses+int64(b2i(!hit))
+}
+
+// all checks that All yields exactly the keys that are there.
+func (m *model) all() {
+	seen := map[string]int{}
+	for e := range m.c.All() {
+		m.saw(e, true)
+		seen[e.Key]++
+	}
+	for k := range m.want {
+		if _, there := m.c.TTL(k); seen[k] != b2i(there) {
+			m.t.Fatalf("%q is there (%v), and was yielded %d times", k, there, seen[k])
+		}
 	}
 }
 
 func (m *model) verify() {
 	check(m.t, m.c.state.verify())
+	m.all()
 	if st := m.c.Stats(); st.Hits != m.hits || st.Misses != m.misses || st.Evictions < m.lost {
 		m.t.Fatalf("got %+v after %d hits, %d misses and %d lost values", st, m.hits, m.misses, m.lost)
 	}

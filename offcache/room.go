@@ -7,55 +7,61 @@ import (
 	"github.com/quarry/quarry"
 )
 
-// A demand is a request for blocks, and its outcome.
-type demand struct {
-	blocks  int
-	segment bool // it needs the record of a new segment too
-	moving  bool // it is for an entry that is being moved, and may use the reserve
-	hasTurn bool // its Set holds cache.turn
-
-	tidy bool  // it was met, and some segment is at tidyLevel
-	err  error // it will not be met
+// A need is what a Set asks for. The zero need is none.
+type need struct {
+	blocks int
+	record bool // of a new segment
 }
 
-// canMeet reports whether d can be met now, and maps more memory if that helps.
-// It needs mu.
-func (c *cache) canMeet(d *demand) bool {
-	need := d.blocks
-	if !d.moving {
-		need += c.reserve
-		if !d.hasTurn {
-			need += c.earmarked
-		}
+// available returns the free blocks that the Set in s may take. It needs mu.
+func (c *cache) available(s *shard) int {
+	return c.mem.Free() - c.reserve - (c.earmarked - s.earmarked)
+}
+
+// fits reports whether n can be met from so many blocks. It needs mu.
+func (c *cache) fits(n need, blocks int) bool {
+	return n.blocks <= blocks && (!n.record || c.spareSegments != 0 || int(c.lastSegment) < c.segmentCount-1)
+}
+
+// wouldGrow reports whether meeting n, and then moving entries, may take more
+// physical memory. It needs mu.
+func (c *cache) wouldGrow(n need) bool { return c.mem.Spare() < n.blocks+c.reserve }
+
+// earmark keeps so many blocks, and no more, for the Set in s. It needs mu.
+func (c *cache) earmark(s *shard, blocks int) {
+	c.earmarked += blocks - s.earmarked
+	s.earmarked = blocks
+}
+
+// admit reports whether the Set in s may take what it needs now. It may not grow
+// the cache while there is garbage, unless it has been through makeRoom, which
+// leaves it an earmark. It needs mu.
+func (c *cache) admit(s *shard, n need) bool {
+	if !c.fits(n, c.available(s)) || s.earmarked == 0 && c.wouldGrow(n) && (c.dirtiest(tidyLevel) != 0 || c.anyDue() != 0) {
+		return false
 	}
-	if c.mem.Free() < need {
-		if err := c.grow(need); err != nil {
-			d.err = err
-		}
-	}
-	if d.hasTurn {
-		c.earmarked = clamp(c.mem.Free()-c.reserve, 0, max(d.blocks, c.earmarked))
-	}
-	return c.mem.Free() >= need && (!d.segment || c.spareSegments != 0 || int(c.lastSegment) < c.segmentCount-1)
+	c.earmark(s, max(s.earmarked-n.blocks, 0))
+	return true
 }
 
 // refusalPause is how many blocks are written before a system that has refused
 // memory is asked again. A refusal costs system calls under mu, and heap garbage.
 const refusalPause = 256
 
-// grow maps memory until need blocks are free, as far as the limit and the system
-// allow. Eviction makes up for a refusal, so that is an error only if it would
-// take most entries. It needs mu.
-func (c *cache) grow(need int) (err error) {
-	canMakeDo := func() bool { return need <= (c.mem.Used()+c.mem.Free())/2 }
-	if c.written < c.askAgain && canMakeDo() {
+// grow maps memory for the Set in s, as far as the limit and the system allow.
+// Eviction makes up for a refusal, so that is an error only if it would take most
+// entries. It needs mu.
+func (c *cache) grow(s *shard, n need) (err error) {
+	lacking := n.blocks - c.available(s)
+	canMakeDo := func() bool { return n.blocks+c.reserve <= (c.mem.Used()+c.mem.Free())/2 }
+	if lacking <= 0 || c.written < c.askAgain && canMakeDo() {
 		return nil
 	}
 	if c.tables == nil {
 		err = c.mapTables()
 	}
 	if err == nil {
-		err = c.mem.Grow(need)
+		err = c.mem.Grow(c.mem.Free() + lacking)
 	}
 	if err == nil {
 		return nil
@@ -66,155 +72,147 @@ func (c *cache) grow(need int) (err error) {
 	return fmt.Errorf("%w: offcache: the system refused memory: %w", quarry.ErrLimit, err)
 }
 
-// endTurn lets the next large Set gather blocks. It needs mu.
-func (c *cache) endTurn(d *demand) {
-	if d.hasTurn {
-		d.hasTurn, c.earmarked = false, 0
-		c.turn.Unlock()
-	}
-}
-
 // A task is something to do to a segment, to get nearer to free blocks.
 type task uint8
 
 const (
-	cleanTask  task = iota // drain it, and move every live entry
-	surveyTask             // count its expired entries
-	evictTask              // drain it, and move the entries that were used
-	purgeTask              // drain it, and move nothing
+	noTask    task = iota
+	sweepTask      // remove its expired entries
+	cleanTask      // drain it, and move every live entry
+	evictTask      // drain it, and move the entries that were used
+	purgeTask      // drain it, and move nothing
 )
 
-// A job is a task for a segment whose shard is locked.
+// A job is a task for one segment.
 type job struct {
 	task    task
 	segment segmentID
 	shard   *shard
+	epoch   uint32 // the shard's, when the job was chosen
 }
 
-// An effort bounds the work of one Set. If every entry has been used, eviction
-// would otherwise move the whole cache before it freed a block.
+// An effort is the work that one call of makeRoom has done.
 type effort struct {
-	blocks   int  // to drain, before entries that were used are evicted too
-	surveys  int  // to make, before expired entries are no longer looked for
-	tidyOnly bool // only segments at tidyLevel are to be cleaned
+	drained int // blocks, but at least one for each job that drains
+	stalls  int // jobs that found no block to move an entry to
+	sweeps  int
 }
 
-// makeRoom frees blocks until d can be met, has failed, or there is nothing left
-// to free. Others may take the blocks first, so the caller loops. It holds no lock.
-func (c *cache) makeRoom(d *demand) {
-	if d.blocks > c.segmentBlocks && !d.hasTurn {
-		c.turn.Lock()
-		d.hasTurn = true
+// makeRoom does jobs until n is earmarked for the Set in s, or there is nothing
+// left to free. The caller holds s.writer, and no other lock.
+func (c *cache) makeRoom(s *shard, n need) error {
+	var e effort
+	for {
+		j, err := c.nextJob(s, n, e)
+		if j.task == noTask {
+			if s.earmarked == 0 {
+				runtime.Gosched() // other Sets have earmarked all that there is
+			}
+			return err
+		}
+		// A job frees no more than is needed, and moves no more than the reserve holds.
+		freed, stalled := c.do(j, min(n.blocks, c.segmentBlocks/4))
+		if j.task == sweepTask {
+			e.sweeps++
+		} else {
+			e.drained += max(freed, 1)
+		}
+		if stalled {
+			e.stalls++
+			runtime.Gosched() // other jobs are using the reserve
+		}
 	}
+}
+
+// nextJob earmarks what it can of n, and returns the next job toward the rest.
+func (c *cache) nextJob(s *shard, n need, e effort) (job, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if err := c.grow(s, n); err != nil {
+		return job{}, err
+	}
+	c.earmark(s, clamp(c.available(s), s.earmarked, n.blocks))
+	full := !c.fits(n, c.available(s))
+	if !full && !c.wouldGrow(n) {
+		return job{}, nil
+	}
+	t, id := c.choose(n, full, e)
+	if id == 0 {
+		if full {
+			c.earmark(s, 0) // or Sets that each have a part would wait for one another
+		}
+		return job{}, nil
+	}
+	owner := &c.shards[c.segments[id].shard]
+	owner.busy.Store(true)
+	return job{t, id, owner, owner.epoch}, nil
+}
+
+const (
+	// maxDrained bounds the work of one small Set. If every entry has been used,
+	// eviction would otherwise move the whole cache before it freed a block.
+	maxDrained = 256
+
+	// maxSweeps is how many segments a Set sweeps in vain before it evicts. They are
+	// picked at random, so if one in eight has expired, the odds of that are 4e-8.
+	maxSweeps = 128
+)
+
+// choose returns the best task and its segment, which is 0 if there is none. A
+// cache that is not full only tidies, so as not to grow. It needs mu.
+func (c *cache) choose(n need, full bool, e effort) (task, segmentID) {
 	// Cleaning may go through eight blocks to free one.
-	e := effort{blocks: 256 + 16*d.blocks, surveys: 2 + d.blocks}
-	for c.work(d, &e) {
+	spent := e.drained >= maxDrained+16*n.blocks
+	least, sweeps := tidyLevel, 2+n.blocks
+	if full {
+		least = dirtyLevel
 	}
-	d.err = nil // the next attempt reports it, after it has removed any old value
-}
-
-// tidy cleans segments that are mostly garbage, after a Set took some blocks. It
-// frees at least as many, so overwriting does not grow a cache to its limit.
-func (c *cache) tidy(taken int) {
-	e := effort{blocks: 2 + 2*taken, tidyOnly: true}
-	for e.blocks > 0 && c.work(&demand{blocks: e.blocks}, &e) {
+	dirty := c.dirtiest(least)
+	if full && dirty == 0 {
+		sweeps += maxSweeps
 	}
-}
-
-// work does one job toward d, and reports whether there was one.
-func (c *cache) work(d *demand, e *effort) bool {
-	j := c.claim(d, e)
-	if j.shard == nil {
-		return false
+	// A sweep may free a segment, or find one that is cheaper to clean.
+	if e.sweeps < sweeps && c.dirtiest(tidyLevel) == 0 {
+		if id := c.anyDue(); id != 0 {
+			return sweepTask, id
+		}
 	}
-	// A job frees no more than d needs, and moves no more than the reserve holds.
-	most, stalled := min(d.blocks, c.segmentBlocks/4), false
 	switch {
-	case j.task == surveyTask:
-		c.survey(j.shard, j.segment)
-		e.surveys--
+	case !full && (spent || dirty == 0):
+		return noTask, 0
+	case dirty != 0 && e.stalls < maxDrained:
+		return cleanTask, c.firstIdle(dirty, inLevel)
+	case spent:
+		return purgeTask, c.firstIdle(c.oldest(), inQueue)
+	}
+	return evictTask, c.firstIdle(c.oldest(), inQueue)
+}
+
+// firstIdle returns head, or one of the next three in its list if that spares
+// waiting for another job. So goroutines make room in parallel. It needs mu.
+func (c *cache) firstIdle(head segmentID, kind listKind) segmentID {
+	for id, tries := head, 4; id != 0 && tries > 0; id, tries = c.segments[id].links[kind].next, tries-1 {
+		if !c.shards[c.segments[id].shard].busy.Load() {
+			return id
+		}
+	}
+	return head
+}
+
+// do does j, unless its segment may have been freed or requeued since it was
+// chosen. Its results are those of drain.
+func (c *cache) do(j job, most int) (freed int, stalled bool) {
+	j.shard.mu.Lock()
+	defer j.shard.mu.Unlock()
+	defer j.shard.busy.Store(false)
+	switch {
+	case j.shard.epoch != j.epoch:
+	case j.task == sweepTask:
+		c.sweep(j.shard, j.segment)
 	case c.segments[j.segment].large:
 		c.evictLarge(j)
-		e.blocks--
 	default:
-		var drained int
-		drained, stalled = c.drain(j, most)
-		e.blocks -= max(drained, 1)
+		return c.drain(j, most)
 	}
-	j.shard.mu.Unlock()
-	if stalled {
-		runtime.Gosched() // other jobs are using the reserve
-	}
-	return true
-}
-
-// claimTries is how many segments claim tries before it waits for a shard.
-const claimTries = 4
-
-// claim chooses a job and locks its shard, or returns the zero job. It passes
-// over a segment whose shard is busy, so that goroutines make room in parallel.
-func (c *cache) claim(d *demand, e *effort) job {
-	var held *shard
-	for {
-		c.mu.Lock()
-		j, kind := c.choose(d, e)
-		var wanted *shard
-		for range claimTries {
-			if j.segment == 0 {
-				break
-			}
-			seg := &c.segments[j.segment]
-			s := &c.shards[seg.shard]
-			if s == held || s.mu.TryLock() {
-				j.shard = s
-				break
-			}
-			if wanted == nil {
-				wanted = s
-			}
-			if j.task == surveyTask {
-				break
-			}
-			j.segment = seg.links[kind].next
-		}
-		c.mu.Unlock()
-		if held != nil && held != j.shard {
-			held.mu.Unlock()
-		}
-		if j.shard != nil || wanted == nil {
-			return j
-		}
-		// The segment may be gone by the time the lock is had, so choose again.
-		held = wanted
-		held.mu.Lock()
-	}
-}
-
-// staleLaps is how many times the cache's size may be written while a segment
-// waits in the main queue.
-const staleLaps = 8
-
-// choose returns the best job, with no segment if there is none or d needs none,
-// and the list in which the next best follow it. It needs mu.
-func (c *cache) choose(d *demand, e *effort) (job, listKind) {
-	if e.tidyOnly {
-		return job{task: cleanTask, segment: c.dirtiest(tidyLevel)}, inLevel
-	}
-	if c.closed || c.canMeet(d) || d.err != nil {
-		return job{}, inQueue
-	}
-	if e.blocks <= 0 {
-		return job{task: purgeTask, segment: c.oldest(0)}, inQueue
-	}
-	dirty := c.dirtiest(dirtyLevel)
-	// A survey may find a segment that is cheaper to clean.
-	if ids := c.due.ids; len(ids) > 0 && e.surveys > 0 && (dirty == 0 || c.segments[dirty].level < tidyLevel) &&
-		c.segments[ids[0]].due <= c.now() {
-		return job{task: surveyTask, segment: ids[0]}, inQueue
-	}
-	if dirty != 0 {
-		return job{task: cleanTask, segment: dirty}, inLevel
-	}
-	staleBefore := c.written - min(c.written, staleLaps*uint64(c.blockCount))
-	return job{task: evictTask, segment: c.oldest(staleBefore)}, inQueue
+	return 0, false
 }

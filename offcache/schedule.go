@@ -32,7 +32,7 @@ type link struct{ prev, next segmentID }
 type list struct{ first, last segmentID }
 
 // A schedule orders the segments of all shards in three ways: by age, by garbage
-// and by when they are due for a survey. The cache's lock guards it.
+// and by when they are due for a sweep. The cache's lock guards it.
 type schedule struct {
 	queues      [queueCount]list
 	queueBlocks [queueCount]int
@@ -83,28 +83,6 @@ func (s *schedule) dequeue(id segmentID) {
 	seg := s.at(id)
 	s.unlink(&s.queues[seg.queue], inQueue, id)
 	s.queueBlocks[seg.queue] -= int(seg.blocks)
-}
-
-// probationShare is the part of the queued blocks that must be behind a segment
-// in probation before it is evicted: one in ten.
-const probationShare = 10
-
-// oldest returns the segment to evict from, or 0 if there is none. A segment in
-// main that was queued before staleBefore goes first. Otherwise, as long as
-// nothing new was used twice, main would keep entries that nobody wants.
-func (s *schedule) oldest(staleBefore uint64) segmentID {
-	inProbation, inMain := s.queues[probationQueue].first, s.queues[mainQueue].first
-	switch {
-	case inMain == 0:
-		return inProbation
-	case inProbation == 0 || s.at(inMain).queued < staleBefore:
-		return inMain
-	}
-	behind := s.queueBlocks[probationQueue] - int(s.at(inProbation).blocks)
-	if behind < (s.queueBlocks[probationQueue]+s.queueBlocks[mainQueue])/probationShare {
-		return inMain
-	}
-	return inProbation
 }
 
 func (s *schedule) setLevel(id segmentID, level uint8) {

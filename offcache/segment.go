@@ -1,6 +1,9 @@
 package offcache
 
-import "github.com/quarry/quarry/offcache/internal/blocks"
+import (
+	"github.com/quarry/quarry/offcache/internal/blocks"
+	"github.com/quarry/quarry/offcache/internal/index"
+)
 
 // A segmentID numbers a record in the table of segments. 0 is none.
 type segmentID uint32
@@ -18,11 +21,10 @@ type segment struct {
 	room       int32 // unused bytes in the last block
 	bytes      int32 // of the entries from front on; 0 if large
 	dead       int32 // of those that are dead
-	expired    int32 // of those that the last survey found expired
 
 	// These are written under both the shard's lock and the cache's.
 	blocks int32
-	due    int64 // when to survey it, or never
+	due    int64 // when to sweep it, or never
 	shard  uint16
 	queue  queue
 	level  uint8 // eighths of garbage, or cleaningLevel
@@ -36,9 +38,9 @@ type segment struct {
 
 func (c *cache) segmentOf(a blocks.Addr) segmentID { return segmentID(c.mem.Owner(a)) }
 
-// place returns the address for an entry of size bytes at the back of queue q,
-// or 0 if d, which it fills in, cannot be met.
-func (c *cache) place(s *shard, q queue, size int, expiry int64, d *demand) (a blocks.Addr) {
+// place returns the address for an entry of size bytes at the back of queue q, or
+// else 0 and what it needs. An entry that is moving may use any free block.
+func (c *cache) place(s *shard, q queue, size int, expiry int64, moving bool) (a blocks.Addr, n need) {
 	id := s.open[q]
 	if id != 0 && size <= int(c.segments[id].room) {
 		seg := &c.segments[id]
@@ -46,40 +48,40 @@ func (c *cache) place(s *shard, q queue, size int, expiry int64, d *demand) (a b
 		seg.end += blocks.Addr(size)
 		seg.room -= int32(size)
 		seg.bytes += int32(size)
-	} else if id, a = c.extend(s, q, size, d); a == 0 {
-		return 0
+	} else if id, a, n = c.extend(s, q, size, moving); a == 0 {
+		return 0, n
 	}
 	if expiry != never {
 		c.noteExpiry(id, expiry)
 	}
-	return a
+	return a, need{}
 }
 
 // extend is place for an entry that needs more blocks, in the open segment if
 // that is not too long, or else in a new one.
-func (c *cache) extend(s *shard, q queue, size int, d *demand) (id segmentID, a blocks.Addr) {
+func (c *cache) extend(s *shard, q queue, size int, moving bool) (id segmentID, a blocks.Addr, n need) {
 	large, room := size > c.largeAbove, 0
 	if open := s.open[q]; open != 0 && !large {
 		if seg := &c.segments[open]; int(seg.blocks)+c.blocksFor(size-int(seg.room)) <= c.segmentBlocks {
 			id, room = open, int(seg.room)
 		}
 	}
-	d.blocks, d.segment = c.blocksFor(size-room), id == 0
+	n = need{blocks: c.blocksFor(size - room), record: id == 0}
 
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if !c.canMeet(d) {
-		return 0, 0
+	if moving && !c.fits(n, c.mem.Free()) || !moving && !c.admit(s, n) {
+		return 0, 0, n
 	}
-	if d.segment {
+	if n.record {
 		id = c.newSegment(segment{due: never, shard: s.number, queue: q, large: large})
 	} else {
 		c.dequeue(id)
 	}
 	seg := &c.segments[id]
-	first, last := c.mem.Take(d.blocks, uint32(id))
+	first, last := c.mem.Take(n.blocks, uint32(id))
 	a = c.mem.Start(first)
-	if d.segment {
+	if n.record {
 		seg.front = a
 	} else {
 		c.mem.Join(seg.last, first)
@@ -89,20 +91,19 @@ func (c *cache) extend(s *shard, q queue, size int, d *demand) (id segmentID, a 
 	}
 	seg.last, seg.room = last, int32(-(size-room)&(c.blockSize-1))
 	seg.end = c.mem.Start(last) + blocks.Addr(c.blockSize-int(seg.room))
-	seg.blocks += int32(d.blocks)
+	seg.blocks += int32(n.blocks)
 	if !large {
 		seg.bytes += int32(size)
 		s.open[q] = id
 		c.setLevel(id, c.levelOf(seg))
 	}
-	if !d.moving {
-		c.written += uint64(d.blocks)
-		d.tidy = c.dirtiest(tidyLevel) != 0
-		c.endTurn(d)
+	if !moving {
+		c.written += uint64(n.blocks)
+		c.adapt(s)
 	}
 	// A segment is as young as its newest block.
 	c.enqueue(id, q, c.written)
-	return id, a
+	return id, a, need{}
 }
 
 // newSegment needs mu, and a record to be free.
@@ -124,6 +125,7 @@ func (c *cache) freeSegment(s *shard, id segmentID) {
 	s.seal(id, seg)
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	s.epoch++
 	c.dequeue(id)
 	c.setLevel(id, 0)
 	c.setDue(id, never)
@@ -140,41 +142,28 @@ func (s *shard) seal(id segmentID, seg *segment) bool {
 	return true
 }
 
-// levelOf returns how many eighths of a segment are known to be garbage.
+// levelOf returns how many eighths of a segment are dead.
 func (c *cache) levelOf(seg *segment) uint8 {
-	return uint8(min(8*(seg.dead+seg.expired)>>(c.blockShift&31)/seg.blocks, cleaningLevel-1))
+	return uint8(min(8*seg.dead>>(c.blockShift&31)/seg.blocks, cleaningLevel-1))
 }
 
-// noteDead counts e, which has just died, as garbage.
-func (c *cache) noteDead(s *shard, e *entry) {
+// remove makes e, whose slot p is at, dead. It reports whether that freed its segment.
+func (c *cache) remove(s *shard, p *index.Probe, e *entry) (freed bool) {
+	s.unlist(p, e)
+	c.mem.At(e.addr)[0] |= flagDead
 	id := c.segmentOf(e.addr)
 	seg := &c.segments[id]
 	if !seg.large {
 		seg.dead += int32(e.size())
-		seg.discount(e)
 	}
 	if seg.dead == seg.bytes {
 		c.freeSegment(s, id)
-	} else if level := c.levelOf(seg); level > seg.level {
+		return true
+	}
+	if level := c.levelOf(seg); level > seg.level {
 		c.mu.Lock()
 		c.setLevel(id, level)
 		c.mu.Unlock()
 	}
-}
-
-// discount keeps e, which is no longer live in seg, from counting as garbage
-// twice. It errs low, as it cannot tell whether the survey counted e.
-func (seg *segment) discount(e *entry) {
-	if e.expiry != never {
-		seg.expired = max(seg.expired-int32(e.size()), 0)
-	}
-}
-
-// noteExpiry makes sure that a segment is due for a survey by the given time.
-func (c *cache) noteExpiry(id segmentID, expiry int64) {
-	if expiry < c.segments[id].due {
-		c.mu.Lock()
-		c.setDue(id, expiry)
-		c.mu.Unlock()
-	}
+	return false
 }

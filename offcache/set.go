@@ -2,7 +2,6 @@ package offcache
 
 import (
 	"fmt"
-	"time"
 
 	"github.com/quarry/quarry"
 	"github.com/quarry/quarry/offcache/internal/blocks"
@@ -20,64 +19,63 @@ type newEntry struct {
 	uses      int
 }
 
-func (c *cache) set(key string, value []byte, ttl time.Duration) error {
-	if int64(max(len(key), len(value))) > c.limit/4 || ttl < 0 {
-		return c.decline(key, value)
-	}
-	n := newEntry{hash: c.hash(key), expiry: never}
-	if ttl > 0 {
-		now := c.now()
-		n.expiry = now + min(int64(ttl), never-now)
-	}
-	n.headerLen = encodeHeader(&n.header, len(key), len(value), n.expiry)
-	s := c.shardOf(n.hash)
-	var d demand
-	for {
-		s.mu.Lock()
-		stored := c.store(s, &n, key, value, &d)
-		s.mu.Unlock()
-		if stored || d.err != nil {
-			break
-		}
-		c.makeRoom(&d)
-	}
-	if d.hasTurn {
-		c.mu.Lock()
-		c.endTurn(&d)
-		c.mu.Unlock()
-	}
-	if d.tidy {
-		c.tidy(d.blocks)
-	}
-	return d.err
-}
-
-// decline is Set for a value that is too large or has expired already.
-func (c *cache) decline(key string, value []byte) error {
-	most := c.limit / 4
-	switch closed := c.delete(key); {
-	case closed:
+// put is Set with s.writer held.
+func (c *cache) put(s *shard, hash uint64, key string, value []byte, expiry int64) (err error) {
+	switch most := c.limit / 4; {
+	case c.closed:
 		return quarry.ErrClosed
 	case int64(len(key)) > most:
-		return fmt.Errorf("%w: offcache: a key of %d bytes is over %d, a quarter of the limit", quarry.ErrSize, len(key), most)
+		err = fmt.Errorf("%w: offcache: a key of %d bytes is over %d, a quarter of the limit", quarry.ErrSize, len(key), most)
 	case int64(len(value)) > most:
-		return fmt.Errorf("%w: offcache: a value of %d bytes is over %d, a quarter of the limit", quarry.ErrSize, len(value), most)
+		err = fmt.Errorf("%w: offcache: a value of %d bytes is over %d, a quarter of the limit", quarry.ErrSize, len(value), most)
+	case expiry != past:
+		n := newEntry{hash: hash, expiry: expiry}
+		n.headerLen = encodeHeader(&n.header, len(key), len(value), expiry)
+		for err == nil {
+			lacking := c.store(s, &n, key, value)
+			if lacking.blocks == 0 {
+				break
+			}
+			err = c.makeRoom(s, lacking)
+		}
+		if s.earmarked != 0 {
+			c.mu.Lock()
+			c.earmark(s, 0)
+			c.mu.Unlock()
+		}
+		if err == nil {
+			return nil
+		}
 	}
-	return nil
+	if emptied := c.delete(s, hash, key); emptied {
+		c.releaseIfEmpty()
+	}
+	return err
 }
 
-// store is one attempt at a Set, with s locked. If it fails, d says what it
-// lacked or has the error. Either way the old value is gone, and so its blocks
-// are reused before anything is evicted.
-func (c *cache) store(s *shard, n *newEntry, key string, value []byte, d *demand) bool {
-	if c.closed {
-		d.err = quarry.ErrClosed
-		return false
+// delete ends a Set that stores nothing. It reports whether it removed the last entry of s.
+func (c *cache) delete(s *shard, hash uint64, key string) (emptied bool) {
+	var p index.Probe
+	var e entry
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.replacing = 0
+	slot, _ := c.find(s, &p, &e, hash, key)
+	if slot != nil {
+		c.remove(s, &p, &e)
 	}
+	return slot != nil && s.entries == 0
+}
+
+// store is one attempt at a Set, and returns what it lacked, if anything. Either
+// way the old value is gone, and so its blocks are reused before anything is evicted.
+func (c *cache) store(s *shard, n *newEntry, key string, value []byte) need {
 	header := n.header[:n.headerLen]
 	size := len(header) + len(key) + len(value)
 	var p index.Probe
 	var old entry
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	slot, _ := c.find(s, &p, &old, n.hash, key)
 	if slot != nil {
 		slot.Use()
@@ -87,36 +85,38 @@ func (c *cache) store(s *shard, n *newEntry, key string, value []byte, d *demand
 			if n.expiry != never {
 				c.noteExpiry(c.segmentOf(old.addr), n.expiry)
 			}
-			return true
+			return need{}
 		}
 		n.queue, n.uses = c.segments[c.segmentOf(old.addr)].queue, slot.Uses()
 		c.remove(s, &p, &old)
+		s.replacing = n.hash | 1
 	}
-	if (slot != nil || !s.index.Started() || s.index.Full(&p)) && !c.makeSlot(s, &p, n.hash, d) {
-		return false
+	if (slot != nil || !s.index.Started() || s.index.Full(&p)) && !c.makeSlot(s, &p, n.hash) {
+		return need{blocks: 1}
 	}
-	if p.TakeGhost(n.hash) {
+	if found, fromMain := s.index.TakeGhost(&p, n.hash); found && !fromMain {
 		n.queue = mainQueue
 	}
-	a := c.place(s, n.queue, size, n.expiry, d)
+	a, lacking := c.place(s, n.queue, size, n.expiry, false)
 	if a == 0 {
 		if s.index.StopIfEmpty() {
-			d.blocks++ // the next attempt needs a page again
+			lacking.blocks++ // the next attempt needs a page again
 		}
-		return false
+		return lacking
 	}
 	c.write(a, header, key, value)
 	s.index.Insert(&p, a, n.uses)
 	s.entries++
 	s.bytes += int64(len(key) + len(value))
-	return true
+	s.replacing = 0
+	return need{}
 }
 
 // makeSlot leaves p a valid probe for hash, in a page with room. It fails if it
 // cannot get a block for the index.
-func (c *cache) makeSlot(s *shard, p *index.Probe, hash uint64, d *demand) bool {
+func (c *cache) makeSlot(s *shard, p *index.Probe, hash uint64) bool {
 	if !s.index.Started() {
-		b := c.takePage(d)
+		b := c.takePage(s)
 		if b == 0 {
 			return false
 		}
@@ -128,7 +128,7 @@ func (c *cache) makeSlot(s *shard, p *index.Probe, hash uint64, d *demand) bool 
 			c.locate(s, p, &e, c.layout.Addr(p.Neighbour()))
 			c.remove(s, p, &e)
 			s.evictions++
-		} else if b := c.takePage(d); b != 0 {
+		} else if b := c.takePage(s); b != 0 {
 			s.index.Split(p, b)
 		} else {
 			return false
@@ -138,11 +138,10 @@ func (c *cache) makeSlot(s *shard, p *index.Probe, hash uint64, d *demand) bool 
 }
 
 // takePage returns a block for an index, or 0.
-func (c *cache) takePage(d *demand) blocks.ID {
+func (c *cache) takePage(s *shard) blocks.ID {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	d.blocks, d.segment = 1, false
-	if !c.canMeet(d) {
+	if !c.admit(s, need{blocks: 1}) {
 		return 0
 	}
 	b, _ := c.mem.Take(1, 0)

@@ -4,7 +4,7 @@ import (
 	"errors"
 	"hash/maphash"
 	"sync"
-	"time"
+	"sync/atomic"
 
 	"github.com/quarry/quarry/offcache/internal/blocks"
 	"github.com/quarry/quarry/offcache/internal/index"
@@ -15,7 +15,6 @@ type cache struct {
 	geometry
 	system blocks.System
 	seed   maphash.Seed
-	start  time.Time // times are nanoseconds since then
 	layout *index.Layout
 	shards []shard
 	closed bool // written with all locks held
@@ -34,35 +33,56 @@ type cache struct {
 	lastSegment   segmentID // the highest ever used
 	written       uint64    // blocks taken for new entries: the clock by which segments age
 	askAgain      uint64    // the value of written from which a system that refused is asked again
-
-	// A Set that needs many blocks holds turn while it gathers them, and the
-	// blocks that it has freed so far are earmarked. Smaller Sets would
-	// otherwise take them as fast as they were freed.
-	turn      sync.Mutex
-	earmarked int // guarded by mu
+	earmarked     int       // the sum of the shards'
+	probation     float64   // the share of the queued blocks that probation may keep
 }
 
 const cacheLine = 64
 
-// A shard is the part of a cache for some hashes. Its lock guards its fields,
-// its blocks and the entries in them.
+// A shard is the part of a cache for some hashes.
 type shard struct {
-	// A Get that hits uses only these, which lie in one cache line.
-	mu      sync.Mutex
-	hits    int64
-	index   index.Index
-	touched uint8 // receives what is read only to warm the CPU's caches
+	// Gets write to this cache line, and only read the next.
+	mu           sync.RWMutex // guards the shard's blocks, and its fields unless they say otherwise
+	hits, misses atomic.Int64
 
-	misses, evictions int64
-	entries, bytes    int64
-	open              [queueCount]segmentID
-	number            uint16
+	// writer is held for the whole of a call that changes a key, while mu is released
+	// to make room or to run the function of an Update. So a shard has one Set at a time.
+	writer    sync.Mutex
+	earmarked int         // blocks kept for that Set; written under writer and the cache's lock
+	busy      atomic.Bool // a hint that a job for this shard is under way
+	epoch     uint32      // changes, under mu and the cache's lock, when a segment is freed or requeued
 
-	_ [20]byte // to two cache lines on 64-bit systems, so that shards share none
+	index          index.Index
+	replacing      uint64 // hash|1 of a key whose Set has removed the old value and lacks room, or 0
+	entries, bytes int64
+
+	evictions int64
+	recent    [queueCount]int64 // evictions from each queue, halved about once a lap
+	regret    int64             // entries by which probation should grow, or shrink if negative
+	open      [queueCount]segmentID
+	number    uint16
+
+	_ [22]byte // to three cache lines on 64-bit systems, so that shards share none
+}
+
+// rlock locks s for reading, at a time when a key is not between two values.
+func (s *shard) rlock(hash uint64) {
+	s.mu.RLock()
+	if s.replacing == hash|1 {
+		s.mu.RUnlock()
+		s.rlockBetweenSets()
+	}
+}
+
+// rlockBetweenSets is rlock for all keys.
+func (s *shard) rlockBetweenSets() {
+	s.writer.Lock()
+	defer s.writer.Unlock()
+	s.mu.RLock()
 }
 
 func newCache(g geometry, system blocks.System) *cache {
-	c := &cache{geometry: g, system: system, seed: maphash.MakeSeed(), start: time.Now()}
+	c := &cache{geometry: g, system: system, seed: maphash.MakeSeed(), probation: minProbation}
 	c.mem.Init(blocks.Config{Count: g.blockCount, Shift: g.blockShift, ChunkShift: g.chunkShift, System: system})
 	c.layout = index.NewLayout(&c.mem, g.blockSize, g.addrBits, g.dirPages, c.freePage)
 	c.shards = make([]shard, g.shardCount)
@@ -72,11 +92,10 @@ func newCache(g geometry, system blocks.System) *cache {
 	return c
 }
 
-func (c *cache) now() int64 { return int64(time.Since(c.start)) }
-
-func (c *cache) hash(key string) uint64 { return maphash.String(c.seed, key) }
-
-func (c *cache) shardOf(hash uint64) *shard { return &c.shards[hash&uint64(len(c.shards)-1)] }
+func (c *cache) shardFor(key string) (s *shard, hash uint64) {
+	hash = maphash.String(c.seed, key)
+	return &c.shards[hash&uint64(len(c.shards)-1)], hash
+}
 
 // mapTables needs mu.
 func (c *cache) mapTables() error {
@@ -123,23 +142,24 @@ func (c *cache) reset() error {
 	for i := range c.shards {
 		s := &c.shards[i]
 		s.index, s.open, s.entries, s.bytes = index.Index{}, [queueCount]segmentID{}, 0, 0
+		s.epoch++
 	}
 	err := errors.Join(c.mem.Reset(), c.system.Unmap(c.tables))
 	c.tables, c.segments, c.dirs, c.schedule = nil, nil, nil, schedule{}
-	c.spareSegments, c.lastSegment, c.earmarked, c.askAgain = 0, 0, 0, 0
+	c.spareSegments, c.lastSegment, c.askAgain, c.probation = 0, 0, 0, minProbation
 	return err
 }
 
-func (c *cache) clear() {
+// clear waits for the Sets and Updates that are under way, so that none stores a
+// value from before it. Then it resets the cache, and closes it if told to.
+func (c *cache) clear(closing bool) error {
+	for i := range c.shards {
+		c.shards[i].writer.Lock()
+		defer c.shards[i].writer.Unlock()
+	}
 	c.lockAll()
 	defer c.unlockAll()
-	_ = c.reset() // the entries are gone even if the system keeps a mapping
-}
-
-func (c *cache) close() error {
-	c.lockAll()
-	defer c.unlockAll()
-	c.closed = true
+	c.closed = c.closed || closing
 	return c.reset()
 }
 
@@ -156,7 +176,7 @@ func (c *cache) releaseIfEmpty() {
 		c.lockAll()
 		defer c.unlockAll()
 		if wasteful() {
-			_ = c.reset() // as in clear
+			_ = c.reset() // it is empty even if the system keeps a mapping
 		}
 	}
 }
@@ -164,13 +184,13 @@ func (c *cache) releaseIfEmpty() {
 func (c *cache) stats() (st Stats) {
 	for i := range c.shards {
 		s := &c.shards[i]
-		s.mu.Lock()
+		s.mu.RLock()
 		st.Entries += s.entries
 		st.Bytes += s.bytes
-		st.Hits += s.hits
-		st.Misses += s.misses
+		st.Hits += s.hits.Load()
+		st.Misses += s.misses.Load()
 		st.Evictions += s.evictions
-		s.mu.Unlock()
+		s.mu.RUnlock()
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()

@@ -32,11 +32,14 @@ func (c *cache) verify() error {
 	}
 	for i := range c.shards {
 		s := &c.shards[i]
-		pages, taken := s.index.Size()
+		pages, taken := indexSize(&s.index)
 		open := b2i(s.open[probationQueue] != 0) + b2i(s.open[mainQueue] != 0)
 		if v.tallies[i] != (tally{s.entries, s.bytes, open}) || int64(taken) != s.entries || taken == 0 && pages != 0 {
 			return fmt.Errorf("shard %d counts %d entries, %d bytes, %d open segments and %d slots in %d pages, and has %+v",
 				i, s.entries, s.bytes, open, taken, pages, v.tallies[i])
+		}
+		if s.replacing != 0 || s.earmarked != 0 {
+			return fmt.Errorf("shard %d is left in the middle of a Set", i)
 		}
 		used += pages
 	}
@@ -66,6 +69,22 @@ func (c *cache) verify() error {
 		return fmt.Errorf("it holds %d bytes", c.stats().Held)
 	}
 	return nil
+}
+
+// indexSize returns the number of pages, and of slots that a search can reach.
+func indexSize(x *index.Index) (pages, taken int) {
+	var tags []index.Slot
+	var p index.Probe
+	for from, more := index.Slot(0), x.Started(); more; more = from != 0 {
+		pages++
+		tags, from = x.Tags(tags[:0], from)
+		for _, tag := range tags {
+			for x.ProbeTag(&p, tag); x.Next(&p) != nil; {
+				taken++
+			}
+		}
+	}
+	return pages, taken
 }
 
 type tally struct {
@@ -102,7 +121,7 @@ func (v *verifier) segment(id segmentID, q queue) error {
 			dead += e.size()
 			continue
 		}
-		if _, hash := v.locate(s, &p, &e, a); v.shardOf(hash) != s { // it panics if there is no slot
+		if _, hash := v.locate(s, &p, &e, a); hash%uint64(len(v.shards)) != uint64(seg.shard) { // it panics if there is no slot
 			return fmt.Errorf("%+v is in the wrong shard", e)
 		}
 		t.entries++

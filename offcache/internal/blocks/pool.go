@@ -81,6 +81,10 @@ func (p *Pool) Used() int { return p.used }
 // Free returns the number of blocks that [Pool.Take] can hand out.
 func (p *Pool) Free() int { return max(p.mapped-1, 0) - p.used }
 
+// Spare returns the number of free blocks that have been used before. Taking no
+// more than those needs no more physical memory.
+func (p *Pool) Spare() int { return p.touched - p.used }
+
 // Resident returns the number of blocks that may be in physical memory.
 func (p *Pool) Resident() int {
 	if p.touched == 0 {

@@ -16,3 +16,7 @@ func SizeOf[T any]() int {
 	var v T
 	return int(unsafe.Sizeof(v))
 }
+
+// Borrow returns b as a string, to spare a key the copy that a conversion makes.
+// The string must not be kept, nor read once b may have changed.
+func Borrow(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }

@@ -15,6 +15,7 @@ package index
 
 import (
 	"math/bits"
+	"sync/atomic"
 
 	"github.com/quarry/quarry/offcache/internal/blocks"
 )
@@ -33,11 +34,15 @@ const (
 // Uses returns the count of uses.
 func (s Slot) Uses() int { return int(s & MaxUses) }
 
-// Use adds one to the count of uses. At MaxUses it does not write, so that the
-// buckets of popular keys stay shared between the caches of the CPUs.
+// load reads a slot that other readers of the index may be calling Use on.
+func (s *Slot) load() Slot { return Slot(atomic.LoadUint64((*uint64)(s))) }
+
+// Use adds one to the count of uses, unless another goroutine does so at that
+// moment. At MaxUses it does not write, so that the buckets of popular keys stay
+// shared between the caches of the CPUs.
 func (s *Slot) Use() {
-	if *s&MaxUses != MaxUses {
-		*s++
+	if old := s.load(); old.Uses() != MaxUses {
+		atomic.CompareAndSwapUint64((*uint64)(s), uint64(old), uint64(old+1))
 	}
 }
 
@@ -48,8 +53,8 @@ const (
 
 type bucket struct {
 	slots  [bucketSlots]Slot
-	passed uint16    // slots that found this bucket full; at 0 a search ends here
-	ghosts [3]uint16 // the newest first; 0 is none
+	passed uint16   // slots that found this bucket full; at 0 a search ends here
+	ghosts [3]ghost // the newest first; 0 is none
 }
 
 // match returns a number in which bit i is set if slot i, XORed with want, is less
@@ -60,13 +65,13 @@ func (b *bucket) match(want, below Slot) uint {
 		_, less := bits.Sub64(uint64(s^want), uint64(below), 0)
 		m, _ = bits.Add64(m, m, less)
 	}
-	next(b.slots[6])
-	next(b.slots[5])
-	next(b.slots[4])
-	next(b.slots[3])
-	next(b.slots[2])
-	next(b.slots[1])
-	next(b.slots[0])
+	next(b.slots[6].load())
+	next(b.slots[5].load())
+	next(b.slots[4].load())
+	next(b.slots[3].load())
+	next(b.slots[2].load())
+	next(b.slots[1].load())
+	next(b.slots[0].load())
 	return uint(m)
 }
 
@@ -110,7 +115,9 @@ func NewLayout(mem *blocks.Pool, blockSize, addrBits, pages int, free func(block
 func log2(n int) int { return bits.Len(uint(n)) - 1 }
 
 // Addr returns the address of the entry that s refers to.
-func (l *Layout) Addr(s Slot) blocks.Addr { return blocks.Addr(s & (l.leastTag - 1) >> addrShift) }
+func (l *Layout) Addr(s *Slot) blocks.Addr {
+	return blocks.Addr(s.load() & (l.leastTag - 1) >> addrShift)
+}
 
 // Renew points s at a, with the given count of uses.
 func (l *Layout) Renew(s *Slot, a blocks.Addr, uses int) {
@@ -129,9 +136,10 @@ func (l *Layout) home(s Slot) int { return int(s>>(l.tagShift&63)) & l.bucketMas
 
 func (l *Layout) buckets(b blocks.ID) []bucket { return blocks.View[bucket](l.mem.At(l.mem.Start(b))) }
 
-// An Index is for one goroutine at a time. The zero Index is empty, and must be
-// given to [Index.Start] before anything is inserted. It returns to zero, with
-// all its blocks freed, when its last slot is removed.
+// An Index may be searched, and its slots used, by many goroutines while none
+// changes it. The zero Index is empty, and must be given to [Index.Start] before
+// anything is inserted. It returns to zero, with all its blocks freed, when its
+// last slot is removed.
 type Index struct {
 	layout *Layout
 	dir    []Page // 1<<depth elements
@@ -169,9 +177,11 @@ type Probe struct {
 }
 
 // Probe starts the search p in x, which must be started.
-func (x *Index) Probe(p *Probe, hash uint64) {
+func (x *Index) Probe(p *Probe, hash uint64) { x.ProbeTag(p, x.layout.tag(hash)) }
+
+// ProbeTag is Probe for a tag from [Index.Tags].
+func (x *Index) ProbeTag(p *Probe, tag Slot) {
 	l := x.layout
-	tag := l.tag(hash)
 	place := x.place(tag)
 	p.tag, p.place, p.home, p.at, p.matches = tag, place, l.home(tag), l.home(tag), 0
 	p.page = l.buckets(x.dir[place].block)
@@ -252,30 +262,4 @@ func (x *Index) Remove(p *Probe) (shrunk bool) {
 	i := x.first(p)
 	x.dir[i].count--
 	return int(x.dir[i].count) <= x.layout.mergeAt && x.shrink(i)
-}
-
-// fingerprint takes bits of the hash that have next to no bearing on its tag,
-// and that lie above the 16 which the caller may use to pick an index.
-func fingerprint(hash uint64) uint16 { return max(uint16(hash>>16), 1) }
-
-// AddGhost remembers the hash of p, in place of its bucket's oldest ghost.
-func (p *Probe) AddGhost(hash uint64) {
-	g := &p.page[p.home].ghosts
-	g[0], g[1], g[2] = fingerprint(hash), g[0], g[1]
-}
-
-// TakeGhost reports whether the hash of p is remembered, and forgets it.
-func (p *Probe) TakeGhost(hash uint64) bool {
-	g, f := &p.page[p.home].ghosts, fingerprint(hash)
-	switch f {
-	case g[0]:
-		g[0], g[1], g[2] = g[1], g[2], 0
-	case g[1]:
-		g[1], g[2] = g[2], 0
-	case g[2]:
-		g[2] = 0
-	default:
-		return false
-	}
-	return true
 }

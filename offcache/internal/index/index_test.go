@@ -54,7 +54,7 @@ func (x *table) removeAll(t *testing.T) {
 		x.Probe(&p, x.hashes[i])
 		x.Probe(&q, x.hashes[i])
 		slot := x.Next(&p)
-		for slot != nil && x.layout.Addr(*slot) != blocks.Addr(i) {
+		for slot != nil && x.layout.Addr(slot) != blocks.Addr(i) {
 			slot = x.Next(&p)
 		}
 		if slot == nil || slot != q.Seek(blocks.Addr(i)) || slot.Uses() != i%(MaxUses+1) {
@@ -91,13 +91,21 @@ func TestSizeGrowsInStepWithTheSlots(t *testing.T) {
 
 func TestBucketRemembersItsLastThreeGhosts(t *testing.T) {
 	var p Probe
-	newTable(t).Probe(&p, 0)
+	x := newTable(t)
+	x.Probe(&p, 0)
 	for i := range uint64(4) {
-		p.AddGhost((i + 1) << 16)
+		x.AddGhost(&p, (i+1)<<18, i == 2)
 	}
 	for i, want := range []bool{false, true, true, true} {
-		if hash := uint64(i+1) << 16; p.TakeGhost(hash) != want || p.TakeGhost(hash) {
-			t.Errorf("ghost %d: want %v, and then false", i, want)
+		hash, wantMark := uint64(i+1)<<18, i == 2
+		if x.HasNewGhost(&p, hash) != want || want && x.MissGhost(&p, hash) != wantMark || x.HasNewGhost(&p, hash) {
+			t.Errorf("ghost %d: want it new (%v) until it is missed", i, want)
+		}
+		if found, mark := x.TakeGhost(&p, hash); found != want || mark != wantMark {
+			t.Errorf("ghost %d: got %v, %v", i, found, mark)
+		}
+		if found, _ := x.TakeGhost(&p, hash); found {
+			t.Errorf("ghost %d is there after it was taken", i)
 		}
 	}
 }

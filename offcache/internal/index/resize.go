@@ -2,6 +2,7 @@ package index
 
 import (
 	"iter"
+	"slices"
 
 	"github.com/quarry/quarry/offcache/internal/blocks"
 )
@@ -68,7 +69,7 @@ func (x *Index) shrink(i int) (shrunk bool) {
 		}
 		into := l.buckets(page.block)
 		for s := range slots(l.buckets(other.block)) {
-			put(into, l.home(s), s)
+			put(into, l.home(*s), *s)
 		}
 		l.free(other.block)
 		i &^= span
@@ -89,31 +90,38 @@ func (x *Index) StopIfEmpty() bool {
 	return true
 }
 
-// Neighbour returns some slot of the page of p, or 0 if none is taken.
-func (p *Probe) Neighbour() Slot {
+// Neighbour returns some slot of the page of p, or nil if none is taken.
+func (p *Probe) Neighbour() *Slot {
 	for s := range slots(p.page) {
 		return s
 	}
-	return 0
+	return nil
 }
 
-func slots(page []bucket) iter.Seq[Slot] {
-	return func(yield func(Slot) bool) {
+// Tags appends to dst, in order and once each, the tags of one page that are no
+// less than from. It returns where the next page's begin, or 0 after the last.
+func (x *Index) Tags(dst []Slot, from Slot) (tags []Slot, next Slot) {
+	if !x.Started() {
+		return dst, 0
+	}
+	page := x.dir[x.place(from)]
+	for s := range slots(x.layout.buckets(page.block)) {
+		if tag := s.load() & -x.layout.leastTag; tag >= from {
+			dst = append(dst, tag)
+		}
+	}
+	slices.Sort(dst)
+	return slices.Compact(dst), (from | ^Slot(0)>>page.depth) + 1
+}
+
+func slots(page []bucket) iter.Seq[*Slot] {
+	return func(yield func(*Slot) bool) {
 		for i := range page {
-			for _, s := range page[i].slots {
-				if s != 0 && !yield(s) {
+			for j := range bucketSlots {
+				if s := &page[i].slots[j]; s.load() != 0 && !yield(s) {
 					return
 				}
 			}
 		}
 	}
-}
-
-// Size returns the number of pages, and of slots that are taken.
-func (x *Index) Size() (pages, taken int) {
-	for i := 0; i < len(x.dir); i += x.span(x.dir[i].depth) {
-		pages++
-		taken += int(x.dir[i].count)
-	}
-	return pages, taken
 }
