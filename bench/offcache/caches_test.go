@@ -50,8 +50,8 @@ func borrowed(key []byte) string { return unsafe.String(&key[0], len(key)) }
 func openOffcache(limit int64, _ float64) (cache, error) {
 	c, err := offcache.New(offcache.Options{Limit: limit})
 	return cache{
-		get: func(buf, key []byte, _ int) ([]byte, bool) { return c.Get(buf[:0], borrowed(key)) },
-		set: func(key, value []byte) { _ = c.Set(borrowed(key), value, 0) },
+		get: func(buf, key []byte, _ int) ([]byte, bool) { return c.GetBytes(buf[:0], key) },
+		set: func(key, value []byte) { _ = c.SetBytes(key, value, 0) },
 	}, err
 }
 

@@ -143,9 +143,16 @@ func (j job) capacity() int { return int(float64(j.Limit) / (j.Sizes.Mean() + ke
 
 func (j job) item(number int) item { return item{uint32(number), uint32(j.Sizes.Of(uint64(number)))} }
 
+// agingLaps is how often a cache of large values turns over before it is timed.
+// That scatters the blocks of offcache's values as far as they will go.
+const agingLaps = 64
+
 // fillCount is the number of Sets that make a lap of the cache, after which it is
-// full. Large values take few Sets, so they do several laps, and fragment memory.
+// full. Large values take few Sets, so they do several laps, or many to age it.
 func (j job) fillCount() int {
+	if j.Aged {
+		return agingLaps * j.capacity()
+	}
 	if j.Sizes.Mean() > largeValue {
 		return 3 * j.capacity()
 	}
@@ -158,7 +165,7 @@ const maxTimedSets = 2_500_000
 // costs does the work of BenchmarkOffcache.
 func costs(j job) (figures, error) {
 	fill := j.fillCount()
-	items := make([]item, fill+min(fill, maxTimedSets))
+	items := make([]item, fill+min(fill, 3*j.capacity(), maxTimedSets))
 	for i := range items {
 		items[i] = j.item(i)
 	}
@@ -166,8 +173,11 @@ func costs(j job) (figures, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, it := range items[:fill] {
+	for i, it := range items[:fill] {
 		r.clients[0].put(it)
+		if j.Aged && i%3 == 0 {
+			r.clients[0].fetch(it) // so that entries do not leave in the order in which they came
+		}
 	}
 	r.settle()
 	f := figures{}

@@ -3,8 +3,8 @@
 // caches from Meta's CacheLib (Apache-2.0): kvcache_reg, whose mean is 335 bytes,
 // and cdn, whose mean is 33 KB.
 //
-// One iteration of each benchmark is a whole run in a process of its own, so
-// -benchtime=1x is enough, and there is no ns/op.
+// One iteration of each benchmark but HotKey is a whole run in a process of its
+// own, so -benchtime=1x is enough, and there is no ns/op.
 package offcache
 
 import (
@@ -25,8 +25,11 @@ import (
 var cases = []string{"100B", "kvcache_reg", "cdn"}
 
 func sizesOf(tb testing.TB, name string) *cacheload.Sizes {
-	if name == "100B" {
+	switch name {
+	case "100B":
 		return cacheload.Spread(100, 100)
+	case "8-120KiB":
+		return cacheload.Spread(8<<10, 120<<10)
 	}
 	sizes, err := cacheload.ReadSizes(data.Path(tb, "cache-sizes", name+".sizes.json"))
 	if err != nil {
@@ -44,7 +47,7 @@ func baseLimit() int64 {
 }
 
 // each runs a sub-benchmark for each case and each of the first n impls.
-func each(b *testing.B, n int, limit int64, measure func(*testing.B, job) figures) {
+func each(b *testing.B, cases []string, n int, limit int64, measure func(*testing.B, job) figures) {
 	for _, name := range cases {
 		for i, impl := range impls[:n] {
 			b.Run(fmt.Sprintf("case=%s/impl=%s", name, impl.name), func(b *testing.B) {
@@ -79,13 +82,51 @@ func each(b *testing.B, n int, limit int64, measure func(*testing.B, job) figure
 // freecache refuses values over 256 KiB, which are 26% of the bytes of
 // kvcache_reg and 16% of cdn, so it copies less than the others.
 func BenchmarkOffcache(b *testing.B) {
-	each(b, len(impls), baseLimit(), func(b *testing.B, j job) figures { return j.spawn(b, "costs") })
+	each(b, cases, len(impls), baseLimit(), func(b *testing.B, j job) figures { return j.spawn(b, "costs") })
+}
+
+// BenchmarkOffcacheAged is BenchmarkOffcache once the cache has turned over 64
+// times, with values that span many of offcache's blocks and that no rival refuses.
+func BenchmarkOffcacheAged(b *testing.B) {
+	each(b, []string{"8-120KiB"}, len(impls), baseLimit(), func(b *testing.B, j job) figures {
+		j.Aged = true
+		return j.spawn(b, "costs")
+	})
+}
+
+// BenchmarkOffcacheHotKey reads one value from GOMAXPROCS goroutines.
+func BenchmarkOffcacheHotKey(b *testing.B) {
+	defer debug.SetGCPercent(debug.SetGCPercent(100))
+	for _, size := range []int{100, 4000} {
+		for _, impl := range impls {
+			b.Run(fmt.Sprintf("case=%dB/impl=%s", size, impl.name), func(b *testing.B) {
+				sizes, hot := cacheload.Spread(size, size), item{size: uint32(size)}
+				first := newClient(sizes)
+				var err error
+				if first.cache, err = impl.open(32<<20, sizes.Mean()); err != nil {
+					b.Fatal(err)
+				}
+				first.put(hot)
+				b.ResetTimer()
+				b.RunParallel(func(pb *testing.PB) {
+					c := newClient(sizes)
+					c.name(hot)
+					for pb.Next() {
+						if _, ok := first.get(c.buf, c.key, size); !ok {
+							b.Error("the key is missing")
+							return
+						}
+					}
+				})
+			})
+		}
+	}
 }
 
 // BenchmarkOffcacheLarge is BenchmarkOffcache at 2.5 GiB, for offcache alone. Most
 // of its time goes to filling the cache, so give it one round.
 func BenchmarkOffcacheLarge(b *testing.B) {
-	each(b, 1, 10*baseLimit(), func(b *testing.B, j job) figures { return j.spawn(b, "costs") })
+	each(b, cases, 1, 10*baseLimit(), func(b *testing.B, j job) figures { return j.spawn(b, "costs") })
 }
 
 // keysPerEntry is how many more keys BenchmarkOffcacheHits has than would fit.
@@ -102,7 +143,7 @@ const keysPerEntry = 8
 //	scan-hit-%    requests that hit after scans, each of new keys that would fill half the cache
 //	rss-MiB       the peak RSS that the run had in fact
 func BenchmarkOffcacheHits(b *testing.B) {
-	each(b, len(impls), baseLimit(), func(b *testing.B, j job) figures {
+	each(b, cases, len(impls), baseLimit(), func(b *testing.B, j job) figures {
 		j.Keys = keysPerEntry * j.capacity()
 		// Hash tables grow in steps, so the first guess is corrected once.
 		target := float64(j.Limit)
@@ -130,7 +171,8 @@ type job struct {
 	Impl  int // index in impls
 	Limit int64
 	Sizes *cacheload.Sizes
-	Keys  int // for hitRatios
+	Aged  bool // for costs
+	Keys  int  // for hitRatios
 }
 
 func TestMain(m *testing.M) {
