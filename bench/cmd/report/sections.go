@@ -124,6 +124,11 @@ that can be read back. freecache refuses values over 256 KiB, so it copies less 
 	runs: []run{{"offcache", "Offcache", "1x", 3}},
 	ours: "offcache", rivals: caches, units: "get-ns,set-ns,*-parallel-ns,get-cpu-ns,set-cpu-ns,rss/*,overhead-B/entry",
 }, {
+	name: "offcache-aged", title: "Aged caches, and a hot key",
+	text: `*Aged* has values of 8 to 120 KiB, in a cache of 256 MiB that has turned over 64 times. In *HotKey* all goroutines read one value.`,
+	runs: []run{{"offcache", "OffcacheAged/case=*/impl=offcache,freecache", "1x", 3}, {"offcache", "OffcacheHotKey", "50ms", 5}},
+	ours: "offcache", rivals: caches, units: "ns/op,get-ns,set-ns,*-parallel-ns",
+}, {
 	name: "hits", title: "Hit ratios at equal RSS",
 	text: `Each cache is set so that it takes about 256 MiB. Requests follow Zipf's law with a skew of 0.9, over eight times the keys
 that fit, with and without scans, and a miss sets the key. freecache refuses values over 256 KiB, and so has more room for small ones.`,
