@@ -5,6 +5,8 @@ import (
 	"reflect"
 
 	"github.com/quarry/quarry/arena"
+	"github.com/quarry/quarry/arena/decodekit"
+	"github.com/quarry/quarry/arenajson/internal/fields"
 	"github.com/quarry/quarry/arenajson/internal/scan"
 )
 
@@ -14,19 +16,21 @@ func decodeAny(d *decoder, pl *plan, p addr, i int) int {
 	if *dst != nil && heldPointer(pl, p).IsValid() {
 		return decodeInterface(d, pl, p, i)
 	}
-	v, i := d.anyValue(i)
-	if i >= 0 {
+	v, end := d.anyValue(i)
+	if end >= 0 && (v != nil || d.text[i] == 'n') { // or else a number was out of range
 		*dst = v
 	}
-	return i
+	return end
 }
 
-// heldPointer returns what the interface at p holds, if that is a pointer other than nil.
+// heldPointer returns what the interface at p holds, if that is a pointer, and is
+// neither nil nor one to the interface itself.
 func heldPointer(pl *plan, p addr) reflect.Value {
-	if held := pl.valueAt(p).Elem(); held.Kind() == reflect.Pointer && !held.IsNil() {
-		return held
+	held := pl.valueAt(p).Elem()
+	if held.Kind() != reflect.Pointer || held.IsNil() || addrOf(held) == p && held.Type().Elem() == pl.typ {
+		return reflect.Value{}
 	}
-	return reflect.Value{}
+	return held
 }
 
 // decodeInterface decodes through the pointer that an interface holds. Null
@@ -37,13 +41,20 @@ func decodeInterface(d *decoder, pl *plan, p addr, i int) int {
 		pl.valueAt(p).SetZero()
 		return end
 	}
-	// Counting this step as nesting ends a cycle of interfaces and pointers.
-	if !held.IsValid() || !d.enter() {
-		return scan.Bad
+	if !held.IsValid() {
+		if fields.OnV2 {
+			pl.valueAt(p).SetZero()
+		}
+		return mismatch(d, pl, p, i)
+	}
+	if len(d.held) > d.depth+scan.MaxDepth {
+		return d.cycle()
 	}
 	target := planFor(held.Type())
+	d.wrote(target, addrOf(held))
+	d.held = append(d.held, target)
 	i = target.decode(d, target, addrOf(held), i)
-	d.depth--
+	d.held = d.held[:len(d.held)-1]
 	return i
 }
 
@@ -57,21 +68,16 @@ type entry struct {
 const slotBytes, entryBytes = 16, 32
 
 var (
-	stringBoxes = newBoxer[string]()
-	numberBoxes = newBoxer[json.Number]()
-	floatBoxes  = newBoxer[float64]()
-	arrayBoxes  = newBoxer[[]any]()
-
 	emptyArray any = []any{}
-	anyMapCost     = mapCostOf(reflect.TypeFor[map[string]any]())
+	anyMapCost     = decodekit.MapCostOf(reflect.TypeFor[map[string]any]())
 )
 
 // anyValue reads any value. The result means nothing if the index is scan.Bad.
 func (d *decoder) anyValue(i int) (any, int) {
 	switch s := d.text; scan.At(s, i) {
 	case '"':
-		v := arena.New[string](d.arena)
-		return stringBoxes.box(v), decodeString(d, nil, addrTo(v), i)
+		v, next := d.readString(i)
+		return d.boxString("", v), next
 	case '{':
 		return d.anyObject(nil, i)
 	case '[':
@@ -83,13 +89,19 @@ func (d *decoder) anyValue(i int) (any, int) {
 	}
 	if !d.UseNumber {
 		v, next := scan.Float(d.text, i)
-		return floatBoxes.box(arena.NewFrom(d.arena, v)), next
+		if next >= 0 {
+			return d.boxFloat(v), next
+		}
+		if next = floatMismatch(d, planFor(reflect.TypeFor[*any]()), addr{}, i); fields.OnV2 {
+			return 0.0, next
+		}
+		return nil, next
 	}
 	end := scan.SkipNumber(d.text, i)
 	if end < 0 {
 		return nil, scan.Bad
 	}
-	return numberBoxes.box(arena.NewFrom(d.arena, json.Number(d.keep(d.text[i:end])))), end
+	return d.boxString(json.Number(""), d.text[i:end]), end
 }
 
 // The elements of an array or object wait until it ends, so that it is made once,
@@ -97,7 +109,7 @@ func (d *decoder) anyValue(i int) (any, int) {
 // costs the garbage collector nothing, and the rest in d.values or d.entries.
 const (
 	fewValues  = 4
-	fewEntries = mapGroupSlots
+	fewEntries = 8
 )
 
 // grown returns stack, whose elements have the given size, with twice the room.
@@ -132,11 +144,11 @@ func (d *decoder) anyArray(i int) (any, int) {
 		}
 		i, _ = scan.Next(d.text, i+1)
 	}
-	if c != ']' {
+	rest := d.values[base:]
+	if c != ']' || !d.afford(slotBytes*int64(n+len(rest)+2)) {
 		return nil, scan.Bad
 	}
 	d.depth--
-	rest := d.values[base:]
 	list := arena.MakeSlice[any](d.arena, n+len(rest), n+len(rest))
 	for j := range n {
 		list[j] = few[j]
@@ -146,7 +158,7 @@ func (d *decoder) anyArray(i int) (any, int) {
 		clear(rest)
 		d.values = d.values[:base]
 	}
-	return arrayBoxes.box(arena.NewFrom(d.arena, list)), i + 1
+	return rebox(emptyArray, addrTo(arena.NewFrom(d.arena, list))), i + 1
 }
 
 // anyObject adds the members of an object to m, or to a new map if m is nil.
@@ -174,12 +186,11 @@ func (d *decoder) anyObject(m map[string]any, i int) (map[string]any, int) {
 			i, _ = scan.Next(d.text, i+1)
 		}
 	}
-	if c != '}' {
+	rest := d.entries[base:]
+	if c != '}' || !d.takeHeap(anyMapCost.Make(n+len(rest))) {
 		return nil, scan.Bad
 	}
 	d.depth--
-	rest := d.entries[base:]
-	d.charge(anyMapCost.whole(n + len(rest)))
 	if m == nil {
 		m = make(map[string]any, n+len(rest))
 	}

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/quarry/quarry/arena"
+	"github.com/quarry/quarry/arena/decodekit"
 	"github.com/quarry/quarry/arenajson/internal/scan"
 )
 
@@ -18,9 +19,9 @@ type decoder struct {
 	root     *plan        // and the plan for what it points at
 	random   uint32       // picks the wrong guesses that are corrected
 
-	stable block // for stable strings
+	stable  decodekit.Strings
+	inArena decodekit.Strings // for ArenaStrings
 
-	number  uint64            // where an estimate tries out numbers
 	short   [scan.MinLen]byte // the text, if it needs padding
 	input   []byte            // what UnmarshalRead has read
 	escaped []byte            // the last string that needed unescaping
@@ -31,22 +32,31 @@ type decoder struct {
 // A call is the part of a decoder that is cleared after each use.
 type call struct {
 	Options
-	text    string // a view of the input
-	depth   int    // how many arrays and objects are open
-	arena   *arena.Arena
-	limit   int64 // the arena's Limit
-	checked bool  // the arena is checked
+	text  string // a view of the input
+	depth int    // how many arrays and objects are open
+	arena *arena.Arena
+	limit int64   // the arena's Limit
+	held  []*plan // for the pointers in interfaces that decoding has gone through
 
-	inArena block // for the strings of ArenaStrings
-	failure error // from a user's method or a delegated value
+	taken   int64 // bytes of values and maps, but not of strings
+	counted int64 // bytes of text that were passed over to count elements
 
-	isValid   bool // the whole text is known to be valid JSON
-	refused   bool // the arena's Limit was reached
-	delegated bool // encoding/json decoded a part of the text
-	replayed  bool // encoding/json was given all of it
+	validity  validity
+	failure   error // in valid JSON
+	stopped   bool  // by failure
+	delegated bool  // encoding/json was given a part of the text
 }
 
-var decoders = sync.Pool{New: func() any { return new(decoder) }}
+// A validity says whether the whole text is valid JSON.
+type validity uint8
+
+const (
+	notChecked validity = iota
+	isValid
+	isInvalid
+)
+
+var decoders = sync.Pool{New: func() any { return &decoder{inArena: decodekit.Strings{InArena: true}} }}
 
 func newDecoder(a *arena.Arena, o Options) (*decoder, error) {
 	opts := a.Options()
@@ -54,7 +64,8 @@ func newDecoder(a *arena.Arena, o Options) (*decoder, error) {
 		return nil, errUntraced
 	}
 	d := decoders.Get().(*decoder)
-	d.Options, d.arena, d.limit, d.checked = o, a, opts.Limit, opts.Checked
+	d.Options, d.arena, d.limit = o, a, opts.Limit
+	d.ArenaStrings = o.ArenaStrings && a != nil
 	return d, nil
 }
 
@@ -71,7 +82,8 @@ func (d *decoder) release() {
 	clear(d.entries)
 	d.values = trim(d.values, keep/slotBytes)
 	d.entries = trim(d.entries, keep/entryBytes)
-	d.stable.charged = d.stable.used // what this arena refused is no debt of the next
+	d.stable.Flush(nil)
+	d.inArena.Flush(nil)
 	d.call = call{}
 	decoders.Put(d)
 }
@@ -94,14 +106,32 @@ func (d *decoder) setText(data []byte) {
 
 // valid reports whether the whole text is valid JSON.
 func (d *decoder) valid() bool {
-	d.isValid = d.isValid || scan.Valid(d.text)
-	return d.isValid
+	if d.validity == notChecked {
+		if d.validity = isInvalid; scan.Valid(d.text) {
+			d.validity = isValid
+		}
+	}
+	return d.validity == isValid
 }
 
-// enter notes the start of an array or object, and reports whether it may nest so deep.
+// encoding/json validates before it decodes, so invalid JSON costs it no memory.
+// The decoder saves that pass, but makes it after all once a document goes beyond
+// what ordinary ones take.
+const (
+	shallow      = 100 // levels of nesting, each of which takes stack
+	bytesPerByte = 24  // of memory for each byte of text; the heap and the arena round that up
+)
+
+// enter notes the start of an array or object, and reports whether to go on.
 func (d *decoder) enter() bool {
 	d.depth++
-	return d.depth <= scan.MaxDepth
+	return d.depth <= shallow || d.valid()
+}
+
+// afford notes that n more bytes are to be taken, and reports whether to go on.
+func (d *decoder) afford(n int64) bool {
+	d.taken += n
+	return d.taken <= bytesPerByte*int64(len(d.text)) || d.valid()
 }
 
 // charge counts n bytes of the heap toward the arena's Limit.

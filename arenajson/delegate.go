@@ -2,120 +2,117 @@ package arenajson
 
 import (
 	"bytes"
-	"encoding"
 	"encoding/json"
 	"reflect"
+	"slices"
+	"strings"
+	"sync"
 
+	"github.com/quarry/quarry/arenajson/internal/fields"
 	"github.com/quarry/quarry/arenajson/internal/scan"
 )
 
-// This file holds every call of code that is not ours: the methods of users'
-// types, and encoding/json, which may call them too. Such code runs only once
-// the whole text is known to be valid. It gets its own copy of the bytes, on the
-// heap, since it may keep them.
+// This file has encoding/json decode single values: those that need a rare
+// feature, and the first one that is an error. It may call users' methods, so it
+// runs only once the whole text is known to be valid, and gets a copy of the bytes.
 
-// heapCopy returns a copy of s on the heap, and charges for it.
-func (d *decoder) heapCopy(s string) []byte {
-	d.arena.Charge(len(s))
-	return []byte(s)
+// An arenajsonEnvelope is what encoding/json decodes a value into. Its name and
+// its key mark the errors whose path and offset count from the envelope.
+type arenajsonEnvelope struct {
+	Target any  `json:"arenajson"` // a pointer
+	Done   bool // is left false by an error that stops decoding
 }
 
-// failed notes err, and reports whether it is an error.
-func (d *decoder) failed(err error) bool {
-	d.failure = err
-	return err != nil
-}
+const (
+	envelopeKey  = "arenajson"
+	envelopeHead = `{"` + envelopeKey + `":`
+	envelopeTail = `,"Done":true}`
 
-func callUnmarshalJSON(d *decoder, pl *plan, p addr, i int) int {
-	end := scan.Skip(d.text, i, d.depth)
-	if end < 0 || !d.valid() || d.failed(pl.pointerTo(p).(json.Unmarshaler).UnmarshalJSON(d.heapCopy(d.text[i:end]))) {
-		return scan.Bad
-	}
-	return end
-}
+	// askBytes is about what a call of encoding/json allocates, with an error.
+	askBytes = 512
+)
 
-func callUnmarshalText(d *decoder, pl *plan, p addr, i int) int {
-	if scan.At(d.text, i) != '"' {
-		if kind := pl.typ.Kind(); kind == reflect.Slice || kind == reflect.Map {
-			return delegate(d, pl, p, i) // releases of Go disagree about null
-		}
-		return scan.Null(d.text, i)
-	}
-	text, end := d.readString(i)
-	if end < 0 || !d.unmarshalText(pl, p, text) {
-		return scan.Bad
-	}
-	return end
-}
-
-func (d *decoder) unmarshalText(pl *plan, p addr, text string) (ok bool) {
-	return d.valid() && !d.failed(pl.pointerTo(p).(encoding.TextUnmarshaler).UnmarshalText(d.heapCopy(text)))
-}
-
-// delegate has encoding/json decode one value.
-func delegate(d *decoder, pl *plan, p addr, i int) int {
-	end := scan.Skip(d.text, i, d.depth)
+// ask has encoding/json decode before+value+after through the pointer target, and
+// notes the error. value stands for d.text[i:end]. before is empty or a brace,
+// which may be followed by a key and a colon. ask returns where decoding goes on.
+func (d *decoder) ask(target any, i, end int, before, value, after string) int {
 	if end < 0 || !d.valid() {
 		return scan.Bad
 	}
 	d.delegated = true
-	e := estimate{decoder: d}
-	e.value(pl, p, i)
-	d.charge(e.bytes)
-	if d.failed(d.standard(d.heapCopy(d.text[i:end]), pl.pointerTo(p))) {
-		return scan.Bad
+	d.charge(askBytes + int64(len(value)))
+	quotable := textCopies * int64(len(emptied(value))) // an error may quote a string or a number
+	d.allowScratch(quotable)
+	envelope := arenajsonEnvelope{Target: target}
+	err := d.standard(slices.Concat([]byte(envelopeHead), bytesOf(before), bytesOf(value), bytesOf(after), []byte(envelopeTail)), &envelope)
+	stops := !envelope.Done && !fields.OnV2
+	if err == nil {
+		return end
+	} else if !d.wants(stops) {
+		d.charge(quotable)
+		return end
 	}
-	return end
-}
-
-// delegateField has encoding/json decode one field of the struct at p.
-func delegateField(d *decoder, pl *plan, p addr, i int) int {
-	return d.delegateMember(pl.field.owner, p, pl.field, pl.field.label, i)
-}
-
-// delegateMember has encoding/json decode into the struct at p an object with
-// one member: label, which is a key and a colon, and the value at i. The member's
-// field is f, or nil if that is not known.
-func (d *decoder) delegateMember(pl *plan, p addr, f *field, label string, i int) int {
-	end := scan.Skip(d.text, i, d.depth)
-	if end < 0 || !d.valid() || pl.members.hidesMethods {
-		return scan.Bad
-	}
-	d.delegated = true
-	e := estimate{decoder: d}
-	e.member(pl, p, f, i)
-	d.charge(e.bytes)
-	size := len(label) + end - i + len("{}")
-	d.arena.Charge(size)
-	object := append(append(append(append(make([]byte, 0, size), '{'), label...), d.text[i:end]...), '}')
-	if d.failed(d.standard(object, pl.pointerTo(p))) {
-		return scan.Bad
-	}
-	return end
-}
-
-// replay has encoding/json decode all of data, after the decoder has given up
-// on it. So the error and the partial result are those of the running Go. The
-// destination v points at p, and the document's value starts at i.
-func (d *decoder) replay(data []byte, v any, p addr, i int) error {
-	d.replayed = true
-	if !d.valid() {
-		if d.limit > 0 {
-			d.allowScratch(syntaxErrorBytes(d.text))
+	if e, ok := err.(*json.UnmarshalTypeError); ok { //nolint:errorlint // encoding/json does not unwrap either
+		if inner, ok := strings.CutPrefix(e.Field, envelopeKey); ok {
+			if name := strings.TrimPrefix(before, `{"`); name != before {
+				inner = strings.TrimPrefix(inner, "."+escapeKey(strings.TrimSuffix(name, `":`)))
+			}
+			if d.place(e, i, inner); !stops { // an error that stops is a method's, with an offset of its own
+				e.Offset += int64(i - len(envelopeHead) - len(before))
+			}
+		} else if e.Struct == reflect.TypeOf(envelope).Name() {
+			e.Struct = d.root.typ.Name()
 		}
-		return json.Unmarshal(data, v) // which only makes the error
 	}
-	d.chargeStrings()
-	e := estimate{decoder: d}
-	e.value(d.root, p, i)
-	d.charge(e.bytes)
-	if e.callsMethods {
-		data = d.heapCopy(view(data))
+	d.fail(err, stops)
+	return d.resume(end)
+}
+
+// delegate has encoding/json decode one value, which is not null.
+func delegate(d *decoder, pl *plan, p addr, i int) int {
+	end := scan.Skip(d.text, i, d.depth)
+	if end < 0 {
+		return scan.Bad
 	}
-	if err := d.standard(data, v); err != nil {
-		return err
+	return d.ask(pl.pointerTo(p), i, end, "", d.text[i:end], "")
+}
+
+// delegateField is the decodeFunc for a value that encoding/json must see as a
+// struct's field: for the field's options, or since null would clear the envelope.
+func delegateField(d *decoder, pl *plan, p addr, i int) int {
+	end := scan.Skip(d.text, i, d.depth)
+	if end < 0 {
+		return scan.Bad
 	}
-	return d.failure // a method that failed once need not fail again
+	return d.ask(rebox(pl.asField(), p), i, end, envelopeHead, d.text[i:end], "}")
+}
+
+// fieldSample returns a function that returns a nil pointer to a struct whose one
+// field has the type t and the given options. reflect never frees a type, so the
+// struct is made only once it is needed.
+func fieldSample(t reflect.Type, options string) func() any {
+	return sync.OnceValue(func() any {
+		field := reflect.StructField{Name: "Value", Type: t, Tag: reflect.StructTag(`json:"` + envelopeKey + options + `"`)}
+		return reflect.Zero(reflect.PointerTo(reflect.StructOf([]reflect.StructField{field}))).Interface()
+	})
+}
+
+// delegateMembers has encoding/json decode, into the struct at p, the member whose
+// key starts at start and whose value at i, and those after it that have no field.
+func (d *decoder) delegateMembers(pl *plan, p addr, start, i int) int {
+	end := scan.Skip(d.text, i, d.depth)
+	for end >= 0 {
+		next, more := scan.More(d.text, end, '}')
+		if !more {
+			break
+		}
+		key, next := d.readString(next)
+		if pl.members.lookup(key) != nil {
+			break
+		}
+		end = scan.Skip(d.text, scan.Colon(d.text, next), d.depth)
+	}
+	return d.ask(pl.pointerTo(p), start, end, "{", d.text[start:max(start, end)], "}")
 }
 
 // standard decodes data, which is valid, with encoding/json.
@@ -123,7 +120,7 @@ func (d *decoder) standard(data []byte, v any) error {
 	if !d.UseNumber && !d.DisallowUnknownFields {
 		return json.Unmarshal(data, v)
 	}
-	d.allowScratch(int64(len(data))) // a Decoder copies its input
+	d.charge(int64(len(data))) // a Decoder copies its input
 	dec := json.NewDecoder(bytes.NewReader(data))
 	if d.UseNumber {
 		dec.UseNumber()

@@ -31,32 +31,25 @@ func compareOnSeed(t testing.TB, a *arena.Arena, seed uint64, routes map[route]i
 		if g.oneIn(8) {
 			in = nil
 		}
-		got, want, probe := reflect.New(typ), reflect.New(typ), reflect.New(typ)
-		planted := round%3 == 2
-		if planted {
-			for _, v := range []reflect.Value{got, want, probe} {
+		got, want := reflect.New(typ), reflect.New(typ)
+		if round%3 == 2 {
+			for _, v := range []reflect.Value{got, want} {
 				newGenerator(seed + uint64(round)).plantPointers(v)
 			}
 		}
 		// The later documents go into a destination that has values.
 		for _, doc := range append(extra[:len(extra):len(extra)], g.document(typ), g.document(typ), g.document(typ)) {
-			if planted && failsDifferentlyTwice(o, doc, probe.Interface()) {
-				break
-			}
 			if how, err := agree(t, o, in, doc, got.Interface(), want.Interface()); err == nil {
 				routes[how]++
 			}
 		}
-		a.Reset()
+		// Inside another value the destination is a heap pointer, which Detach
+		// follows only if the decoder has told it to.
+		kept := arena.Detach(in, [1]any{got.Interface()})[0]
+		if a.Reset(); !reflect.DeepEqual(kept, want.Interface()) {
+			t.Fatalf("a detached %v with %+v changed at Reset:\n got %s\nwant %s", typ, o, show(kept), show(want.Interface()))
+		}
 	}
-}
-
-// failsDifferentlyTwice reports whether doc has an error that encoding/json
-// does not find again in a second run. That is the documented case in which a
-// replay differs: a duplicate key clears an interface that held a pointer.
-func failsDifferentlyTwice(o Options, doc string, v any) bool {
-	first := reference(o, []byte(doc), v)
-	return first != nil && !reflect.DeepEqual(first, reference(o, []byte(doc), v))
 }
 
 func TestGeneratedTypesAndDocumentsDecodeAsWithEncodingJSON(t *testing.T) {
@@ -72,9 +65,9 @@ func TestGeneratedTypesAndDocumentsDecodeAsWithEncodingJSON(t *testing.T) {
 	for start := time.Now(); time.Since(start) < *soak; {
 		compareOnSeed(t, a, rand.Uint64(), routes)
 	}
-	// A replay agrees with encoding/json whatever the decoder does, so it must be rare.
+	// A delegated value agrees with encoding/json whatever the decoder does, so it must be rare.
 	t.Logf("documents without errors, by route: %v", routes)
-	if routes[replayed]*200 > routes[direct] || routes[delegated]*5 > routes[direct] {
+	if routes[delegated]*5 > routes[direct] {
 		t.Errorf("too few documents were decoded directly: %v", routes)
 	}
 }

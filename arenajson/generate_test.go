@@ -18,6 +18,8 @@ type (
 	wordMap       map[string]string
 	intPointer    *int
 	keeperPointer *keeper
+	bothPointer   *both
+	textPointer   *textKeeper
 
 	hidden struct {
 		A    int
@@ -44,6 +46,11 @@ type (
 		hidden `json:"key"`
 		B      []int
 	}
+	embedsTaggedMethods struct {
+		label  `json:"key"`
+		keeper `json:"a"`
+		tally  `json:"b"`
+	}
 	Loop struct {
 		*Loop
 		A int
@@ -62,24 +69,25 @@ var leafTypes = []reflect.Type{
 	reflect.TypeFor[struct{ keeper }](), reflect.TypeFor[struct{ label }](), reflect.TypeFor[struct{ time.Time }](),
 	reflect.TypeFor[wordMap](), reflect.TypeFor[map[string]any](), reflect.TypeFor[intPointer](), reflect.TypeFor[keeperPointer](),
 	reflect.TypeFor[tree](), reflect.TypeFor[embedsValue](), reflect.TypeFor[embedsPointer](), reflect.TypeFor[embedsTagged](), reflect.TypeFor[Loop](),
+	reflect.TypeFor[tally](), reflect.TypeFor[bothPointer](), reflect.TypeFor[textPointer](), reflect.TypeFor[embedsTaggedMethods](),
 }
 
 var keyTypes = []reflect.Type{
 	reflect.TypeFor[string](), reflect.TypeFor[string](), reflect.TypeFor[string](), reflect.TypeFor[word](),
 	reflect.TypeFor[int](), reflect.TypeFor[int8](), reflect.TypeFor[uint16](), reflect.TypeFor[uint64](),
 	reflect.TypeFor[label](), reflect.TypeFor[both](), reflect.TypeFor[textByte](), reflect.TypeFor[json.Number](),
-	reflect.TypeFor[float64](), reflect.TypeFor[bool](), reflect.TypeFor[time.Duration](),
+	reflect.TypeFor[float64](), reflect.TypeFor[bool](), reflect.TypeFor[time.Duration](), reflect.TypeFor[time.Time](), reflect.TypeFor[any](),
 }
 
 var (
 	goNames  = []string{"A", "B", "C", "Name", "NAME", "Key", "Sk", "Éa", "ExactlyThirte", "AVeryLongFieldNameOfSomeKind"}
 	tagNames = []string{
-		"a", "A", "b", "name", "key", "\u212aey", "ſk", "é", "a b", "a_b", "-", "a'b", "'a'", "a\\b", "a\tb", "a\u00a0",
+		"a", "A", "b", "name", "key", "\u212aey", "ſk", "é", "a b", "a_b", "a/~.b", "-", "a'b", "'a'", "a\\b", "a\tb", "a\u00a0",
 		"fourteen_bytes", "a_very_long_key_that_differs_here_1", "a_very_long_key_that_differs_there1",
 	}
 	tagOptions = []string{
 		",omitempty", ",omitzero", ",string", ",string", ",string", ",", ",required", ",inline", ",unknown",
-		",embed", ",case:strict", ",case:ignore", ",format:hex", ", string", ",string x",
+		",embed", ",case:strict", ",case:ignore", ", string", ",string x",
 	}
 	numbers = []string{
 		"0", "-0", "1", "-1", "7", "42", "127", "128", "-128", "-129", "255", "256", "65536", "12345678", "4294967296",
@@ -211,9 +219,12 @@ func (g *generator) value(t reflect.Type) {
 		g.sequence("[", "]", pick(g, []int{0, 1, 1, 2, 3, 5, 20}), func() { g.value(t.Elem()) })
 	case kind == reflect.Map:
 		g.sequence("{", "}", pick(g, []int{0, 1, 2, 3, 12}), func() {
-			if t.Key().Kind() == reflect.String || g.oneIn(10) {
+			switch {
+			case t.Key().Kind() == reflect.String || g.oneIn(10):
 				g.write(pick(g, texts))
-			} else {
+			case t.Key() == timeType:
+				g.write(pick(g, times[:2])) // keys in other zones would differ by their pointers
+			default:
 				g.write(`"` + pick(g, numbers[:7]) + `"`)
 			}
 			g.write(":")
@@ -260,15 +271,18 @@ func (g *generator) member(t reflect.Type) {
 	switch {
 	case !quoted || g.oneIn(5):
 		g.value(typ)
-	case g.oneIn(2):
+	case g.oneIn(2) || strings.Contains(typ.String(), "[]"): // what v2 leaves of long, bad base64 depends on a slice's capacity
 		g.write(pick(g, texts))
 	default:
 		g.write(`"` + pick(g, numbers) + `"`)
 	}
 }
 
-// plantPointers puts pointers in some of the empty interfaces inside v.
+// plantPointers fills some of the empty interfaces, pointers and slices inside v from the heap.
 func (g *generator) plantPointers(v reflect.Value) {
+	if g.budget--; g.budget < -200 { // a recursive type would have no end
+		return
+	}
 	switch v.Kind() {
 	case reflect.Interface:
 		if v.CanSet() && v.NumMethod() == 0 && g.oneIn(2) {
@@ -277,12 +291,18 @@ func (g *generator) plantPointers(v reflect.Value) {
 			v.Set(p)
 		}
 	case reflect.Pointer:
+		if v.CanSet() && v.IsNil() && g.oneIn(3) {
+			v.Set(reflect.New(v.Type().Elem()))
+		}
 		g.plantPointers(v.Elem())
 	case reflect.Struct:
 		for _, field := range v.Fields() {
 			g.plantPointers(field)
 		}
 	case reflect.Slice, reflect.Array:
+		if v.CanSet() && v.Kind() == reflect.Slice && g.oneIn(3) {
+			v.Set(reflect.MakeSlice(v.Type(), 2, 3))
+		}
 		for i := range v.Len() {
 			g.plantPointers(v.Index(i))
 		}

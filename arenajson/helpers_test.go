@@ -7,11 +7,13 @@ import (
 	"fmt"
 	"reflect"
 	"runtime"
+	"strings"
 	"sync"
 	"testing"
 	"time"
 
 	"github.com/quarry/quarry/arena"
+	"github.com/quarry/quarry/arenajson/internal/fields"
 )
 
 // reference decodes with encoding/json alone.
@@ -33,6 +35,9 @@ func reference(o Options, data []byte, v any) error {
 // encoding/json, and fails the test unless the values and errors are the same.
 func agree(t testing.TB, o Options, a *arena.Arena, doc string, got, want any) (route, error) {
 	t.Helper()
+	if fields.OnV2 && (o.UseNumber || o.DisallowUnknownFields) {
+		doc = strings.TrimLeft(doc, " \t\r\n") // which v2's Decoder leaves out of its offsets
+	}
 	wantErr := reference(o, []byte(doc), want)
 	input := []byte(doc)
 	how, err := UnmarshalTraced(o, a, input[:len(input):len(input)], got)
@@ -56,7 +61,7 @@ func agreeAs[T any](t testing.TB, doc string) route {
 	return how
 }
 
-func clip(s string) string { return s[:min(len(s), 2000)] }
+func clip(s string) string { return strings.Join(strings.Fields(s[:min(len(s), 4000)]), " ") }
 
 func show(v any) string {
 	text, _ := json.Marshal(v)
@@ -108,7 +113,17 @@ func (k *keeper) UnmarshalJSON(b []byte) error {
 	return nil
 }
 
-// textKeeper is the same for UnmarshalText, and is a slice, as net.IP is.
+// tally appends what it is given, so it shows how often its method was called.
+type tally []string
+
+func (t *tally) UnmarshalJSON(b []byte) error {
+	if *t = append(*t, string(b)); string(b) == "true" {
+		return errRefused
+	}
+	return nil
+}
+
+// textKeeper is like keeper for UnmarshalText, and is a slice, as net.IP is.
 type textKeeper []byte
 
 func (k *textKeeper) UnmarshalText(b []byte) error {

@@ -14,10 +14,11 @@ import (
 	"time"
 
 	"github.com/quarry/quarry/arena"
+	"github.com/quarry/quarry/arena/decodekit"
 )
 
-// inArena reports whether the elements of s lie in a: only then does Detach copy them.
-func inArena[T any](a *arena.Arena, s []T) bool { return &arena.Detach(a, s)[0] != &s[0] }
+// inArena reports whether the elements of s lie in a.
+func inArena[T any](a *arena.Arena, s []T) bool { return decodekit.Contains(a, addrTo(&s[0]).p) }
 
 // record has a value of each kind that needs memory.
 type record struct {
@@ -134,13 +135,14 @@ func TestDetachedValuesOutliveTheArena(t *testing.T) {
 
 func TestStringsOfEveryLengthAcrossTheEndsOfBlocks(t *testing.T) {
 	var list []string
-	for n := range maxShort + 20 {
+	for n := range decodekit.BlockSize + 20 {
 		list = append(list, strings.Repeat("abcdefg", n)[:n], "", strings.Repeat("é", n%9))
 	}
-	doc, _ := json.Marshal(append(list, strings.Repeat("x", blockSize-1), strings.Repeat("y", blockSize+1)))
+	doc, _ := json.Marshal(append(list, strings.Repeat("x", 4095), strings.Repeat("y", 4097)))
 	for _, o := range []Options{{}, {ArenaStrings: true}} {
-		for _, a := range []*arena.Arena{nil, arena.NewArena(), limited(testLimit / 4)} {
+		for _, a := range []*arena.Arena{nil, arena.NewArena(), limited(testLimit / 2)} {
 			_, _ = agree(t, o, a, string(doc), new([]string), new([]string))
+			_, _ = agree(t, o, a, string(doc), new(any), new(any))
 		}
 	}
 }
@@ -193,9 +195,9 @@ type textWitness struct{}
 
 func (*textWitness) UnmarshalText([]byte) error { witnessCalls++; return nil }
 
-func TestMethodsRunOnceForAGoodDocumentAndNeverForInvalidJSON(t *testing.T) {
+func TestMethodsRunOnceAndNeverForInvalidJSON(t *testing.T) {
 	const members = `{"A":1,"B":"b","C":{"k":1},"N":`
-	for tail, want := range map[string]int{"1}": 3, "1": 0, "1}x": 0, "01}": 0, `""}`: 6} {
+	for tail, want := range map[string]int{"1}": 3, "1": 0, "1}x": 0, "01}": 0, `""}`: 3} {
 		var dst struct {
 			A witness
 			B textWitness

@@ -3,26 +3,49 @@ package arenajson
 import (
 	"reflect"
 
+	"github.com/quarry/quarry/arenajson/internal/fields"
 	"github.com/quarry/quarry/arenajson/internal/scan"
 )
 
 func decodePointer(d *decoder, pl *plan, p addr, i int) int {
 	if scan.At(d.text, i) == 'n' {
-		return decodeNilPointer(d, pl, p, i)
+		return decodeNil(d, pl, p, i)
 	}
-	elem, target := pl.elem, as[addr](p)
-	if target.isNil() {
-		*target = d.alloc(elem, 1)
+	elem := pl.elem
+	if p = d.follow(elem, p); p.isNil() {
+		return scan.Bad
 	}
-	return elem.decode(d, elem, *target, i)
+	return elem.decode(d, elem, p, i)
 }
 
-// decodeNilPointer decodes null into a pointer or a map.
-func decodeNilPointer(d *decoder, _ *plan, p addr, i int) int {
-	if i = scan.Null(d.text, i); i >= 0 {
-		*as[addr](p) = addr{}
+// follow returns what the pointer at p points at, and makes that if there is
+// nothing. It returns nil if the text has proved invalid.
+func (d *decoder) follow(elem *plan, p addr) addr {
+	target := as[addr](p)
+	if !target.isNil() {
+		d.wrote(elem, *target)
+	} else if d.afford(int64(elem.size)) {
+		*target = d.alloc(elem, 1)
 	}
-	return i
+	return *target
+}
+
+// decodeEndlessPointer serves a pointer type that leads only to more pointers.
+func decodeEndlessPointer(d *decoder, pl *plan, p addr, i int) int {
+	if scan.At(d.text, i) != 'n' {
+		return d.cycle()
+	}
+	return decodeNil(d, pl, p, i)
+}
+
+// decodeNil decodes null into a pointer or a map. Any other value is a mismatch.
+func decodeNil(d *decoder, pl *plan, p addr, i int) int {
+	end := scan.Null(d.text, i)
+	if end < 0 {
+		return mismatch(d, pl, p, i)
+	}
+	*as[addr](p) = addr{}
+	return end
 }
 
 // spareBytes is how much unused room a slice may keep. Giving back less would
@@ -39,13 +62,14 @@ func firstCapacity(size uintptr) int {
 func decodeSlice(d *decoder, pl *plan, p addr, i int) int {
 	s, dst, elem := d.text, as[sliceHeader](p), pl.elem
 	if c := scan.At(s, i); c != '[' {
-		if c == '"' && elem.typ.Kind() == reflect.Uint8 {
+		if c == '"' && elem.kind == reflect.Uint8 {
 			return decodeBase64(d, pl, p, i)
 		}
-		if i = scan.Null(s, i); i >= 0 {
+		if end := scan.Null(s, i); end >= 0 {
 			*dst = sliceHeader{}
+			return end
 		}
-		return i
+		return mismatch(d, pl, p, i)
 	}
 	if !d.enter() {
 		return scan.Bad
@@ -59,11 +83,16 @@ func decodeSlice(d *decoder, pl *plan, p addr, i int) int {
 
 	data, room, n := dst.data, dst.cap, 0
 	if room == 0 {
+		if !d.afford(int64(pl.length) * int64(elem.size)) {
+			return scan.Bad
+		}
 		data, room = d.alloc(elem, pl.length), pl.length
 	}
 	for {
 		if n == room {
-			room = d.nextCapacity(elem, n, i)
+			if room = d.nextCapacity(elem, n, i); room < 0 || !d.afford(int64(room)*int64(elem.size)) {
+				return scan.Bad
+			}
 			data = resize(d.arena, elem.arenaType, data, n, room)
 		}
 		i = elem.decode(d, elem, data.plus(uintptr(n)*elem.size), i)
@@ -77,6 +106,10 @@ func decodeSlice(d *decoder, pl *plan, p addr, i int) int {
 		}
 	}
 	if c != ']' {
+		if !fields.OnV2 { // an error that stops decoding leaves the old elements too
+			n = max(n, dst.len)
+		}
+		*dst = sliceHeader{data, n, room}
 		return scan.Bad
 	}
 	if uintptr(room-n)*elem.size > spareBytes && room != dst.cap {
@@ -87,19 +120,32 @@ func decodeSlice(d *decoder, pl *plan, p addr, i int) int {
 	return i + 1
 }
 
-// nextCapacity returns the capacity for a slice whose n elements are in use,
-// when another one starts at i.
-//
-// Doubling can waste three times what a slice needs, and so refuse a document
-// that fits the Limit. So a slice that has taken a sixteenth of the Limit has
-// its remaining elements counted. That can happen only sixteen times.
+// Each time that a slice doubles it leaves its old elements in the arena, so it can
+// hold several times what it needs, and be refused although it fits the Limit. So a
+// long slice has its remaining elements counted, and then grows for the last time.
+const (
+	longSlice = 64 << 10 // bytes, or else the Limit divided by maxCounts
+
+	// maxCounts is how often the text may be passed over to count. Long slices
+	// that lie inside each other would otherwise take quadratic time.
+	maxCounts = 16
+)
+
+// nextCapacity returns the capacity for a slice whose n elements are in use, when
+// another one starts at i. It returns scan.Bad if the text has proved invalid.
 func (d *decoder) nextCapacity(elem *plan, n, i int) int {
-	if d.limit == 0 || int64(n)*int64(elem.size) <= d.limit/16 {
+	size := int64(n) * int64(elem.size)
+	if size < longSlice && (d.limit == 0 || size <= d.limit/maxCounts) || d.counted > maxCounts*int64(len(d.text)) {
 		return max(2*n, 4)
 	}
+	start := i
 	for more := true; more; n++ {
 		i, more = scan.More(d.text, scan.Skip(d.text, i, d.depth), ']')
 	}
+	if i < 0 {
+		return scan.Bad
+	}
+	d.counted += int64(i - start)
 	return n
 }
 
@@ -107,7 +153,7 @@ func (d *decoder) nextCapacity(elem *plan, n, i int) int {
 func decodeArray(d *decoder, pl *plan, p addr, i int) int {
 	s, elem := d.text, pl.elem
 	if scan.At(s, i) != '[' {
-		return scan.Null(s, i)
+		return mismatch(d, pl, p, i)
 	}
 	if !d.enter() {
 		return scan.Bad

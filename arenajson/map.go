@@ -4,78 +4,60 @@ import (
 	"reflect"
 	"strconv"
 
-	"github.com/quarry/quarry/arena"
+	"github.com/quarry/quarry/arena/decodekit"
+	"github.com/quarry/quarry/arenajson/internal/fields"
 	"github.com/quarry/quarry/arenajson/internal/scan"
 )
 
 func (c compiler) compileMap(pl *plan) {
 	key, elem := pl.typ.Key(), pl.typ.Elem()
-	pl.key, pl.elem, pl.mapCost = c.plan(key, true), c.part(elem), mapCostOf(pl.typ)
-	m, zero := methodsOf(key), reflect.Zero(key)
-	switch {
+	pl.key, pl.elem, pl.mapCost = c.plan(key, nil), c.part(elem), decodekit.MapCostOf(pl.typ)
+	switch pl.keyForm = keyFormOf(key); {
 	case key == reflect.TypeFor[string]() && elem == key:
 		pl.decode = decodeStringMap
 	case key == reflect.TypeFor[string]() && elem == reflect.TypeFor[any]():
 		pl.decode = decodeAnyMap
-	case m.from || m.json: // releases of Go disagree about which method decodes such a key
-		pl.decode = delegate
-	case m.text || key.Kind() == reflect.String || zero.CanInt() || zero.CanUint():
-		pl.decode = decodeMap
+	case pl.keyForm == otherKey && !fields.OnV2:
+		pl.decode = decodeNil
 	default:
-		pl.decode = delegate
+		pl.decode = decodeMap
 	}
 }
 
-// A mapCost estimates the heap memory of one type of builtin map.
-type mapCost struct {
-	slot     int // bytes of a key and a value in the table
-	indirect int // bytes of those that are too large to lie there
-}
+// A keyForm says how the keys of a map are decoded.
+type keyForm uint8
 
 const (
-	mapHeaderBytes = 48
-	mapGroupSlots  = 8   // a map starts with room for so many entries
-	maxInSlot      = 128 // the size of the largest key or value that a slot holds
+	otherKey keyForm = iota // by encoding/json, and only on v2
+	stringKey
+	intKey
+	uintKey
+	textKey // by UnmarshalText
+	jsonKey // by UnmarshalJSON, which v2 never uses for a key
 )
 
-func mapCostOf(t reflect.Type) (c mapCost) {
-	for _, size := range []int{int(t.Key().Size()), int(t.Elem().Size())} {
-		if size > maxInSlot {
-			c.indirect += size
-			size = 8
-		}
-		c.slot += size
+func keyFormOf(t reflect.Type) keyForm {
+	switch m, zero := methodsOf(t), reflect.Zero(t); {
+	case t == timeType && fields.OnV2:
+		return otherKey
+	case m.text && m.json && !fields.OnV2:
+		return jsonKey
+	case m.text:
+		return textKey
+	case t.Kind() == reflect.String:
+		return stringKey
+	case zero.CanInt():
+		return intKey
+	case zero.CanUint():
+		return uintKey
 	}
-	c.slot++ // the control byte
-	return c
+	return otherKey
 }
 
-// entry returns the cost of adding an entry to a map that has n. Past the first
-// group it allows for free slots, and for the tables that growth leaves behind.
-func (c mapCost) entry(n int) int {
-	switch {
-	case n == 0:
-		return mapGroupSlots*c.slot + c.indirect
-	case n < mapGroupSlots:
-		return c.indirect
-	}
-	return 3*c.slot + c.indirect
-}
-
-// whole returns the cost of a map that is made with room for n small entries.
-// Past the first group it has up to twice the slots that it needs.
-func (c mapCost) whole(n int) int64 {
-	slots := 2 * int64(n)
-	if 0 < n && n <= mapGroupSlots {
-		slots = mapGroupSlots
-	}
-	return mapHeaderBytes + slots*int64(c.slot)
-}
-
-func (d *decoder) chargeEntry(c mapCost, n int) {
-	if cost := c.entry(n); cost > 0 {
-		d.arena.Charge(cost)
-	}
+// takeHeap notes that a map takes n more bytes, and reports whether to go on.
+func (d *decoder) takeHeap(n int64) bool {
+	d.charge(n)
+	return d.afford(n)
 }
 
 // readKey reads a key and its colon. The key is stable even with ArenaStrings,
@@ -95,12 +77,13 @@ func (d *decoder) readKey(i int) (key string, next int) {
 }
 
 func decodeStringMap(d *decoder, pl *plan, p addr, i int) int {
-	if scan.At(d.text, i) != '{' || !d.enter() {
-		return decodeNilPointer(d, pl, p, i)
+	if scan.At(d.text, i) != '{' {
+		return decodeNil(d, pl, p, i)
+	} else if !d.enter() || !d.takeHeap(pl.mapCost.Make(0)) {
+		return scan.Bad
 	}
 	m := *as[map[string]string](p)
 	if m == nil {
-		d.arena.Charge(mapHeaderBytes)
 		m = map[string]string{}
 		*as[map[string]string](p) = m
 	}
@@ -108,10 +91,9 @@ func decodeStringMap(d *decoder, pl *plan, p addr, i int) int {
 	for n := 0; more; n++ {
 		var key, value string
 		key, i = d.readKey(i)
-		if i = decodeString(d, nil, addrTo(&value), i); i < 0 {
+		if i = decodeString(d, pl.elem, addrTo(&value), i); i < 0 || !d.takeHeap(int64(pl.mapCost.Add(n))) {
 			return scan.Bad
 		}
-		d.chargeEntry(pl.mapCost, n)
 		m[key] = value
 		i, more = scan.More(d.text, i, '}')
 	}
@@ -121,7 +103,7 @@ func decodeStringMap(d *decoder, pl *plan, p addr, i int) int {
 
 func decodeAnyMap(d *decoder, pl *plan, p addr, i int) int {
 	if scan.At(d.text, i) != '{' {
-		return decodeNilPointer(d, pl, p, i)
+		return decodeNil(d, pl, p, i)
 	}
 	dst := as[map[string]any](p)
 	m, i := d.anyObject(*dst, i)
@@ -132,63 +114,112 @@ func decodeAnyMap(d *decoder, pl *plan, p addr, i int) int {
 }
 
 func decodeMap(d *decoder, pl *plan, p addr, i int) int {
-	if scan.At(d.text, i) != '{' || !d.enter() {
-		return decodeNilPointer(d, pl, p, i)
+	if scan.At(d.text, i) != '{' {
+		return decodeNil(d, pl, p, i)
+	} else if !d.enter() || !d.takeHeap(pl.mapCost.Make(0)) {
+		return scan.Bad
 	}
 	m := pl.valueAt(p)
 	if m.IsNil() {
-		d.arena.Charge(mapHeaderBytes)
 		m.Set(reflect.MakeMap(pl.typ))
 	}
 	i, more := scan.Open(d.text, i, '}')
-	if more {
+	if more && d.afford(int64(pl.key.size+pl.elem.size)) {
 		// Each entry is decoded here, then copied into the map.
 		keyAt, elemAt := d.alloc(pl.key, 1), d.alloc(pl.elem, 1)
 		key, elem := pl.key.valueAt(keyAt), pl.elem.valueAt(elemAt)
 		for n := 0; more; n++ {
-			if i = d.decodeKey(pl.key, key, keyAt, i); i >= 0 {
-				i = pl.elem.decode(d, pl.elem, elemAt, i)
+			var ok bool
+			if i, ok = d.decodeEntry(pl, keyAt, elemAt, i); ok {
+				if !d.takeHeap(int64(pl.mapCost.Add(n))) {
+					return scan.Bad
+				}
+				m.SetMapIndex(key, elem)
 			}
-			if i < 0 {
-				return scan.Bad
-			}
-			d.chargeEntry(pl.mapCost, n)
-			m.SetMapIndex(key, elem)
 			elem.SetZero()
 			i, more = scan.More(d.text, i, '}')
 		}
+	}
+	if more {
+		return scan.Bad
 	}
 	d.depth--
 	return i
 }
 
-// decodeKey reads a key and its colon into key, which lies at p.
-func (d *decoder) decodeKey(pl *plan, key reflect.Value, p addr, i int) int {
-	text, i := d.readString(i)
-	if i = scan.Colon(d.text, i); i < 0 {
-		return scan.Bad
+// decodeEntry decodes the member at start, and reports whether it goes into the map.
+// v2 skips the value of a bad key. Before v2, a key was decoded after its value.
+func (d *decoder) decodeEntry(pl *plan, key, elem addr, start int) (next int, ok bool) {
+	text, keyEnd := d.readString(start)
+	i := scan.Colon(d.text, keyEnd)
+	if i < 0 {
+		return scan.Bad, false
 	}
-	d.allowScratch(int64(len(text))) // strconv copies a number that it refuses
-	switch {
-	case pl.method != noMethod:
-		key.SetZero()
-		if !d.unmarshalText(pl, p, text) {
-			return scan.Bad
+	ok = d.plainKey(pl, key, text)
+	if !ok && fields.OnV2 {
+		if next, ok = d.unusualKey(pl, key, start, keyEnd); next < 0 {
+			return scan.Bad, false
+		} else if !ok {
+			return scan.Skip(d.text, i, d.depth), false
 		}
-	case key.CanInt():
-		n, err := strconv.ParseInt(text, 10, 8*int(pl.size))
-		if err != nil {
-			return scan.Bad
+	}
+	if i = pl.elem.decode(d, pl.elem, elem, i); i < 0 {
+		return scan.Bad, fields.OnV2 && d.stopped
+	}
+	if !ok {
+		if next, ok = d.unusualKey(pl, key, start, keyEnd); next < 0 {
+			return scan.Bad, false
 		}
-		key.SetInt(n)
-	case key.CanUint():
-		n, err := strconv.ParseUint(text, 10, 8*int(pl.size))
-		if err != nil {
-			return scan.Bad
-		}
-		key.SetUint(n)
+	}
+	return i, ok
+}
+
+// plainKey stores text at p, if the map's keys are strings, or are integers and text is one.
+func (d *decoder) plainKey(pl *plan, p addr, text string) (ok bool) {
+	var err error
+	switch pl.keyForm {
+	case stringKey:
+		*as[string](p) = d.stable.Copy(d.arena, text)
+	case intKey:
+		d.allowScratch(int64(len(text))) // strconv copies a number that it refuses
+		var n int64
+		n, err = strconv.ParseInt(text, 10, 8*int(pl.key.size))
+		pl.key.valueAt(p).SetInt(n)
+	case uintKey:
+		d.allowScratch(int64(len(text)))
+		var n uint64
+		n, err = strconv.ParseUint(text, 10, 8*int(pl.key.size))
+		pl.key.valueAt(p).SetUint(n)
 	default:
-		key.SetString(arena.StableString(d.arena, text))
+		return false
 	}
-	return i
+	if err != nil {
+		d.charge(numberErrorBytes + int64(len(text)))
+	}
+	return err == nil
+}
+
+// unusualKey decodes into p the key d.text[start:end], which plainKey did not take.
+func (d *decoder) unusualKey(pl *plan, p addr, start, end int) (next int, ok bool) {
+	key := pl.key.valueAt(p)
+	key.SetZero()
+	switch pl.keyForm {
+	case textKey:
+		return d.unmarshalText(pl.key, p, start)
+	case jsonKey:
+		next = callUnmarshalJSON(d, pl.key, p, start)
+		return next, next >= 0
+	case intKey, uintKey:
+		if text, _ := d.readString(start); text != "null" && !d.wants(false) { // v2 takes null for 0
+			return end, false
+		}
+	}
+	one := reflect.New(reflect.MapOf(pl.key.typ, reflect.TypeFor[int]()))
+	d.charge(pl.mapCost.Make(1))
+	next = d.ask(one.Interface(), start, end, "{", d.text[start:end], ":0}")
+	for k := range one.Elem().Seq() {
+		key.Set(k)
+		ok = true
+	}
+	return next, ok
 }

@@ -3,8 +3,10 @@ package arenajson
 import (
 	"math/bits"
 	"strings"
-	"sync/atomic"
+	"unicode"
+	"unicode/utf8"
 
+	"github.com/quarry/quarry/arenajson/internal/fields"
 	"github.com/quarry/quarry/arenajson/internal/scan"
 )
 
@@ -15,48 +17,26 @@ import (
 // even scanned. When the guess is wrong the next few fields are tried, and then
 // a hash table.
 type members struct {
-	start    field    // stands before the first field
-	table    []*field // open addressing, by a hash that ignores ASCII case
-	all      []field  // in order of precedence under case folding
-	complete bool     // see fields.Of
-	wide     bool     // some name is not ASCII
-
-	// hidesMethods is set if the struct has methods that do not apply where it
-	// lies. It cannot be delegated, since encoding/json would then call them.
-	hidesMethods bool
-	largest      int64 // see largestPart; only if not complete
+	start   field    // stands before the first field
+	table   []*field // open addressing, by a hash that ignores ASCII case
+	all     []field  // in order of precedence under case folding
+	longest int      // the most bytes of a key that may match a name
+	others  fields.Others
 }
 
 // prefixLen is how many bytes of a label are compared as words.
 const prefixLen = 16
 
-type field struct {
-	prefix, mask [2]uint64             // the start of label
-	label        string                // the name as it is usually written: "name":
-	span         int                   // how many bytes of text a comparison, and a look at the value, need
-	next         atomic.Pointer[field] // the guess at the field that follows; never nil
-	plan         *plan                 // decodes at offset in the struct
-	offset       uintptr
-
-	successor   *field // in members.all, or nil
-	name        string
-	quoted      bool // the option "string" applies
-	owner       *plan
-	hops        []hop
-	value       *plan   // for the field's type
-	valueOffset uintptr // from the last hop
-}
-
 // noField is the guess for a struct without fields. It matches no text.
 var noField = &field{prefix: [2]uint64{1}, span: prefixLen}
 
-func newMembers(all []field, complete bool) *members {
-	m := &members{all: all, complete: complete, table: make([]*field, 4<<bits.Len(uint(len(all))))}
+func newMembers(all []field, others fields.Others) *members {
+	m := &members{all: all, others: others, table: make([]*field, 4<<bits.Len(uint(len(all))))}
 	m.start.next.Store(noField)
 	previous := &m.start
 	for i := range all {
 		f := &all[i]
-		f.label = `"` + f.name + `":`
+		f.label = `"` + f.Name + `":`
 		f.span = max(prefixLen, len(f.label)+2)
 		for j, c := range []byte(f.label[:min(len(f.label), prefixLen)]) {
 			f.prefix[j/8] |= uint64(c) << (j % 8 * 8)
@@ -66,14 +46,21 @@ func newMembers(all []field, complete bool) *members {
 		previous.next.Store(f)
 		previous.successor, previous = f, f
 
-		m.wide = m.wide || !isASCII(f.name)
-		slot := m.slot(f.name)
-		for m.table[slot] != nil {
-			slot = (slot + 1) & (len(m.table) - 1)
+		m.longest = max(m.longest, utf8.UTFMax*len(f.Name))
+		if ascii := m.insert(f.Name, f); !ascii {
+			m.insert(view(appendFolded(nil, f.Name)), f)
 		}
-		m.table[slot] = f
 	}
 	return m
+}
+
+func (m *members) insert(name string, f *field) (ascii bool) {
+	slot, ascii := m.slot(name)
+	for m.table[slot] != nil {
+		slot = (slot + 1) & (len(m.table) - 1)
+	}
+	m.table[slot] = f
+	return ascii
 }
 
 // prefixDiff is zero if the start of f's label is at s[i], which f.span bytes must follow.
@@ -103,54 +90,67 @@ func (f *field) successorAt(s string, i int) *field {
 	return nil
 }
 
-// slot returns where the search for key starts in the table.
-func (m *members) slot(key string) int {
-	const anyCase = 0x2020202020202020
+// slot returns where the search for key starts in the table, and whether key is ASCII.
+func (m *members) slot(key string) (slot int, ascii bool) {
+	const anyCase, odd = 0x2020202020202020, 0x9E3779B97F4A7C15
 	n := len(key)
-	h := uint64(n)
+	h, all, last := uint64(n), uint64(0), uint64(0)
 	if n >= 8 {
-		h += (scan.Load(key, 0) | anyCase) + bits.RotateLeft64(scan.Load(key, n-8)|anyCase, 29)
-	} else if n > 0 {
-		h += uint64(key[0])<<8 | uint64(key[n/2])<<16 | uint64(key[n-1])<<24 | anyCase
-	}
-	h = (h ^ h>>32) * 0x9E3779B97F4A7C15
-	return int(h>>40) & (len(m.table) - 1)
-}
-
-// lookup returns the field for key, or nil. If m is not complete, only the
-// exact name matches.
-func (m *members) lookup(key string) *field {
-	var folded *field
-	// Names that are equal but for ASCII case have one slot, and lie after it in their order.
-	for slot := m.slot(key); m.table[slot] != nil; slot = (slot + 1) & (len(m.table) - 1) {
-		if f := m.table[slot]; len(f.name) == len(key) {
-			if f.name == key {
-				return f
-			} else if folded == nil && strings.EqualFold(f.name, key) {
-				folded = f
-			}
+		for i := 0; i < n-8; i += 8 {
+			w := scan.Load(key, i)
+			hi, lo := bits.Mul64(h^(w|anyCase), odd)
+			h, all = hi^lo, all|w
+		}
+		last = scan.Load(key, n-8)
+	} else {
+		for i := range n {
+			last = last<<8 | uint64(key[i])
 		}
 	}
-	if !m.complete {
+	hi, lo := bits.Mul64(h+(last|anyCase), odd)
+	return int((hi^lo)>>32) & (len(m.table) - 1), (all|last)&0x8080808080808080 == 0
+}
+
+// lookup returns the field for key, or nil.
+func (m *members) lookup(key string) *field {
+	if len(key) > m.longest {
 		return nil
 	}
-	if m.wide || !isASCII(key) { // the hash knows nothing of Unicode's case folding
-		for i := range m.all {
-			if strings.EqualFold(m.all[i].name, key) {
-				return &m.all[i]
-			}
+	slot, ascii := m.slot(key)
+	if f := m.find(slot, key); ascii || f != nil && f.Name == key {
+		return f
+	}
+	// The hash knows nothing of Unicode's case folding, so the table also has each
+	// name that is not ASCII under its folded form.
+	var buf [64]byte
+	slot, _ = m.slot(view(appendFolded(buf[:0], key)))
+	return m.find(slot, key)
+}
+
+// find returns the field from slot on that is named key, or else the first that
+// matches in another case. Names with one hash lie in their order of precedence.
+func (m *members) find(slot int, key string) (folded *field) {
+	for ; m.table[slot] != nil; slot = (slot + 1) & (len(m.table) - 1) {
+		if f := m.table[slot]; f.Name == key {
+			return f
+		} else if folded == nil && !f.Strict && strings.EqualFold(f.Name, key) {
+			folded = f
 		}
 	}
 	return folded
 }
 
-func isASCII(s string) bool {
-	var all uint64
-	for ; len(s) >= 8; s = s[8:] {
-		all |= scan.Load(s, 0)
+// appendFolded appends a form of s that is the same, but for ASCII case, for all
+// strings that are equal under case folding.
+func appendFolded(b []byte, s string) []byte {
+	for _, r := range s {
+		least := r
+		if r >= utf8.RuneSelf {
+			for other := unicode.SimpleFold(r); other != r; other = unicode.SimpleFold(other) {
+				least = min(least, other)
+			}
+		}
+		b = utf8.AppendRune(b, least)
 	}
-	for i := range len(s) {
-		all |= uint64(s[i])
-	}
-	return all&0x8080808080808080 == 0
+	return b
 }

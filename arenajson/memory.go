@@ -5,6 +5,7 @@ import (
 	"unsafe"
 
 	"github.com/quarry/quarry/arena"
+	"github.com/quarry/quarry/arena/decodekit"
 )
 
 // This file holds the package's unsafe code, but for the loads and stores of
@@ -16,6 +17,8 @@ import (
 //     the compiler emits the write barriers. Values with pointers are never
 //     copied or cleared as bytes.
 //  3. A view of the input or of scratch memory is copied before it is stored.
+//  4. The GC does not scan a block of strings, so a pointer that is stored in one
+//     points into that same block. The GC never moves a heap object.
 
 // An addr is the address of a value that is being decoded.
 type addr struct{ p unsafe.Pointer }
@@ -45,19 +48,57 @@ type eface struct{ typ, data unsafe.Pointer }
 
 // rebox returns an interface that has the dynamic type of sample, and p as its
 // data word. For a pointer type that word is the value. For a float64, a string
-// or a slice it points at the value, which is how those get to lie in an arena.
+// or a slice it points at the value, which then needs no heap object of its own.
 func rebox(sample any, p addr) any {
 	(*eface)(unsafe.Pointer(&sample)).data = p.p
 	return sample
 }
 
-// A boxer makes interfaces that hold a T. It keeps one as a sample of the type.
-type boxer[T float64 | []any | ~string] struct{ sample any }
+// boxRoom is the most bytes of a block that the value of an interface takes, with
+// its alignment and without a string's bytes.
+const boxRoom = 3 * 8
 
-func newBoxer[T float64 | []any | ~string]() boxer[T] { return boxer[T]{*new(T)} }
+// box takes size bytes, aligned to 8, from b.
+func box(b *decodekit.Strings, size int) addr {
+	padding := int(-uintptr(b.Next()) & 7)
+	p := addr{unsafe.Add(b.Next(), padding)}
+	b.Cut(padding + size)
+	return p
+}
 
-// box is like any(*p), but the interface refers to *p and not to a copy.
-func (b boxer[T]) box(p *T) any { return rebox(b.sample, addrTo(p)) }
+// boxFloat is any(v), with the value in a block of stable strings.
+func (d *decoder) boxFloat(v float64) any {
+	if d.stable.Room() < 2*8 {
+		d.stable.Refill(d.arena)
+	}
+	p := box(&d.stable, 8)
+	*as[float64](p) = v
+	return rebox(0.0, p)
+}
+
+// boxString returns a stable copy of s, in an interface with the type of sample.
+// A short one has its header in the same block, so keeping it holds nothing else.
+func (d *decoder) boxString(sample any, s string) any {
+	b := &d.stable
+	if s == "" {
+		return sample
+	} else if need := boxRoom + len(s); need > b.Room() && (need > decodekit.MaxShort || !b.Refill(d.arena)) {
+		return rebox(sample, addrTo(new(b.Copy(d.arena, s))))
+	}
+	p := box(b, int(unsafe.Sizeof(s)))
+	// As integers, since a write barrier would take the block's old bytes for a pointer.
+	*as[[2]uintptr](p) = [2]uintptr{uintptr(b.Next()), uintptr(len(s))}
+	b.Cut(copy(unsafe.Slice((*byte)(b.Next()), len(s)), s))
+	return rebox(sample, p)
+}
+
+// stableBytes returns a copy of s on the heap, which a user's method may keep or change.
+func (d *decoder) stableBytes(s string) []byte {
+	if s == "" {
+		return []byte{}
+	}
+	return bytesOf(d.stable.Copy(d.arena, s)) // no string has these bytes
+}
 
 // pointerTo returns a pointer to the value at p.
 func (pl *plan) pointerTo(p addr) any { return rebox(pl.nilPointer, p) }
@@ -87,23 +128,15 @@ func resize(a *arena.Arena, t *arena.Type, p addr, oldN, newN int) addr {
 	return addr{a.ReallocType(t, p.p, oldN, newN)}
 }
 
-// cut returns the next n bytes of b as a string. The block must not be full, and
-// must have that many. The checks of slicing and of unsafe.String would add a
-// fifth to the cost of a short string.
-func (b *block) cut(n int) string {
-	s := stringHeader{addrTo(unsafe.SliceData(b.bytes)).plus(uintptr(b.used)), n}
-	b.used += n
-	return *as[string](addrTo(&s))
-}
-
-// A stringHeader has the layout of a string.
-type stringHeader struct {
-	data addr
-	len  int
+// wrote tells Detach that the value at p, which may lie on the heap, now points into the arena.
+func (d *decoder) wrote(pl *plan, p addr) {
+	if !pl.isPlain() {
+		decodekit.Wrote(d.arena, p.p, pl.size)
+	}
 }
 
 // view returns b as a string, which is valid only until b changes.
 func view(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
 
-// bytesOf returns s as bytes, for a function that neither changes nor keeps them.
+// bytesOf returns the bytes of s, which must not change while s is in use.
 func bytesOf(s string) []byte { return unsafe.Slice(unsafe.StringData(s), len(s)) }

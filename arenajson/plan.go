@@ -9,14 +9,16 @@ import (
 	"time"
 
 	"github.com/quarry/quarry/arena"
+	"github.com/quarry/quarry/arena/decodekit"
 	"github.com/quarry/quarry/arenajson/internal/fields"
 )
 
 // A decodeFunc decodes the JSON value that starts at d.text[i] into the Go value
 // at p, whose plan is pl. It returns the index after the JSON value.
 //
-// It returns scan.Bad for anything that encoding/json might call an error. Until
-// then it stores only what encoding/json would, so that a replay can go over it.
+// It stores just what encoding/json would, and notes any error in d.failure. It
+// returns scan.Bad if the text is not valid JSON, or if the error stops decoding.
+// i may be scan.Bad too.
 type decodeFunc func(d *decoder, pl *plan, p addr, i int) int
 
 // A plan says how to decode into one type.
@@ -30,21 +32,24 @@ type plan struct {
 	members *members // of a struct
 	field   *field   // in a plan that stands for one field: see compileField
 	key     *plan    // of a map
-	mapCost mapCost
+	keyForm keyForm
+	mapCost decodekit.MapCost
 
 	typ        reflect.Type
-	nilPointer any // a nil pointer to typ
-	method     methodKind
+	kind       reflect.Kind
+	nilPointer any        // a nil pointer to typ
+	asField    func() any // see fieldSample; only where delegateField needs it
+	byText     bool       // UnmarshalText decodes the value
+	byFrom     bool       // UnmarshalJSONFrom decodes the value
+
+	// Before v2, encoding/json overlooks the methods of a value that it reaches
+	// through a named pointer type, and of a struct without a name that is a field
+	// or an element. hiddenBy is then a pointer type that hides them likewise.
+	hiddenBy reflect.Type
 }
 
-// A methodKind says how a type decodes itself, if its method is not known here.
-type methodKind uint8
-
-const (
-	noMethod   methodKind = iota
-	jsonMethod            // takes any value
-	textMethod            // takes a string
-)
+// isPlain reports whether pl's type is a boolean or a number.
+func (pl *plan) isPlain() bool { return pl.kind <= reflect.Complex128 }
 
 var (
 	roots     sync.Map // from a pointer type to the plan for what it points at
@@ -59,10 +64,11 @@ var (
 	numberType     = reflect.TypeFor[json.Number]()
 )
 
-type planKey struct {
-	typ     reflect.Type
-	methods bool // whether encoding/json looks at the type's methods
-}
+// anyStruct is the plan.hiddenBy of a struct that no pointer hides. It suits any
+// JSON value that the struct does.
+var anyStruct = reflect.TypeFor[*struct{}]()
+
+type planKey struct{ typ, hiddenBy reflect.Type }
 
 // planFor returns the plan for what the pointer type t points at.
 func planFor(t reflect.Type) *plan {
@@ -72,7 +78,7 @@ func planFor(t reflect.Type) *plan {
 	compiling.Lock()
 	defer compiling.Unlock()
 	c := compiler{}
-	pl := c.plan(t.Elem(), fields.OnV2 || t.Name() == "")
+	pl := c.target(t)
 	// Plans may refer to each other, so none is shared until all are whole.
 	maps.Copy(compiled, c)
 	roots.Store(t, pl)
@@ -82,39 +88,52 @@ func planFor(t reflect.Type) *plan {
 // A compiler holds the plans that are being made.
 type compiler map[planKey]*plan
 
-// part returns the plan for a field or an element. Before v2, encoding/json
-// overlooks there the methods that a struct without a name gets by embedding.
-func (c compiler) part(t reflect.Type) *plan {
-	return c.plan(t, fields.OnV2 || t.Name() != "")
+// target returns the plan for what the pointer type t points at.
+func (c compiler) target(t reflect.Type) *plan {
+	if t.Name() != "" {
+		return c.plan(t.Elem(), t)
+	}
+	return c.plan(t.Elem(), nil)
 }
 
-func (c compiler) plan(t reflect.Type, methods bool) *plan {
-	m := methodsOf(t)
-	if !methods {
-		m = methodSet{}
+// part returns the plan for a field or an element.
+func (c compiler) part(t reflect.Type) *plan {
+	if t.Name() == "" {
+		return c.plan(t, anyStruct)
 	}
-	key := planKey{t, m != methodSet{}}
+	return c.plan(t, nil)
+}
+
+func (c compiler) plan(t, hiddenBy reflect.Type) *plan {
+	m := methodsOf(t)
+	if fields.OnV2 || m == (methodSet{}) {
+		hiddenBy = nil
+	}
+	key := planKey{t, hiddenBy}
 	if pl := compiled[key]; pl != nil {
 		return pl
 	} else if pl := c[key]; pl != nil {
 		return pl
 	}
-	pl := &plan{size: t.Size(), arenaType: arena.TypeOf(t), typ: t, nilPointer: reflect.Zero(reflect.PointerTo(t)).Interface()}
+	pl := &plan{size: t.Size(), arenaType: arena.TypeOf(t), typ: t, kind: t.Kind(), hiddenBy: hiddenBy}
+	pl.nilPointer = reflect.Zero(reflect.PointerTo(t)).Interface()
 	c[key] = pl
 
 	switch {
-	case t == timeType && methods:
+	case hiddenBy != nil:
+		c.compileKind(pl)
+	case t == timeType:
 		pl.decode = decodeTime
-	case t == rawMessageType && methods:
+	case t == rawMessageType:
 		pl.decode = decodeRawMessage
 	case t == numberType:
 		pl.decode = decodeNumber
 	case m.from:
-		pl.decode, pl.method = delegate, jsonMethod
+		pl.decode, pl.byFrom, pl.asField = callUnmarshalJSONFrom, true, fieldSample(t, "")
 	case m.json:
-		pl.decode, pl.method = callUnmarshalJSON, jsonMethod
+		pl.decode = callUnmarshalJSON
 	case m.text:
-		pl.decode, pl.method = callUnmarshalText, textMethod
+		pl.decode, pl.byText = callUnmarshalText, true
 	default:
 		c.compileKind(pl)
 	}
@@ -124,11 +143,9 @@ func (c compiler) plan(t reflect.Type, methods bool) *plan {
 func (c compiler) compileKind(pl *plan) {
 	switch t := pl.typ; t.Kind() {
 	case reflect.Pointer:
-		pl.decode = decodePointer
-		// Before v2, a named pointer type hides the methods of what it points at.
-		pl.elem = c.plan(t.Elem(), fields.OnV2 || t.Name() == "")
+		pl.decode, pl.elem = decodePointer, c.target(t)
 		if pointsAtItself(t) {
-			pl.decode = decodeNilPointer
+			pl.decode = decodeEndlessPointer
 		}
 	case reflect.Slice:
 		pl.decode = decodeSlice
@@ -148,7 +165,7 @@ func (c compiler) compileKind(pl *plan) {
 		}
 	default:
 		if pl.decode = scalarDecoder(t); pl.decode == nil {
-			pl.decode = decodeNull
+			pl.decode = mismatch
 		}
 	}
 }

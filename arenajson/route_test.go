@@ -10,7 +10,6 @@ type route string
 const (
 	direct    route = "direct"
 	delegated route = "delegated"
-	replayed  route = "replayed"
 )
 
 // UnmarshalTraced is Options.Unmarshal, and also reports the route.
@@ -20,10 +19,7 @@ func UnmarshalTraced(o Options, a *arena.Arena, data []byte, v any) (route, erro
 		return "", err
 	}
 	defer d.release()
-	switch err = d.unmarshal(data, v); {
-	case d.replayed:
-		return replayed, err
-	case d.delegated:
+	if err = d.unmarshal(data, v); d.delegated {
 		return delegated, err
 	}
 	return direct, err

@@ -27,14 +27,10 @@ func scalarDecoder(t reflect.Type) decodeFunc {
 	return nil
 }
 
-// decodeNull serves the types that JSON cannot express, such as channels.
-// For them, as for every scalar, null changes nothing.
-func decodeNull(d *decoder, _ *plan, _ addr, i int) int { return scan.Null(d.text, i) }
-
-func decodeBool(d *decoder, _ *plan, p addr, i int) int {
+func decodeBool(d *decoder, pl *plan, p addr, i int) int {
 	v, next := scan.Bool(d.text, i)
 	if next < 0 {
-		return scan.Null(d.text, i)
+		return mismatch(d, pl, p, i)
 	}
 	*as[bool](p) = v
 	return next
@@ -50,46 +46,46 @@ func decodeInt64(d *decoder, pl *plan, p addr, i int) int {
 	return next
 }
 
-func decodeUint64(d *decoder, _ *plan, p addr, i int) int {
+func decodeUint64(d *decoder, pl *plan, p addr, i int) int {
 	v, next := scan.Uint(d.text, i)
 	if next < 0 {
-		return scan.Null(d.text, i)
+		return mismatch(d, pl, p, i)
 	}
 	*as[uint64](p) = v
 	return next
 }
 
-func decodeInt[T int8 | int16 | int32 | int64](d *decoder, _ *plan, p addr, i int) int {
+func decodeInt[T int8 | int16 | int32 | int64](d *decoder, pl *plan, p addr, i int) int {
 	v, next := scan.Int(d.text, i)
 	if next < 0 || int64(T(v)) != v {
-		return scan.Null(d.text, i)
+		return mismatch(d, pl, p, i)
 	}
 	*as[T](p) = T(v)
 	return next
 }
 
-func decodeUint[T uint8 | uint16 | uint32](d *decoder, _ *plan, p addr, i int) int {
+func decodeUint[T uint8 | uint16 | uint32](d *decoder, pl *plan, p addr, i int) int {
 	v, next := scan.Uint(d.text, i)
 	if next < 0 || uint64(T(v)) != v {
-		return scan.Null(d.text, i)
+		return mismatch(d, pl, p, i)
 	}
 	*as[T](p) = T(v)
 	return next
 }
 
-func decodeFloat64(d *decoder, _ *plan, p addr, i int) int {
+func decodeFloat64(d *decoder, pl *plan, p addr, i int) int {
 	v, next := scan.Float(d.text, i)
 	if next < 0 {
-		return scan.Null(d.text, i)
+		return floatMismatch(d, pl, p, i)
 	}
 	*as[float64](p) = v
 	return next
 }
 
-func decodeFloat32(d *decoder, _ *plan, p addr, i int) int {
+func decodeFloat32(d *decoder, pl *plan, p addr, i int) int {
 	v, next := scan.Float32(d.text, i)
 	if next < 0 {
-		return scan.Null(d.text, i)
+		return floatMismatch(d, pl, p, i)
 	}
 	*as[float32](p) = v
 	return next
@@ -108,7 +104,7 @@ func decodeNumber(d *decoder, pl *plan, p addr, i int) int {
 	}
 	end := scan.SkipNumber(s, i)
 	if end < 0 {
-		return scan.Null(s, i)
+		return mismatch(d, pl, p, i)
 	}
 	*as[string](p) = d.keep(s[i:end])
 	return end

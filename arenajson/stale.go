@@ -4,77 +4,116 @@ import (
 	"fmt"
 	"reflect"
 
-	"github.com/quarry/quarry/arena"
+	"github.com/quarry/quarry/arena/decodekit"
 )
 
-// findStale returns an error if the decoder could write, through the pointer
-// dst, to memory that a checked arena has released.
-func findStale(a *arena.Arena, dst reflect.Value) error {
-	type run struct {
-		data addr
-		typ  reflect.Type
-		n    int
-	}
-	seen := map[run]bool{}
-	for todo := []reflect.Value{dst}; len(todo) > 0; {
-		v := todo[len(todo)-1]
-		todo = todo[:len(todo)-1]
-		switch v.Kind() {
-		case reflect.Interface:
-			if v.Elem().Kind() == reflect.Pointer {
-				todo = append(todo, v.Elem())
-			}
-		case reflect.Struct:
-			for sf, field := range v.Fields() {
-				if (sf.IsExported() || sf.Anonymous) && sf.Tag.Get("json") != "-" {
-					todo = append(todo, field)
-				}
-			}
-		case reflect.Array:
-			todo = appendElements(todo, v)
-		case reflect.Pointer, reflect.Slice:
-			r := run{addrOf(v), v.Type().Elem(), 1}
-			if v.Kind() == reflect.Slice {
-				r.n = v.Cap()
-			}
-			if r.data.isNil() || r.n == 0 || r.typ.Size() == 0 || seen[r] {
-				continue
-			}
-			seen[r] = true
-			if err := checkLive(a, r.typ, r.data, r.n); err != nil {
-				return fmt.Errorf("arenajson: the destination holds a %v from before its arena was reset; zero it before decoding into it again: %w", v.Type(), err)
-			}
-			if v.Kind() == reflect.Pointer {
-				todo = append(todo, v.Elem())
-			} else {
-				todo = appendElements(todo, v.Slice(0, r.n))
-			}
-		}
-	}
-	return nil
+// A destination that still points at released memory would share it with the values
+// that the arena makes next. An arena knows such memory only until it hands it out
+// again, so the destination is searched before anything is decoded.
+//
+// The destination's own fields are always checked. What lies behind them is checked
+// up to a number of values that grows with the text, since a short document must
+// not cost a walk over a huge destination, and since that may have cycles.
+const (
+	minSearch        = 256
+	minCheckedSearch = 1 << 16
+	textPerSearch    = 8 // bytes of text that pay for one more value
+)
+
+type search struct {
+	*decoder
+	left  int   // how many more values may be visited
+	depth int   // how many references were followed
+	stale *plan // of a value that points at released memory
 }
 
-// appendElements appends the elements of list, unless they cannot hold pointers.
-func appendElements(todo []reflect.Value, list reflect.Value) []reflect.Value {
-	if scalarDecoder(list.Type().Elem()) == nil {
-		for i := range list.Len() {
-			todo = append(todo, list.Index(i))
-		}
+// checkDestination reports whether the destination at p is zero. It returns an error
+// if that lies in memory that the arena has released, or has a part that JSON can
+// reach and that points there.
+func (d *decoder) checkDestination(p addr) (isZero bool, err error) {
+	if d.root.size > 0 && decodekit.Released(d.arena, p.p) {
+		return false, fmt.Errorf("arenajson: the destination, a %v, lies in memory that its arena has released", d.rootType)
 	}
-	return todo
+	if isZero = d.root.isZero(p); isZero || d.arena == nil {
+		return isZero, nil
+	}
+	s := search{decoder: d, left: minSearch + len(d.text)/textPerSearch}
+	if d.arena.Options().Checked {
+		s.left += minCheckedSearch
+	}
+	if s.visit(d.root, p); s.stale != nil {
+		err = fmt.Errorf("arenajson: the destination holds a %v from before its arena was reset; zero it before decoding into it again", s.stale.typ)
+	}
+	return false, err
 }
 
-// checkLive returns the error that a checked arena panics with if it is asked
-// to resize released memory. Resizing to the same length changes nothing.
-func checkLive(a *arena.Arena, t reflect.Type, p addr, n int) (err error) {
-	defer func() {
-		if v := recover(); v != nil {
-			var ok bool
-			if err, ok = v.(error); !ok {
-				panic(v)
+// live reports whether target, which a value of pl's type points at, can be visited.
+func (s *search) live(pl *plan, target addr) bool {
+	if s.stale == nil && decodekit.Released(s.arena, target.p) {
+		s.stale = pl
+	}
+	return s.stale == nil && !target.isNil()
+}
+
+// follow visits n values at p. pl is nil if only a method knows what they are.
+func (s *search) follow(pl *plan, p addr, n int) {
+	if pl == nil || pl.isPlain() || s.depth == shallow {
+		return
+	}
+	s.depth++
+	for i := 0; i < n && s.left > 0; i++ {
+		s.left--
+		s.visit(pl, p.plus(uintptr(i)*pl.size))
+	}
+	s.depth--
+}
+
+func (s *search) visit(pl *plan, p addr) {
+	switch pl.kind {
+	case reflect.String:
+		if v := *as[string](p); v != "" {
+			s.live(pl, addrTo(&bytesOf(v)[0]))
+		}
+	case reflect.Pointer:
+		if target := *as[addr](p); pl.elem.size > 0 && s.live(pl, target) {
+			s.follow(pl.elem, target, 1)
+		}
+	case reflect.Slice:
+		if v := as[sliceHeader](p); v.cap > 0 && pl.typ.Elem().Size() > 0 && s.live(pl, v.data) {
+			s.follow(pl.elem, v.data, v.cap)
+		}
+	case reflect.Array:
+		s.follow(pl.elem, p, pl.length)
+	case reflect.Interface:
+		// The data word is a pointer or a map itself, or else points at the value.
+		if word := &as[eface](p).data; s.live(pl, addr{*word}) {
+			if held := pl.valueAt(p).Elem().Type(); held.Kind() == reflect.Pointer || held.Kind() == reflect.Map {
+				s.follow(planFor(reflect.PointerTo(held)), addrTo(word), 1)
 			}
 		}
-	}()
-	resize(a, arena.TypeOf(t), p, n, n)
-	return nil
+	case reflect.Map:
+		if pl.elem == nil || pl.elem.isPlain() || as[addr](p).isNil() {
+			return
+		}
+		elem := reflect.New(pl.elem.typ)
+		for entries := pl.valueAt(p).MapRange(); s.left > 0 && entries.Next(); s.left-- {
+			elem.Elem().SetIterValue(entries)
+			s.follow(pl.elem, addrOf(elem), 1)
+		}
+	case reflect.Struct:
+		for i := 0; pl.members != nil && i < len(pl.members.all); i++ {
+			s.visitField(&pl.members.all[i], p)
+		}
+	}
+}
+
+func (s *search) visitField(f *field, p addr) {
+	for _, h := range f.hops {
+		if p = *as[addr](p.plus(h.offset)); !s.live(h.to, p) {
+			return
+		}
+	}
+	if f.value.size > 0 {
+		s.visit(f.value, p.plus(f.valueOffset))
+	}
 }

@@ -123,7 +123,9 @@ func (d *Decoder) unmarshal(text []byte, v any, valid bool) error {
 	if err != nil {
 		return err
 	}
-	dec.isValid = valid
+	if valid {
+		dec.validity = isValid
+	}
 	err = dec.unmarshal(text, v)
 	dec.release()
 	return err

@@ -2,33 +2,46 @@ package arenajson
 
 import (
 	"encoding/base64"
+	"encoding/binary"
 
 	"github.com/quarry/quarry/arena"
+	"github.com/quarry/quarry/arena/decodekit"
 	"github.com/quarry/quarry/arenajson/internal/fields"
 	"github.com/quarry/quarry/arenajson/internal/scan"
 )
 
-// decodeString copies a string into the block while it looks for its end.
-func decodeString(d *decoder, _ *plan, p addr, i int) int {
-	s, b := d.text, d.block()
-	if uint(i) >= uint(len(s)) || s[i] != '"' {
-		return scan.Null(s, i)
+// strings returns where the destination's strings go.
+func (d *decoder) strings() *decodekit.Strings {
+	if d.ArenaStrings {
+		return &d.inArena
 	}
-	start := i + 1
-	shift := b.used - start // from a byte's index in s to its index in the block
-	last := min(len(s), len(b.bytes)-shift) - 8
-	for i = start; i <= last; i += 8 {
-		w := scan.Load(s, i)
-		scan.Store(b.bytes, i+shift, w)
-		if m := scan.Special(w); m != 0 {
-			if i += scan.FirstSet(m); s[i] != '"' {
-				break
+	return &d.stable
+}
+
+// keep returns a copy of s that may be stored in the destination.
+func (d *decoder) keep(s string) string { return d.strings().Copy(d.arena, s) }
+
+// decodeString copies a string into the block while it looks for its end.
+func decodeString(d *decoder, pl *plan, p addr, i int) int {
+	s, b := d.text, d.strings()
+	if uint(i) >= uint(len(s)) || s[i] != '"' {
+		return mismatch(d, pl, addr{}, i) // without p, which would then escape
+	}
+	start, n := i+1, 0
+	if last := min(len(s)-start, b.Room()) - 8; last >= 0 {
+		for out := (addr{b.Next()}); n <= last; n += 8 {
+			w := scan.Load(s, start+n)
+			binary.LittleEndian.PutUint64(as[[8]byte](out.plus(uintptr(n)))[:], w)
+			if m := scan.Special(w); m != 0 {
+				if n += scan.FirstSet(m); s[start+n] != '"' {
+					break
+				}
+				*as[string](p) = b.Cut(n)
+				return start + n + 1
 			}
-			*as[string](p) = b.cut(i - start)
-			return i + 1
 		}
 	}
-	return d.storeString(p, start, i)
+	return d.storeString(p, start, start+n)
 }
 
 // storeString stores the string whose contents begin at start, and are plain
@@ -92,7 +105,7 @@ func decodeBase64(d *decoder, pl *plan, p addr, i int) int {
 	b := d.makeBytes(base64.StdEncoding.DecodedLen(len(text)))
 	n, err := base64.StdEncoding.Decode(b, bytesOf(text))
 	if err != nil {
-		return scan.Bad
+		return mismatch(d, pl, p, i)
 	}
 	*dst = b[:n:n]
 	return next
@@ -115,5 +128,6 @@ func (d *decoder) makeBytes(n int) []byte {
 	if n == 0 {
 		return []byte{}
 	}
+	d.taken += int64(n)
 	return arena.MakeSlice[byte](d.arena, n, n)
 }

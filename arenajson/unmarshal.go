@@ -1,6 +1,7 @@
 package arenajson
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/quarry/quarry"
 	"github.com/quarry/quarry/arena"
+	"github.com/quarry/quarry/arena/decodekit"
 	"github.com/quarry/quarry/arenajson/internal/scan"
 )
 
@@ -36,6 +38,7 @@ type Options struct {
 // nothing refers to data afterwards.
 //
 // Once a is reset, *v must be zeroed before it is used or decoded into again.
+// A destination that points at memory which a has released is an error.
 //
 // At the arena's Limit the error matches [quarry.ErrLimit]. If *v was zero it is
 // then zero again. Otherwise it may hold a part of the document.
@@ -67,7 +70,9 @@ func (o Options) UnmarshalRead(a *arena.Arena, r io.Reader, v any) error {
 	if err != nil {
 		return err
 	}
-	if err = d.try(func() error { return d.read(r) }); err == nil {
+	if refusal := d.try(func() { err = d.read(r) }); refusal != nil {
+		err = refusal
+	} else if err == nil {
 		err = d.unmarshal(d.input, v)
 	}
 	d.release()
@@ -77,52 +82,66 @@ func (o Options) UnmarshalRead(a *arena.Arena, r io.Reader, v any) error {
 var errUntraced = errors.New("arenajson: cannot decode into an untraced arena: " +
 	"the garbage collector would not see the strings and maps that the values refer to")
 
+// unmarshal decodes data into the value that v points at.
 func (d *decoder) unmarshal(data []byte, v any) error {
 	dst := reflect.ValueOf(v)
 	if dst.Kind() != reflect.Pointer || dst.IsNil() {
 		return json.Unmarshal(data, v) // which only makes the error
 	}
-	if d.checked {
-		if err := findStale(d.arena, dst); err != nil {
-			return err
-		}
-	}
 	if t := dst.Type(); t != d.rootType {
 		d.rootType, d.root = t, planFor(t)
 	}
 	d.setText(data)
-	pl, p := d.root, addrOf(dst)
-
-	// Invalid JSON must leave the destination alone. One that is zero can be
-	// put back, so only another needs the text checked first.
-	wasZero := pl.isZero(p)
-	err := d.try(func() error {
-		start, _ := scan.Next(d.text, 0)
-		if wasZero || d.valid() {
-			if end, _ := scan.Next(d.text, pl.decode(d, pl, p, start)); end == len(d.text) {
-				d.chargeStrings()
-				return nil
-			}
-		}
-		if wasZero {
-			dst.Elem().SetZero()
-		}
-		return d.replay(data, v, p, start)
-	})
-	if d.refused && wasZero {
-		dst.Elem().SetZero()
+	p := addrOf(dst)
+	wasZero, err := d.checkDestination(p)
+	if err != nil {
+		return err
 	}
-	return err
+	refusal := d.try(func() {
+		// Invalid JSON must leave the destination alone. One that is zero can be
+		// put back, so only another needs the text checked first.
+		if (wasZero || d.valid()) && d.document(p) {
+			err = d.failure
+			d.stable.Flush(d.arena)
+		} else {
+			err = d.syntaxError(data)
+		}
+	})
+	if wasZero && (refusal != nil || d.validity != isValid) {
+		dst.Elem().SetZero()
+	} else if d.taken > 0 || d.ArenaStrings {
+		d.wrote(d.root, p)
+	}
+	return cmp.Or(refusal, err)
 }
 
-// try calls f, and turns the arena's panic at its Limit into an error.
-func (d *decoder) try(f func() error) error {
-	if d.limit == 0 {
-		return f()
+// document decodes the whole text into the destination at p, and reports whether
+// the text is valid JSON.
+func (d *decoder) document(p addr) bool {
+	if d.root.byFrom && d.valid() { // an envelope would only add a level of nesting
+		d.delegated = true
+		d.failure = d.standard(d.stableBytes(d.text), d.root.pointerTo(p))
+		return true
 	}
-	var err error
-	if d.refused = arena.Try(func() error { err = f(); return nil }) != nil; d.refused {
-		return fmt.Errorf("arenajson: the document does not fit in the arena's Limit of %d bytes: %w", d.limit, quarry.ErrLimit)
+	start, _ := scan.Next(d.text, 0)
+	if end, _ := scan.Next(d.text, d.root.decode(d, d.root, p, start)); end == len(d.text) {
+		d.validity = isValid
+	} else if d.valid() && !d.stopped {
+		panic("arenajson: gave up on valid JSON; did the input change during the call?")
 	}
-	return err
+	return d.valid()
+}
+
+// try calls f, and returns an error if that reached the arena's Limit.
+func (d *decoder) try(f func()) (err error) {
+	if d.limit > 0 {
+		defer func() {
+			if err != nil {
+				err = fmt.Errorf("arenajson: the document does not fit in the arena's Limit of %d bytes: %w", d.limit, quarry.ErrLimit)
+			}
+		}()
+		defer decodekit.Catch(&err)
+	}
+	f()
+	return nil
 }

@@ -3,14 +3,13 @@
 package arenajson
 
 import (
-	"encoding/json"
 	"encoding/json/jsontext"
+	jsonv2 "encoding/json/v2"
 	"errors"
 	"reflect"
 	"testing"
 
 	"github.com/quarry/quarry"
-	"github.com/quarry/quarry/arenajson/internal/scan"
 )
 
 // streamed decodes itself with the method that only v2 knows.
@@ -23,11 +22,12 @@ func (s *streamed) UnmarshalJSONFrom(dec *jsontext.Decoder) (err error) {
 	return err
 }
 
-func TestAnEmbeddedMapDoesNotLiftTheLimit(t *testing.T) {
+func TestAnEmbeddedMapCountsItsTextAndLeavesTheOtherFieldsLimited(t *testing.T) {
 	var dst struct {
-		Rest map[string][]kilobyte `json:",embed"`
+		Rest map[string]int `json:",embed"`
+		List []kilobyte
 	}
-	for _, doc := range []string{object("[{}]", 50_000), object(array("{}", 100_000), 1)} {
+	for _, doc := range []string{object("1", 200_000), `{"a":1,"b":2,"LIST":` + array("{}", 100_000) + "}"} {
 		data := []byte(doc)
 		var err error
 		if took := heapBytes(func() { err = Unmarshal(limited(testLimit), data, &dst) }); !errors.Is(err, quarry.ErrLimit) || took > 6*testLimit {
@@ -36,36 +36,37 @@ func TestAnEmbeddedMapDoesNotLiftTheLimit(t *testing.T) {
 	}
 }
 
-// On v2 each error costs as much as the path to it. So with an absurd path, an
-// estimate shows whether it has foreseen an error.
-func TestAnEstimateForeseesEveryTypeError(t *testing.T) {
-	const path = 1 << 40
-	checked := 0
-	for seed := range uint64(1000) {
-		g := newGenerator(seed)
-		typ := g.typ(1 + g.IntN(3))
-		for range 10 {
-			doc, dst := []byte(g.document(typ)), reflect.New(typ)
-			var typeError *json.UnmarshalTypeError
-			if !errors.As(json.Unmarshal(doc, dst.Interface()), &typeError) || typeError.Value == "minus one" {
-				continue // no error, or that of a method
-			}
-			checked++
-			e := estimate{decoder: new(decoder), path: path}
-			e.setText(doc)
-			start, _ := scan.Next(e.text, 0)
-			if e.value(planFor(dst.Type()), addr{}, start); e.bytes < path {
-				t.Errorf("seed %d: %.200s into %v: did not foresee %v", seed, doc, typ, typeError)
-			}
-		}
+func TestTheFormatOptionIsRefusedAsEncodingJSONRefusesIt(t *testing.T) {
+	type formatted struct {
+		A []byte `json:",format:hex"`
 	}
-	if checked < 1000 {
-		t.Errorf("only %d documents had a type error", checked)
+	for _, doc := range []string{`{"F":{}}`, `{"F":null}`, `{"F":1}`, `{"F":{"A":"00"}}`} {
+		agreeAs[struct{ F formatted }](t, doc)
 	}
 }
 
+// nested decodes itself with v2, whose errors encoding/json rewords.
+type nested struct{ List []int }
+
+func (n *nested) UnmarshalJSON(b []byte) error {
+	switch string(b) {
+	case "1":
+		return errors.ErrUnsupported
+	case `"a"`:
+		b = b[1:] // for a syntax error, which stops decoding
+	}
+	return jsonv2.Unmarshal(b, &n.List)
+}
+
+// forwarded has the errors of its parts placed in the whole document.
+type forwarded struct{ Parts map[string][]int }
+
+func (f *forwarded) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
+	return jsonv2.UnmarshalDecode(dec, &f.Parts)
+}
+
 func init() {
-	leafTypes = append(leafTypes, reflect.TypeFor[streamed]())
+	leafTypes = append(leafTypes, reflect.TypeFor[streamed](), reflect.TypeFor[nested](), reflect.TypeFor[forwarded]())
 }
 
 func TestUnmarshalJSONFromIsDelegatedAlone(t *testing.T) {

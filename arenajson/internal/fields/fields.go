@@ -18,17 +18,25 @@ type Field struct {
 	Name   string                // the key that it matches exactly
 	Path   []reflect.StructField // the embedded structs that lead to it, then itself
 	Quoted bool                  // it has the option "string"
+	Strict bool                  // no other case of its name matches
 	tagged bool                  // its name comes from its tag
 }
 
+// Others says what becomes of the keys that match no [Field] of a struct.
+type Others uint8
+
+// Only v2 has structs whose other keys are not Unknown.
+const (
+	Unknown  Others = iota // they have no field
+	Gathered               // they may go to a map or RawMessage with the option "embed"
+	Unclear                // the struct has a field that is not modelled, so only encoding/json can tell
+)
+
 // Of returns the fields of the struct type t, in the order of their declaration.
-//
-// If complete is true, a key goes to the field of that name, or else to the
-// first whose name is equal under case folding, or else is unknown. Otherwise
-// the struct uses something that this package does not model. A key that is the
-// name of a listed field still goes there, but only encoding/json can place the rest.
-func Of(t reflect.Type) (list []Field, complete bool) {
-	all, unclear, complete := collect(t)
+// A key goes to the field of that name, or else to the first that is not Strict
+// and whose name is equal under case folding.
+func Of(t reflect.Type) (list []Field, others Others) {
+	all, unclear, others := collect(t)
 	// Among fields of one name the shallowest wins, then a tagged one. A tie hides them all.
 	rank := func(f Field) int {
 		if f.tagged {
@@ -41,6 +49,7 @@ func Of(t reflect.Type) (list []Field, complete bool) {
 		beaten := i > 0 && all[i-1].Name == f.Name
 		tied := i+1 < len(all) && all[i+1].Name == f.Name && rank(all[i+1]) == rank(f)
 		if !beaten && !tied && !slices.ContainsFunc(unclear, f.mayLoseTo) {
+			f.Strict = f.Strict || others == Unclear // an unclear field may match first
 			list = append(list, f)
 		}
 	}
@@ -50,7 +59,7 @@ func Of(t reflect.Type) (list []Field, complete bool) {
 	if OnV2 { // which gives a folded key to the shallowest field, not to the first
 		slices.SortStableFunc(list, func(x, y Field) int { return len(x.Path) - len(y.Path) })
 	}
-	return list, complete
+	return list, others
 }
 
 // mayLoseTo reports whether f could be hidden by the field at the end of path,
@@ -67,12 +76,11 @@ func (f Field) mayLoseTo(path []reflect.StructField) bool {
 
 // collect lists every candidate field, one level of embedding after another,
 // and apart from them the paths of the fields whose meaning is unclear.
-func collect(root reflect.Type) (all []Field, unclear [][]reflect.StructField, complete bool) {
+func collect(root reflect.Type) (all []Field, unclear [][]reflect.StructField, others Others) {
 	type embedded struct {
 		typ  reflect.Type
 		path []reflect.StructField
 	}
-	complete = true
 	seen := map[reflect.Type]bool{}
 	for level := []embedded{{typ: root}}; len(level) > 0; {
 		var next []embedded
@@ -93,11 +101,12 @@ func collect(root reflect.Type) (all []Field, unclear [][]reflect.StructField, c
 				}
 				path := append(slices.Clip(e.path), sf)
 				switch tag := parseTag(text, embedsStruct); {
-				case tag.unclear || tag.name != "" && !sf.IsExported():
-					unclear, complete = append(unclear, path), false
+				case tag.embed && tag.name == "" && !tag.unclear && gathers(target):
+					others = max(others, Gathered)
+				case tag.unclear || tag.embed || OnV2 && tag.name != "" && !sf.IsExported():
+					unclear, others = append(unclear, path), Unclear
 				case tag.name != "" || !embedsStruct:
-					all = append(all, Field{cmp.Or(tag.name, sf.Name), path, tag.quoted, tag.name != ""})
-					complete = complete && !tag.casing
+					all = append(all, Field{cmp.Or(tag.name, sf.Name), path, tag.quoted, tag.strict, tag.name != ""})
 				case !again:
 					next = append(next, embedded{target, path})
 				}
@@ -105,5 +114,10 @@ func collect(root reflect.Type) (all []Field, unclear [][]reflect.StructField, c
 		}
 		level = next
 	}
-	return all, unclear, complete
+	return all, unclear, others
+}
+
+// gathers reports whether a field of type t with the option "embed" is sure to have no name.
+func gathers(t reflect.Type) bool {
+	return t == reflect.TypeFor[json.RawMessage]() || t.Kind() == reflect.Map && t.Key() == reflect.TypeFor[string]()
 }

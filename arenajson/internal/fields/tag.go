@@ -11,7 +11,8 @@ import (
 type tag struct {
 	name    string
 	quoted  bool // the option "string"
-	casing  bool // an option changes which other spellings of the name match
+	strict  bool // the option "case:strict"
+	embed   bool // the option "embed", where it has an effect
 	unclear bool // the tag may mean more than the fields above say
 }
 
@@ -35,11 +36,14 @@ func parseTag(text string, embedsStruct bool) tag {
 		case option == "string":
 			t.quoted = true
 		case !OnV2, option == "", option == "omitempty", option == "omitzero":
-		case option == "case:strict", option == "case:ignore":
-			t.casing = true
+		case option == "case:strict" && !strings.Contains(options, "case:ignore"):
+			t.strict = true
+		case option == "case:ignore": // as is the default
 		case (option == "embed" || option == "inline") && embedsStruct && name == "":
 			// It is embedded with or without the option.
-		case option == "embed", !knownOptions, strings.ContainsFunc(option, func(r rune) bool { return !isAlphanumeric(r) }):
+		case option == "embed":
+			t.embed = true
+		case !knownOptions, strings.ContainsFunc(option, func(r rune) bool { return !isAlphanumeric(r) }):
 			t.unclear = true
 		}
 	}

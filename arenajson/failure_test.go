@@ -11,8 +11,8 @@ import (
 	"github.com/quarry/quarry"
 )
 
-// replayLimit is small, so that documents far past it are quick to read.
-const replayLimit = 128 << 10
+// smallLimit is small, so that documents far past it are quick to read.
+const smallLimit = 128 << 10
 
 // staysNearTheLimit fails the test unless doc gets an error, having allocated
 // no more than a few times the Limit.
@@ -20,10 +20,10 @@ func staysNearTheLimit(t *testing.T, name, doc string, dst any) {
 	t.Helper()
 	planFor(reflect.TypeOf(dst))
 	_ = json.Unmarshal([]byte("{}"), reflect.New(reflect.TypeOf(dst).Elem()).Interface()) // fills its caches too
-	data, a := []byte(doc), limited(replayLimit)
+	data, a := []byte(doc), limited(smallLimit)
 	var err error
-	if took := heapBytes(func() { err = Unmarshal(a, data, dst) }); err == nil || took > 8*replayLimit {
-		t.Errorf("%s, %d bytes: allocated %d times the Limit, error %.60v", name, len(doc), took/replayLimit, err)
+	if took := heapBytes(func() { err = Unmarshal(a, data, dst) }); err == nil || took > 8*smallLimit {
+		t.Errorf("%s, %d bytes: allocated %d times the Limit, error %.60v", name, len(doc), took/smallLimit, err)
 	}
 }
 
@@ -35,7 +35,7 @@ func TestClearingAnOldValueWithADuplicateKeyDoesNotLiftTheLimit(t *testing.T) {
 		Any     any
 		Array   [1]any
 	}
-	maps := array(`{"":0}`, replayLimit)
+	maps := array(`{"":0}`, smallLimit)
 	for name, members := range map[string]string{
 		"a pointer":              strings.Repeat(`,"Pointer":null,"Pointer":{}`, 5000),
 		"a slice, by null":       strings.Repeat(`,"Slice":null,"Slice":[{}]`, 5000),
@@ -51,10 +51,10 @@ func TestClearingAnOldValueWithADuplicateKeyDoesNotLiftTheLimit(t *testing.T) {
 	staysNearTheLimit(t, "a pointer behind an any", `{"Any":{},"N":""`+strings.Repeat(`,"Any":null,"Any":{}`, 5000)+"}", &held)
 }
 
-func TestOldValuesThatAreKeptCostAReplayNothing(t *testing.T) {
+func TestOldValuesThatAreKeptCostNothing(t *testing.T) {
 	dst := afterError[*[1000]kilobyte]{Rest: new([1000]kilobyte)}
 	var typeError *json.UnmarshalTypeError
-	if err := Unmarshal(limited(replayLimit), []byte(`{"N":"","Rest":[{}]}`), &dst); !errors.As(err, &typeError) {
+	if err := Unmarshal(limited(smallLimit), []byte(`{"N":"","Rest":[{}]}`), &dst); !errors.As(err, &typeError) {
 		t.Errorf("error %v", err)
 	}
 }
@@ -89,7 +89,7 @@ func TestManyErrorsDeepInADocumentDoNotLiftTheLimit(t *testing.T) {
 }
 
 func TestLongTokensInAFailingDocumentDoNotLiftTheLimit(t *testing.T) {
-	for _, size := range []int{replayLimit / 16, replayLimit / 5, replayLimit * 9 / 10, 4 * replayLimit} {
+	for _, size := range []int{smallLimit / 16, smallLimit / 5, smallLimit * 9 / 10, 4 * smallLimit} {
 		for _, fill := range []string{"1", "\x7f", "\xff"} {
 			for _, doc := range []string{
 				`{"Int":@}`, `{"Float":@}`, `{"Any":@}`, `{"Int":"@"}`, `{"Quoted":"@"}`, `{"Time":"@"}`, `{"Number":"x@"}`, `{"Bytes":"*@"}`,
@@ -99,7 +99,7 @@ func TestLongTokensInAFailingDocumentDoNotLiftTheLimit(t *testing.T) {
 			}
 		}
 	}
-	staysNearTheLimit(t, "escaped keys", `{"Int":""`+strings.Repeat(`,"\n":0`, 2*replayLimit)+"}", new(fussy))
+	staysNearTheLimit(t, "escaped keys", `{"Int":""`+strings.Repeat(`,"\n":0`, 2*smallLimit)+"}", new(fussy))
 }
 
 func TestOneErrorAmongManyGoodValuesIsReportedAsItIs(t *testing.T) {
