@@ -49,7 +49,7 @@ type (
 	embedsTaggedMethods struct {
 		label  `json:"key"`
 		keeper `json:"a"`
-		tally  `json:"b"`
+		appender  `json:"b"`
 	}
 	Loop struct {
 		*Loop
@@ -69,7 +69,7 @@ var leafTypes = []reflect.Type{
 	reflect.TypeFor[struct{ keeper }](), reflect.TypeFor[struct{ label }](), reflect.TypeFor[struct{ time.Time }](),
 	reflect.TypeFor[wordMap](), reflect.TypeFor[map[string]any](), reflect.TypeFor[intPointer](), reflect.TypeFor[keeperPointer](),
 	reflect.TypeFor[tree](), reflect.TypeFor[embedsValue](), reflect.TypeFor[embedsPointer](), reflect.TypeFor[embedsTagged](), reflect.TypeFor[Loop](),
-	reflect.TypeFor[tally](), reflect.TypeFor[bothPointer](), reflect.TypeFor[textPointer](), reflect.TypeFor[embedsTaggedMethods](),
+	reflect.TypeFor[appender](), reflect.TypeFor[bothPointer](), reflect.TypeFor[textPointer](), reflect.TypeFor[embedsTaggedMethods](),
 }
 
 var keyTypes = []reflect.Type{

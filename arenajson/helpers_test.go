@@ -113,11 +113,11 @@ func (k *keeper) UnmarshalJSON(b []byte) error {
 	return nil
 }
 
-// tally appends what it is given, so it shows how often its method was called.
-type tally []string
+// appender appends what it is given, so it shows how often its method was called.
+type appender []string
 
-func (t *tally) UnmarshalJSON(b []byte) error {
-	if *t = append(*t, string(b)); string(b) == "true" {
+func (l *appender) UnmarshalJSON(b []byte) error {
+	if *l = append(*l, string(b)); string(b) == "true" {
 		return errRefused
 	}
 	return nil

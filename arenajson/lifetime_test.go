@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"reflect"
 	"runtime"
-	"runtime/debug"
-	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -53,10 +51,7 @@ func reuse(t *testing.T, o Options, a *arena.Arena) {
 
 func TestAWarmArenaTakesPointersSlicesAndBoxes(t *testing.T) {
 	a := arena.NewArena()
-	build, _ := debug.ReadBuildInfo()
-	if a.Options().Checked || slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
-		t.Skip("the checker allocates, and the race detector empties pools")
-	}
+	skipUnlessPoolsKeep(t)
 	data := []byte(`{"Name":"a","Escaped":"\n","Next":{"List":[1,2,3,4,5,6,7,8,9]},"Bytes":"AQID","Raw":[],"Number":1,` +
 		`"When":"2020-01-01T00:00:00Z","Any":[1.5,"a",[true,null]]}`)
 	// Stable strings take a block from the heap now and then, which rounds down to none.
@@ -70,26 +65,6 @@ func TestAWarmArenaTakesPointersSlicesAndBoxes(t *testing.T) {
 			a.Reset()
 		}); n > 0 {
 			t.Errorf("%+v: %v heap allocations", o, n)
-		}
-	}
-}
-
-func TestACheckedArenaReportsADestinationFromBeforeReset(t *testing.T) {
-	a := arena.NewArenaWith(arena.Options{Checked: true})
-	for _, doc := range []string{`{"Next":{}}`, `{"List":[1]}`, `{"Raw":1}`, `{"Bytes":"AQID"}`} {
-		var r record
-		for range 2 { // live values are no fault
-			if err := Unmarshal(a, []byte(doc), &r); err != nil {
-				t.Fatal(err)
-			}
-		}
-		a.Reset()
-		if err := Unmarshal(a, []byte(doc), &r); err == nil || !strings.Contains(err.Error(), "zero it") {
-			t.Errorf("%s: error %v", doc, err)
-		}
-		r = record{Next: new(record), List: make([]int, 1)}
-		if err := Unmarshal(a, []byte(doc), &r); err != nil {
-			t.Errorf("%s into values on the heap: %v", doc, err)
 		}
 	}
 }

@@ -124,7 +124,7 @@ func decodeSlice(d *decoder, pl *plan, p addr, i int) int {
 // hold several times what it needs, and be refused although it fits the Limit. So a
 // long slice has its remaining elements counted, and then grows for the last time.
 const (
-	longSlice = 64 << 10 // bytes, or else the Limit divided by maxCounts
+	longSlice = 32 << 10 // bytes, or else the Limit divided by maxCounts
 
 	// maxCounts is how often the text may be passed over to count. Long slices
 	// that lie inside each other would otherwise take quadratic time.
