@@ -1,11 +1,11 @@
 package arena
 
 import (
-	"log"
 	"math"
 	"sync/atomic"
 	"unsafe"
 
+	"github.com/quarry/quarry/arena/internal/bridge"
 	"github.com/quarry/quarry/arena/internal/check"
 	"github.com/quarry/quarry/internal/testhook"
 )
@@ -40,15 +40,6 @@ const (
 	stringData = check.StringData
 	byCount    = check.ByCount
 )
-
-func newWatched(o Options, onEscape func(Escape)) *Arena {
-	if onEscape == nil {
-		onEscape = func(e Escape) { log.Print(e) }
-	}
-	a := NewArenaWith(o)
-	a.checker = check.NewWatcher(func(e check.Escape) { onEscape(Escape(e)) })
-	return a
-}
 
 // checked reports whether a is strict or watched.
 func (a *Arena) checked() bool { return a.checkedByChoice() || a.checker != nil }
@@ -96,9 +87,9 @@ func (v visit) leave() {
 	}
 }
 
-// inherit makes a, a new fork, watched if its parent is.
+// inherit has a, a new fork, checked as its parent is.
 func (a *Arena) inherit(parent *checking) {
-	if parent.checker.Watches() {
+	if parent.checker != nil {
 		a.checker = parent.checker.Fork()
 	}
 }
@@ -125,7 +116,7 @@ func (a *Arena) checkedChunk(r *request, size uintptr) (piece, bool) {
 	if !a.hold(size, exempt) {
 		return s, false
 	}
-	what := check.Request{Elem: r.elem, Form: r.form.For(r.elem, r.size), Size: size}
+	what := check.Request{Elem: r.elem, Form: r.form.For(r.elem, r.size), Size: size, Shared: !s.exclusive}
 	if a.opts.Untraced {
 		s.block = check.TakeAnchored(a.checker, what, a.indexedRoot())
 	} else {
@@ -217,17 +208,24 @@ func (a *Arena) observeFree() {
 		if a.forks == nil { // a fork may be busy
 			a.mustVerify()
 		}
-		a.checker.Abandon(a.opts.Untraced)
+		a.checker.Abandon()
 	}
 	a.free()
 }
 
 func init() {
+	bridge.Tracks = func(a any) bool { return a.(*Arena).checked() }
+	bridge.LeaveField = func(a any) { a.(*Arena).checker.LeaveField() }
+	bridge.EnterField = func(arena any, name string) {
+		a := arena.(*Arena)
+		defer a.enter().leave()
+		a.checker.EnterField(name)
+	}
 	testhook.FreeWithForks = func(arena any) {
 		if a := arena.(*Arena); !a.returned {
 			abandon := func(f *Arena) {
 				defer f.enter().leave()
-				f.checker.Abandon(f.opts.Untraced)
+				f.checker.Abandon()
 				f.free()
 			}
 			a.forks.each(false, func(f *Arena) {

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"unsafe"
 
+	"github.com/quarry/quarry/arena/internal/check"
 	"github.com/quarry/quarry/internal/goruntime"
 )
 
@@ -17,15 +18,16 @@ import (
 // arena: its own methods work, but it is not a context.
 type Loan struct {
 	context.Context
-	pool    *Pool
-	server  uintptr // the goroutine that called Lend
-	watched bool
-	owner   owner
+	pool     *Pool
+	server   uintptr // the goroutine that called Lend
+	selected bool
+	watch    *check.Watch // nil unless the request is to be judged
+	owner    owner
 
 	mu      sync.Mutex
 	request fmt.Stringer // nil once the loan has ended
 	arena   *Arena
-	reuse   bool // the request is selected, and nothing has ruled out reuse
+	shared  bool // another goroutine has asked for the arena, or it has been spared
 }
 
 // Lend starts a request. With reuse, the caller promises that none of the request's
@@ -35,9 +37,9 @@ type Loan struct {
 // Lend returns nil if the request can do with ctx as it is. request gives the name
 // for reports, such as "POST /orders/{id}", and is not asked before it is needed.
 func (p *Pool) Lend(ctx context.Context, request fmt.Stringer, reuse bool) *Loan {
-	watched := p.turnToWatch()
-	if reuse || watched || p.Options.Limit != 0 {
-		return &Loan{Context: ctx, pool: p, server: goruntime.Goroutine(), watched: watched, request: request, reuse: reuse}
+	watch := p.watchFor(reuse)
+	if reuse || watch != nil || p.Options.Limit != 0 {
+		return &Loan{Context: ctx, pool: p, server: goruntime.Goroutine(), selected: reuse, watch: watch, request: request}
 	}
 	if ctx.Value(contextKey{}) != nil {
 		return &Loan{Context: ctx} // has ended already, and hides an outer request's arena
@@ -71,9 +73,9 @@ func (l *Loan) Arena() *Arena {
 func (l *Loan) take() *Arena {
 	switch p := l.pool; {
 	case l.arena != nil:
-	case l.watched:
-		l.arena = newWatched(p.Options, p.OnEscape)
-	case l.reuse:
+	case l.watch != nil:
+		l.arena = p.newFollowed(l.watch, l.selected)
+	case l.selected:
 		l.arena = p.warm()
 	default:
 		l.arena = NewArenaWith(p.Options)
@@ -91,15 +93,12 @@ func (l *Loan) giveTo(goroutine uintptr) *Arena {
 		return nil
 	}
 	// The server cannot know when another goroutine is done with the values.
-	l.reuse = l.reuse && goroutine == l.server
+	l.shared = l.shared || goroutine != l.server
 	if l.owner.claim(goroutine) || l.pool.Options.Untraced {
 		return l.take()
 	}
 	return nil
 }
-
-// Try runs a handler as the function [Try] does.
-func (l *Loan) Try(f func() error) error { return Try(f) }
 
 // Spare says that the server goes on using what p points at after End, as a
 // connection does with the strings of a header. If that lies in the arena, the arena
@@ -110,8 +109,15 @@ func (l *Loan) Spare(p unsafe.Pointer) {
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.reuse && l.arena != nil && contains(l.arena, p) {
-		l.reuse = false
+	switch {
+	case l.arena == nil:
+	case l.watch != nil:
+		if l.watch.Covers(uintptr(p)) {
+			l.shared = true
+			l.watch.Excuse()
+		}
+	case l.selected && !l.shared:
+		l.shared = contains(l.arena, p)
 	}
 }
 
@@ -122,22 +128,32 @@ func (l *Loan) Spare(p unsafe.Pointer) {
 // if no goroutine but the one that called Lend has asked for it, and if it was not
 // freed or spared. End reports whether all that held. Otherwise the arena is left to
 // whoever still uses it, and then to the GC. A second End does nothing.
+//
+// In a checked pool, End looks at once for values that a selected request has kept.
+// The caller must hold none by then.
 func (l *Loan) End(clean bool) (reused bool) {
 	if l == nil {
 		return false
 	}
 	l.mu.Lock()
-	a := l.arena
-	reused = l.reuse && clean && (a == nil || !a.mustBeKept())
-	l.request, l.reuse = nil, false
-	// A goroutine that goes on filling an untraced arena must not be switched to
+	a, request := l.arena, l.request
+	clean = clean && request != nil
+	reused = clean && l.selected && !l.shared && (a == nil || !a.mustBeKept())
+	// A goroutine that may go on filling an untraced arena must not be switched to
 	// the heap, whose values it would hide from the GC.
-	if reused || a != nil && !a.opts.Untraced {
+	straggles := a != nil && a.opts.Untraced && (!clean || l.owner.Load() != l.server && l.shared)
+	if l.request = nil; !straggles {
 		l.arena = nil
 	}
 	l.mu.Unlock()
+
 	if reused {
 		l.pool.Put(a)
+	}
+	if clean && !straggles && l.watch != nil {
+		l.pool.judge(l.watch, request.String(), l.selected, reused)
+	} else if request != nil {
+		l.watch.Excuse()
 	}
 	return reused
 }

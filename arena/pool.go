@@ -3,6 +3,8 @@ package arena
 import (
 	"sync"
 	"sync/atomic"
+
+	"github.com/quarry/quarry/arena/internal/routes"
 )
 
 // A Pool lends out warm arenas, such as one for each request of a server. It
@@ -15,20 +17,28 @@ type Pool struct {
 	Options Options
 
 	// CheckOneIn, if positive, makes one arena in so many a watched one, which
-	// finds references that outlive its Put, Reset or Rewind. It is slow, but
-	// fit for production: it never faults, poisons or panics where another
-	// arena would not. That holds even if it would otherwise have been checked.
-	// It takes at most three times the memory that it uses, plus 256 KiB. A slice
-	// that grows can take four times its size, as in any arena.
+	// finds references that outlive its request, or its Put, Reset or Rewind. A
+	// server's requests are watched whether or not they are selected for reuse, and
+	// [Pool.Routes] counts them.
+	//
+	// A watched arena is slow, but fit for production: it never faults, poisons or
+	// panics where another arena would not. It takes at most three times the memory
+	// that it uses, plus 256 KiB. A slice that grows can take four times its size, as
+	// in any arena. In a checked pool, all but selected requests may be watched too.
 	CheckOneIn int
 
 	// OnEscape is given what a watched arena released and is still reachable a
 	// few GC cycles later. It is called from other goroutines, perhaps several
-	// at once, and no GC is ever forced for it. If nil, escapes are logged.
+	// at once, and no GC is forced for it. If nil, each request and field is logged once.
+	//
+	// In a checked pool it is also given what each selected request keeps, for which
+	// the GC is run at once. If it is nil then, the report is printed and the process
+	// exits with status 1, so that a test cannot pass.
 	OnEscape func(Escape)
 
-	idle  sync.Pool
-	turns atomic.Uint64 // counts calls of turnToWatch
+	idle   sync.Pool
+	routes routes.Table
+	turns  atomic.Uint64 // counts calls of turnToWatch
 }
 
 // lending is the part of an Arena that says whether it may be used, and reused.
@@ -52,7 +62,7 @@ func (a *Arena) endLoan() {
 // Get returns an empty arena. It panics if p.Options.Limit is negative.
 func (p *Pool) Get() *Arena {
 	if p.turnToWatch() {
-		return newWatched(p.Options, p.OnEscape)
+		return p.newWatched()
 	}
 	return p.warm()
 }

@@ -1,6 +1,7 @@
 package arena
 
 import (
+	"cmp"
 	"fmt"
 	"reflect"
 	"runtime"
@@ -12,9 +13,17 @@ import (
 //
 // To bound its memory, a watched arena that holds more than about a thousand values
 // lets later ones share heap objects with their neighbours. Such an object counts
-// as one value, and has the Stack of the first value in it. If it is pointer-free,
-// it also has that value's Type.
+// as one value, and has the Field and Stack of the first value in it. If it is
+// pointer-free, it also has that value's Type.
 type Escape struct {
+	// Request is the server's request that the values belong to, such as
+	// "POST /orders/{id}" or "/package.Service/Method". It is empty outside a server.
+	Request string
+
+	// Field is the field that a decoder made the values for, such as "Order.Items".
+	// It is empty for other values. The fields within a kept value are left out.
+	Field string
+
 	// Type is T for a value from New[T] or Box, []T for the elements of a slice,
 	// string for those of a string, and []byte for what Alloc returned.
 	Type reflect.Type
@@ -23,18 +32,27 @@ type Escape struct {
 	// values that were made while some thousands of others were live.
 	Count int
 
-	// Stack is where they were allocated, innermost call first.
+	// Stack is where they were allocated, innermost call first, from the first frame
+	// outside Quarry.
 	Stack []runtime.Frame
 }
 
-// String describes e on several lines.
+// String describes e on several lines, of which the last says what to do.
 func (e Escape) String() string {
 	values := "values of type %v are"
 	if e.Count == 1 {
 		values = "value of type %v is"
 	}
-	return fmt.Sprintf("arena: %d "+values+" still reachable after release; allocated at\n%s",
-		e.Count, e.Type, callstack.Format(e.Stack))
+	lead, cure := "", "Keep a copy from arena.Detach instead, or call Free in place of Reset."
+	switch {
+	case e.Request != "":
+		lead = e.Request + " keeps " + cmp.Or(e.Field, "a value") + ": "
+		cure = "Do not select this request for reuse; or keep a copy from arena.Detach or proto.Clone; or call Free on its arena."
+	case e.Field != "":
+		lead = e.Field + " is kept: "
+	}
+	return fmt.Sprintf("arena: %s%d "+values+" still reachable after release; allocated at\n%s%s",
+		lead, e.Count, e.Type, callstack.Format(e.Stack), cure)
 }
 
 // Escapes lists the values that Reset, Rewind, Free or [Pool.Put] released and

@@ -59,6 +59,10 @@ func (v *view) decode(b []byte, o proto.UnmarshalOptions) error {
 		proto.Reset(m)
 		v.overLimit, err = true, nil
 	}
+	if v.selected && a.Options().Checked {
+		// Such a loan ends early, while stats handlers may still hold the carrier.
+		v.Message = proto.Clone(m).ProtoReflect()
+	}
 	return err
 }
 

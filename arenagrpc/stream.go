@@ -31,14 +31,14 @@ func StreamInterceptor() grpc.StreamServerInterceptor {
 			s.ctx = context.WithValue(ss.Context(), streamKey{}, s)
 			ss = s
 		}
-		return guarded(handler, service, ss)
+		return guarded(arena.Try, handler, service, ss)
 	}
 }
 
 // guarded turns handler's panic at an arena's limit into a status. A stream's
 // context carries no arena, but its handler may well have one of its own.
-func guarded(handler grpc.StreamHandler, service any, ss grpc.ServerStream) (err error) {
-	if arena.Try(func() error {
+func guarded(try func(func() error) error, handler grpc.StreamHandler, service any, ss grpc.ServerStream) (err error) {
+	if try(func() error {
 		err = handler(service, ss)
 		return nil
 	}) != nil {
@@ -89,7 +89,7 @@ func (m *method) streaming(generated grpc.StreamHandler, selected bool) grpc.Str
 			m.advise("streams are not limited, watched or reused, because an interceptor has wrapped them: " +
 				"put all stream interceptors in grpc.ChainStreamInterceptor, with arenagrpc.StreamInterceptor() as the first")
 		}
-		err := guarded(generated, service, ss)
+		err := guarded(func(f func() error) error { return m.Pool.Try(m, f) }, generated, service, ss)
 		if r.overLimit.Load() {
 			return m.exhausted() // whatever the handler made of it: a message was lost
 		}

@@ -8,6 +8,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/quarry/quarry/arena"
+	"github.com/quarry/quarry/arena/decodekit"
 )
 
 // A unaryCall is one call of a unary method.
@@ -65,11 +66,33 @@ func (m *method) unary(generated grpc.MethodHandler) grpc.MethodHandler {
 		// may hand the transport its very bytes.
 		_, isMessage := reply.(proto.Message)
 		clean = err == nil && isMessage && ctx.Err() == nil && (interceptor == nil || c.everyRunSucceeded())
-		if handedOver = clean && later != nil; handedOver {
+		switch a := c.loan.Arena(); {
+		case !clean:
+		case later == nil:
+			if decodekit.Tracks(a) {
+				spareMetadata(ctx, c.loan)
+			}
+		case a.Options().Checked:
+			// The loan ends before the reply is sent. Otherwise a test could be over
+			// before the search for kept values is.
+			spareMetadata(ctx, c.loan)
+			reply, clean = copyOf(reply.(proto.Message))
+		default:
 			later.expect(ctx, m, c.loan)
+			handedOver = true
 		}
 		return reply, err
 	}
+}
+
+// copyOf returns a copy of m that shares nothing with it, whereas proto.Clone shares
+// strings. If m cannot be copied, it returns m and false.
+func copyOf(m proto.Message) (proto.Message, bool) {
+	wire, err := proto.Marshal(m)
+	if c := m.ProtoReflect().New().Interface(); err == nil && proto.Unmarshal(wire, c) == nil {
+		return c, true
+	}
+	return m, false
 }
 
 func (c *unaryCall) decode(request any) error {
@@ -103,7 +126,7 @@ func (c *unaryCall) everyRunSucceeded() bool {
 
 // try calls f, and turns a panic at an arena's limit into a status.
 func (c *unaryCall) try(f func() (any, error)) (reply any, err error) {
-	if c.loan.Try(func() error {
+	if c.Pool.Try(c.method, func() error {
 		reply, err = f()
 		return nil
 	}) != nil {

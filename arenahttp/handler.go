@@ -108,7 +108,7 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			h.opts.OnDone(reused)
 		}
 	}()
-	if overLimit := e.serve(h.next); !overLimit {
+	if overLimit := e.serve(h.next, h.opts.Pool); !overLimit {
 		e.spareHeader()
 		reused = e.loan.End(!e.unclean && r.Context().Err() == nil)
 		return
@@ -123,14 +123,14 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	h.opts.OnLimit.ServeHTTP(w, r)
 }
 
-func (e *exchange) serve(next http.Handler) (overLimit bool) {
+func (e *exchange) serve(next http.Handler, pool *arena.Pool) (overLimit bool) {
 	if e.loan != nil {
 		outer := e.request
 		e.request = innerRequest(e.loan, outer)
 		before := *e.request
 		defer copyChanges(outer, &before, e.request)
 	}
-	return e.loan.Try(func() error {
+	return pool.Try(e, func() error {
 		next.ServeHTTP(e.withMethodsOfNext(), e.request)
 		return nil
 	}) != nil

@@ -72,3 +72,16 @@ func Catch(err *error) {
 		*err = limit
 	}
 }
+
+// Tracks reports whether a is checked or watched, and so looks for values that are
+// kept after their release. A decoder should then make each value by a call of its
+// own, and say what it is for with [EnterField].
+func Tracks(a *arena.Arena) bool { return a != nil && bridge.Tracks(a) }
+
+// EnterField says that what a hands out until the matching [LeaveField] is for a
+// field such as "Order.Items". Calls nest, and a document is a field with an empty
+// name. Call both only if a [Tracks], and defer LeaveField, since a may panic.
+func EnterField(a *arena.Arena, name string) { bridge.EnterField(a, name) }
+
+// LeaveField ends the latest [EnterField].
+func LeaveField(a *arena.Arena) { bridge.LeaveField(a) }

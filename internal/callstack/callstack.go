@@ -71,9 +71,13 @@ var moduleRoot = sync.OnceValue(func() string {
 // user's function is named after that function.
 func inLibrary(file string) bool {
 	rel, ok := strings.CutPrefix(file, moduleRoot())
+	if unversioned, _, cached := strings.Cut(moduleRoot(), "quarry@"); !ok && cached {
+		// In the module cache, arenapb and arenagrpc lie in folders of their own.
+		rel, ok = strings.CutPrefix(file, unversioned+"quarry/")
+	}
 	if !ok || strings.HasSuffix(rel, "_test.go") {
 		return false
 	}
 	dir, _, _ := strings.Cut(rel, "/")
-	return dir != "examples" && dir != "bench" && dir != "cmd"
+	return !slices.Contains([]string{"examples", "recipes", "bench", "lint"}, dir)
 }

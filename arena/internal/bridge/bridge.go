@@ -10,6 +10,10 @@ var (
 	Contains func(arena any, p unsafe.Pointer) bool
 	Released func(arena any, p unsafe.Pointer) bool
 	Wrote    func(arena any, p unsafe.Pointer, size uintptr)
+
+	Tracks     func(arena any) bool
+	EnterField func(arena any, name string)
+	LeaveField func(arena any)
 )
 
 // LimitError returns a recovered value as an error if it is the panic of an arena

@@ -18,16 +18,18 @@ import (
 
 // A Checker tracks the memory of one arena. The zero value is a strict one.
 type Checker struct {
-	report func(Escape) // set in a watcher, which must never fail
-	budget int64        // what a watcher may spend on tracking before anything is used
+	budget int64         // what a watcher may spend on tracking before anything is used; 0 if strict
+	watch  *Watch        // nil in a strict checker that serves no request
+	report func(*Ghosts) // if set, each cycle has a Watch of its own, and ends with this
 
 	live      []*Block         // in no order
 	sites     map[origin]*site // of this cycle
+	path      *path            // nil until a decoder names a field
 	pageBytes int              // in page sets that are not yet released
 
-	ghosts  []ghost // what was released, and may still be reachable
-	pruneAt int     // the length of ghosts at which to drop the dead
-	cycle   uint64  // counts calls of EndCycle
+	// What a strict checker has released in this cycle, and in earlier ones.
+	recent, ghosts Ghosts
+	abandoned      bool // some of those were left intact
 }
 
 // A watcher tracks values one by one for as long as its arena and the tracking
@@ -39,43 +41,55 @@ const (
 	forkBudget = 2 << 10
 	blockCost  = 256
 	siteCost   = 768
+	fieldCost  = 128
 
 	minGroup = 256
 	maxGroup = 16 << 10
 )
 
-// NewWatcher returns a Checker that passes report what is still reachable a few GC
-// cycles after each EndCycle.
-func NewWatcher(report func(Escape)) *Checker { return &Checker{report: report, budget: WatchBudget} }
+// NewWatcher returns a watcher that passes report the blocks of each cycle.
+func NewWatcher(report func(*Ghosts)) *Checker {
+	return &Checker{budget: WatchBudget, watch: new(Watch), report: report}
+}
 
-// Fork returns a watcher for a fork of the arena that c watches.
-func (c *Checker) Fork() *Checker { return &Checker{report: c.report, budget: forkBudget} }
+// NewForRequest returns a strict checker or a watcher, whose blocks w follows.
+func NewForRequest(w *Watch, strict bool) *Checker {
+	if strict {
+		return &Checker{watch: w}
+	}
+	return &Checker{budget: WatchBudget, watch: w}
+}
+
+// Fork returns a checker of the same kind, for a fork of c's arena.
+func (c *Checker) Fork() *Checker { return &Checker{budget: min(c.budget, forkBudget), watch: c.watch} }
 
 // Watches reports whether c, which may be nil, is a watcher.
-func (c *Checker) Watches() bool { return c != nil && c.report != nil }
+func (c *Checker) Watches() bool { return c != nil && c.budget > 0 }
 
 // A Block is memory that a Checker has handed out.
 type Block struct {
 	Start unsafe.Pointer // 8-aligned
 	Room  uintptr
 
-	site  *site
-	pages *pageSet // what it is a part of, if its values can be made to fault
-	index int      // in Checker.live
+	site   *site
+	pages  *pageSet // what it is a part of, if its values can be made to fault
+	index  int      // in Checker.live
+	shared bool     // see Request
 }
 
 // A Request describes a Block to take.
 type Request struct {
-	Elem *shape.Type
-	Form Form
-	Size uintptr
+	Elem   *shape.Type
+	Form   Form
+	Size   uintptr
+	Shared bool // later values may fill the rest of it
 }
 
 // Plan returns how large the block for a value of size bytes should be, and
 // whether the value should have it to itself. Otherwise later values may fill the
 // rest. used and held are the arena's totals.
 func (c *Checker) Plan(size uintptr, used, held int64) (_ uintptr, exclusive bool) {
-	tracking := int64(len(c.live))*blockCost + int64(len(c.sites))*siteCost
+	tracking := int64(len(c.live))*blockCost + int64(len(c.sites))*siteCost + int64(c.path.fields())*fieldCost
 	if !c.Watches() || held+tracking <= c.budget+used+used/2 {
 		return size, true
 	}
@@ -97,6 +111,7 @@ func (c *Checker) Take(r Request) *Block {
 	default:
 		c.takePages(b)
 	}
+	c.watch.follow(b)
 	return b
 }
 
@@ -110,12 +125,13 @@ func TakeAnchored[T any](c *Checker, r Request, root *T) *Block {
 	b := c.newBlock(r)
 	values := b.values(0, b.Room)
 	b.Start = chunk.AnchoredRun(values.Elem.Reflect(), values.Len, unsafe.Pointer(root))
+	c.watch.follow(b)
 	return b
 }
 
 // newBlock returns a live block that has no memory yet.
 func (c *Checker) newBlock(r Request) *Block {
-	b := &Block{Room: r.Size, site: c.site(r), index: len(c.live)}
+	b := &Block{Room: r.Size, site: c.site(r), index: len(c.live), shared: r.Shared}
 	if r.Elem.PtrBytes != 0 {
 		b.Room -= r.Size % r.Elem.Size
 	}
@@ -142,38 +158,49 @@ func (c *Checker) Release(b *Block, used uintptr) bool {
 	c.live[b.index], c.live[n].index = c.live[n], b.index
 	c.live[n], c.live = nil, c.live[:n]
 
-	if !c.Watches() {
-		b.Poison(0, used)
+	if c.Watches() {
+		return true
 	}
+	b.Poison(0, used)
 	if b.pages != nil && !c.releasePages(b) {
 		return false
 	}
-	g := c.haunt(b)
-	if !c.Watches() {
-		recordReleased(goruntime.Object(b.Start), g.object)
+	g := ghostOf(b)
+	if b.pages != nil {
+		g.start, g.room = uintptr(unsafe.Pointer(&b.pages.Bytes[0])), uintptr(len(b.pages.Bytes))
 	}
+	c.recent.add(g)
+	recordReleased(goruntime.Object(b.Start), corpse{g, c.watch})
 	if b.pages != nil {
 		b.pages.Seal()
 	}
 	return true
 }
 
-// Abandon ends a cycle as Free does: the values stay as they are. Escapes still
-// lists them. A watcher does not report them, since Free is what a server calls
-// when it expects them to be kept.
-func (c *Checker) Abandon(untraced bool) {
-	switch {
-	case !c.Watches():
-		for _, b := range c.live {
-			if b.pages == nil || c.releasePages(b) {
-				c.haunt(b)
-			}
+// Abandon ends a cycle as Free does: the values stay as they are. A strict checker's
+// Escapes still lists them. A Watch does not, since Free is what a handler calls when
+// it means to keep them.
+func (c *Checker) Abandon() {
+	c.watch.Excuse()
+	for _, b := range c.live {
+		if !c.Watches() && (b.pages == nil || c.releasePages(b)) {
+			c.recent.add(ghostOf(b))
 		}
-	case untraced:
-		// After a Free, one value that is kept keeps all the others alive. They may
-		// point at values that were rewound, and those would be false alarms.
-		c.ghosts = nil
 	}
-	c.live = nil
+	c.abandoned = true
 	c.EndCycle()
+}
+
+// EndCycle follows a Reset.
+func (c *Checker) EndCycle() {
+	c.sites, c.live = nil, nil
+	if c.path != nil {
+		c.path.known, c.path.stacks = nil, nil
+	}
+	c.ghosts.take(&c.recent)
+	if c.report != nil {
+		ghosts := c.watch.Close("")
+		c.watch = new(Watch)
+		c.report(ghosts)
+	}
 }

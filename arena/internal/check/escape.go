@@ -10,91 +10,72 @@ import (
 
 // An Escape is arena.Escape, which has the documentation.
 type Escape struct {
-	Type  reflect.Type
-	Count int
-	Stack []runtime.Frame
+	Request string
+	Field   string
+	Type    reflect.Type
+	Count   int
+	Stack   []runtime.Frame
 }
 
-// A ghost watches a released block without keeping it alive.
+// A ghost follows a block without keeping it alive.
 type ghost struct {
-	object weak.Pointer[byte]
-	site   *site
-	cycle  uint64
+	object      weak.Pointer[byte]
+	site        *site
+	start, room uintptr
+	shared      bool // values from other sites may have joined the first
+}
+
+func ghostOf(b *Block) ghost {
+	return ghost{weak.Make((*byte)(b.Start)), b.site, uintptr(b.Start), b.Room, b.shared}
 }
 
 func (g ghost) gone() bool { return g.object.Value() == nil }
 
-func (c *Checker) haunt(b *Block) ghost {
-	g := ghost{weak.Make((*byte)(b.Start)), b.site, c.cycle}
-	c.addGhost(g)
-	return g
+func (g ghost) covers(address uintptr) bool { return address-g.start < g.room && !g.gone() }
+
+// Ghosts follow blocks that should soon be unreachable.
+type Ghosts struct {
+	list    []ghost
+	pruneAt int // the length of list at which to drop the dead
 }
 
-func (c *Checker) addGhost(g ghost) {
-	if len(c.ghosts) >= c.pruneAt {
-		c.ghosts = slices.DeleteFunc(c.ghosts, ghost.gone)
-		c.pruneAt = 2*len(c.ghosts) + 1024
+func (gs *Ghosts) add(g ghost) {
+	if len(gs.list) >= gs.pruneAt {
+		gs.prune()
+		gs.pruneAt = 2*len(gs.list) + 1024
 	}
-	c.ghosts = append(c.ghosts, g)
+	gs.list = append(gs.list, g)
 }
 
-// Adopt makes what a fork's checker has released c's own.
-func (c *Checker) Adopt(fork *Checker) {
-	for _, g := range fork.ghosts {
-		g.cycle = c.cycle
-		c.addGhost(g)
+// take moves the ghosts of from to gs.
+func (gs *Ghosts) take(from *Ghosts) {
+	for _, g := range from.list {
+		gs.add(g)
 	}
-	fork.ghosts, fork.sites = nil, nil
+	*from = Ghosts{}
 }
+
+func (gs *Ghosts) prune() { gs.list = slices.DeleteFunc(gs.list, ghost.gone) }
 
 // settleCycles is how many whole GC cycles a released value gets to die in. A
 // sync.Pool holds what it was given for two.
 const settleCycles = 3
 
-// Escapes runs the GC, and returns what was released and is still reachable.
-func (c *Checker) Escapes() []Escape {
-	for i := 0; i < settleCycles && len(c.ghosts) > 0; i++ {
+// Settle runs the GC until all the blocks are gone, or have had their chance.
+func (gs *Ghosts) Settle() {
+	for i := 0; i < settleCycles && len(gs.list) > 0; i++ {
 		runtime.GC()
-		c.ghosts = slices.DeleteFunc(c.ghosts, ghost.gone)
+		gs.prune()
 	}
-	return group(c.ghosts)
 }
 
-// group returns the ghosts that are still reachable, by site.
-func group(ghosts []ghost) []Escape {
-	var escapes []Escape
-	index := make(map[origin]int)
-	for _, g := range ghosts {
-		if g.gone() {
-			continue
-		}
-		i, ok := index[g.site.origin]
-		if !ok {
-			i = len(escapes)
-			index[g.site.origin] = i
-			escapes = append(escapes, Escape{Type: g.site.typ(), Stack: g.site.stack.Frames()})
-		}
-		escapes[i].Count++
-	}
-	slices.SortStableFunc(escapes, func(x, y Escape) int { return cmp.Compare(y.Count, x.Count) })
-	return escapes
-}
-
-// EndCycle follows a Reset. A watcher has its ghosts reported once the GC has had
-// its chance.
-func (c *Checker) EndCycle() {
-	c.sites, c.live = nil, nil
-	c.cycle++
-	if !c.Watches() || len(c.ghosts) == 0 {
+// AfterSettling calls f once the GC, at its own pace, has had that chance.
+func (gs *Ghosts) AfterSettling(f func()) {
+	if len(gs.list) == 0 {
+		f()
 		return
 	}
-	ghosts, report := c.ghosts, c.report
-	c.ghosts = nil
-	afterCycles(settleCycles+1, func() { // one may be under way
-		for _, e := range group(ghosts) {
-			report(e)
-		}
-	})
+	afterCycles(settleCycles+1, f) // one may be under way
 }
 
 // afterCycles calls f in a new goroutine once n GC cycles have ended. It counts
@@ -105,4 +86,67 @@ func afterCycles(n int, f func()) {
 		return
 	}
 	runtime.AddCleanup(new([minObject]byte), func(n int) { afterCycles(n, f) }, n-1)
+}
+
+// Escapes returns the blocks that are still reachable, the largest group first: a
+// decoder's by field, and others by site.
+//
+// A value that is intact keeps alive all that it reaches, so then only a decoder's
+// outermost fields are given. Poisoned values reach nothing.
+func (gs *Ghosts) Escapes(intact bool) []Escape {
+	gs.prune()
+	kept := make(map[*field]bool) // the fields that certainly have a reachable value
+	for _, g := range gs.list {
+		if g.site.field != nil && !g.shared {
+			kept[g.site.field] = true
+		}
+	}
+	type key struct {
+		field string
+		origin
+	}
+	var escapes []Escape
+	index := make(map[key]int)
+	for _, g := range gs.list {
+		k, f, typ := key{origin: g.site.origin}, g.site.field, g.site.typ()
+		if f != nil {
+			if intact && f.liesWithin(kept) || g.shared && len(kept) > 0 {
+				continue
+			}
+			k = key{f.name, origin{stack: *f.stack}}
+		}
+		i, ok := index[k]
+		if !ok {
+			i, index[k] = len(escapes), len(escapes)
+			escapes = append(escapes, g.site.escape())
+		}
+		// One field may have values of several types, as []*T does.
+		if e := &escapes[i]; typ == e.Type {
+			e.Count++
+		} else if holds(typ, e.Type) {
+			e.Type, e.Count = typ, 1
+		}
+	}
+	slices.SortStableFunc(escapes, func(x, y Escape) int { return cmp.Compare(y.Count, x.Count) })
+	return escapes
+}
+
+// holds reports whether outer is a list of inner, or of pointers to it.
+func holds(outer, inner reflect.Type) bool {
+	return outer.Kind() == reflect.Slice && (outer.Elem() == inner || outer.Elem() == reflect.PointerTo(inner))
+}
+
+// Adopt makes what a fork's checker has released c's own.
+func (c *Checker) Adopt(fork *Checker) {
+	c.ghosts.take(&fork.ghosts)
+	c.ghosts.take(&fork.recent)
+	fork.sites = nil
+}
+
+// Escapes runs the GC, and returns what a strict checker has released and is still
+// reachable.
+func (c *Checker) Escapes() []Escape {
+	all := Ghosts{list: slices.Concat(c.ghosts.list, c.recent.list)}
+	all.Settle()
+	return all.Escapes(c.abandoned)
 }

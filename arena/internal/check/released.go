@@ -5,7 +5,6 @@ import (
 	"maps"
 	"sync"
 	"unsafe"
-	"weak"
 
 	"github.com/quarry/quarry/arena/internal/guard"
 	"github.com/quarry/quarry/internal/goruntime"
@@ -18,18 +17,24 @@ var ErrReleased = errors.New("arena: use of a value after its arena's Reset, Rew
 // serves the whole process, since a Pool gives each request a new checked arena.
 var released struct {
 	sync.Mutex
-	objects map[uintptr]weak.Pointer[byte]
+	objects map[uintptr]corpse
 	pruneAt int // the size of objects at which to drop the dead
 }
 
-func recordReleased(address uintptr, object weak.Pointer[byte]) {
+// A corpse is a released block, with the Watch of its request if it had one.
+type corpse struct {
+	ghost
+	watch *Watch
+}
+
+func recordReleased(address uintptr, object corpse) {
 	released.Lock()
 	defer released.Unlock()
 	if released.objects == nil {
-		released.objects = make(map[uintptr]weak.Pointer[byte])
+		released.objects = make(map[uintptr]corpse)
 	}
 	if len(released.objects) >= released.pruneAt {
-		maps.DeleteFunc(released.objects, func(_ uintptr, w weak.Pointer[byte]) bool { return w.Value() == nil })
+		maps.DeleteFunc(released.objects, func(_ uintptr, c corpse) bool { return c.gone() })
 		released.objects = maps.Collect(maps.All(released.objects)) // a map never shrinks
 		released.pruneAt = 2*len(released.objects) + 1024
 	}
@@ -45,5 +50,20 @@ func Released(p unsafe.Pointer) bool {
 	released.Lock()
 	defer released.Unlock()
 	// A dead object's address may since have gone to another.
-	return released.objects[goruntime.Object(p)].Value() != nil
+	return !released.objects[goruntime.Object(p)].gone()
+}
+
+// Faulted reports whether a fault at an address came from released memory. If so it
+// says what lay there, unless the address was that of a poisoned pointer.
+func Faulted(address uintptr) (what Escape, ok bool) {
+	released.Lock()
+	defer released.Unlock()
+	for _, c := range released.objects {
+		if c.covers(address) {
+			what = c.site.escape()
+			what.Request, what.Count = c.watch.name(), 1
+			return what, true
+		}
+	}
+	return what, guard.InTrap(address)
 }

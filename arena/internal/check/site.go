@@ -33,7 +33,8 @@ func (f Form) For(elem *shape.Type, size uintptr) Form {
 type origin struct {
 	elem  *shape.Type
 	form  Form
-	stack callstack.Stack
+	field *field          // nil unless a decoder made it
+	stack callstack.Stack // zero if a decoder did, since the field has one
 }
 
 func (o *origin) typ() reflect.Type {
@@ -57,7 +58,10 @@ type site struct {
 const ownFrames = 8
 
 func (c *Checker) site(r Request) *site {
-	o := origin{r.Elem, r.Form, callstack.CaptureShort(ownFrames, c.depth(r))}
+	o := origin{elem: r.Elem, form: r.Form, field: c.path.current()}
+	if o.field == nil {
+		o.stack = callstack.CaptureShort(ownFrames, c.depth(r))
+	}
 	s := c.sites[o]
 	if s == nil {
 		if c.sites == nil {
@@ -81,3 +85,11 @@ func (c *Checker) depth(r Request) int {
 
 // Sites returns the number of stacks on record.
 func (c *Checker) Sites() int { return len(c.sites) }
+
+// escape returns a report of no values yet from s.
+func (s *site) escape() Escape {
+	if f := s.field; f != nil {
+		return Escape{Field: f.name, Type: s.typ(), Stack: f.stack.Frames()}
+	}
+	return Escape{Type: s.typ(), Stack: s.stack.Frames()}
+}

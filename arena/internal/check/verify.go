@@ -12,8 +12,8 @@ import (
 	"github.com/quarry/quarry/internal/shape"
 )
 
-// A field is a place where the values of one site hold a pointer.
-type field struct {
+// A hidden is a place where the values of one site hold a pointer.
+type hidden struct {
 	site *site
 	slot *shape.Slot
 }
@@ -24,8 +24,8 @@ type field struct {
 // is what Keep was given.
 func Verify(checkers []*Checker, holds func(object uintptr) bool, kept []any) error {
 	visible := newObjectSet(checkers, holds, kept)
-	var fields []field
-	counts := make(map[field]int)
+	var fields []hidden
+	counts := make(map[hidden]int)
 	for _, c := range checkers {
 		for _, b := range c.live {
 			elem := b.site.elem
@@ -35,7 +35,7 @@ func Verify(checkers []*Checker, holds func(object uintptr) bool, kept []any) er
 					if visible.has(*(*unsafe.Pointer)(unsafe.Add(b.Start, start+slots[i].Word))) {
 						continue
 					}
-					f := field{b.site, &slots[i]}
+					f := hidden{b.site, &slots[i]}
 					if counts[f]++; counts[f] == 1 {
 						fields = append(fields, f)
 					}
@@ -70,8 +70,8 @@ func newObjectSet(checkers []*Checker, holds func(uintptr) bool, kept []any) *ob
 	}
 	// An unchecked arena keeps the chunks that it rewound.
 	for _, c := range checkers {
-		for i := len(c.ghosts) - 1; i >= 0 && c.ghosts[i].cycle == c.cycle; i-- {
-			set.rewound[goruntime.Object(unsafe.Pointer(c.ghosts[i].object.Value()))] = true
+		for _, g := range c.recent.list {
+			set.rewound[goruntime.Object(unsafe.Pointer(g.object.Value()))] = true
 		}
 	}
 	return set
