@@ -32,8 +32,8 @@ type Escape struct {
 	// values that were made while some thousands of others were live.
 	Count int
 
-	// Stack is where they were allocated, innermost call first, from the first frame
-	// outside Quarry.
+	// Stack is where they were allocated, innermost call first, without Quarry's
+	// own frames.
 	Stack []runtime.Frame
 }
 

@@ -75,13 +75,14 @@ func TestAReportNamesTheRequestAndTheOutermostField(t *testing.T) {
 		handler func(*arena.Loan, *invoice) any
 		want    []string
 	}{
-		"nothing":  {func(*arena.Loan, *invoice) any { return nil }, nil},
-		"list":     {func(_ *arena.Loan, v *invoice) any { return v.lines }, []string{"invoice.lines: 1 value of type []*arena_test.line is"}},
-		"element":  {func(_ *arena.Loan, v *invoice) any { return v.lines[1] }, []string{"invoice.lines: 1 value of type arena_test.line is"}},
-		"inner":    {func(_ *arena.Loan, v *invoice) any { return v.lines[1].tags }, []string{"line.tags: 1 value of type []int is"}},
-		"whole":    {func(_ *arena.Loan, v *invoice) any { return v }, []string{"invoice.note: 1", "invoice.lines: 1"}},
-		"own":      {func(l *arena.Loan, _ *invoice) any { return arena.New[node](l.Arena().Fork()) }, []string{"a value: 1 value of type arena_test.node is"}},
-		"detached": {func(l *arena.Loan, v *invoice) any { return arena.Detach(l.Arena(), v) }, nil},
+		"nothing":    {func(*arena.Loan, *invoice) any { return nil }, nil},
+		"list":       {func(_ *arena.Loan, v *invoice) any { return v.lines }, []string{"invoice.lines: 1 value of type []*arena_test.line is"}},
+		"element":    {func(_ *arena.Loan, v *invoice) any { return v.lines[1] }, []string{"invoice.lines: 1 value of type arena_test.line is"}},
+		"inner":      {func(_ *arena.Loan, v *invoice) any { return v.lines[1].tags }, []string{"line.tags: 1 value of type []int is"}},
+		"whole":      {func(_ *arena.Loan, v *invoice) any { return v }, []string{"invoice.note: 1", "invoice.lines: 1"}},
+		"own":        {func(l *arena.Loan, _ *invoice) any { return arena.New[node](l.Arena().Fork()) }, []string{"a value: 1 value of type arena_test.node is"}},
+		"detached":   {func(l *arena.Loan, v *invoice) any { return arena.Detach(l.Arena(), v) }, nil},
+		"fanned out": {func(l *arena.Loan, _ *invoice) any { return elsewhere(l) }, nil},
 		"freed": {func(l *arena.Loan, v *invoice) any {
 			l.Arena().Free()
 			return []any{v, decodeInvoice(l.Arena())}

@@ -29,9 +29,9 @@ func CaptureShort(skip, depth int) Stack {
 	return s
 }
 
-// Frames returns the frames of s, innermost first, starting with the first
-// one outside this module's library code. A stack that has no such frame is
-// returned whole. The zero Stack has no frames.
+// Frames returns the frames of s, innermost first, less those of Quarry's own
+// library code. A stack that has no other frame is returned
+// whole. The zero Stack has no frames.
 func (s Stack) Frames() []runtime.Frame {
 	n := slices.Index(s[:], 0)
 	if n < 0 {
@@ -46,8 +46,10 @@ func (s Stack) Frames() []runtime.Frame {
 			frames = append(frames, f)
 		}
 	}
-	user := slices.IndexFunc(frames, func(f runtime.Frame) bool { return !inLibrary(f.File) })
-	return frames[max(user, 0):]
+	if user := slices.DeleteFunc(slices.Clone(frames), func(f runtime.Frame) bool { return inLibrary(f.File) }); len(user) > 0 {
+		return user
+	}
+	return frames
 }
 
 // Format prints frames as a panic does, indented by one tab: a function on

@@ -22,10 +22,11 @@ type Checker struct {
 	watch  *Watch        // nil in a strict checker that serves no request
 	report func(*Ghosts) // if set, each cycle has a Watch of its own, and ends with this
 
-	live      []*Block         // in no order
-	sites     map[origin]*site // of this cycle
-	path      *path            // nil until a decoder names a field
-	pageBytes int              // in page sets that are not yet released
+	live      []*Block           // in no order
+	sites     map[origin]*site   // of this cycle
+	path      *path              // nil until a decoder names a field
+	open      map[*site]*pageSet // the latest of each site; not in the site, which ghosts keep alive
+	pageBytes int                // in page sets that are not yet released
 
 	// What a strict checker has released in this cycle, and in earlier ones.
 	recent, ghosts Ghosts
@@ -193,7 +194,7 @@ func (c *Checker) Abandon() {
 
 // EndCycle follows a Reset.
 func (c *Checker) EndCycle() {
-	c.sites, c.live = nil, nil
+	c.sites, c.live, c.open = nil, nil, nil
 	if c.path != nil {
 		c.path.known, c.path.stacks = nil, nil
 	}

@@ -28,14 +28,17 @@ type pageSet struct {
 // takePages gives b its memory, and may add to its room.
 func (c *Checker) takePages(b *Block) {
 	b.Room = (b.Room + 7) &^ 7
-	set, want := b.site.open, int(b.Room)
+	set, want := c.open[b.site], int(b.Room)
 	sharing := set != nil && c.pageBytes > PageBudget
 	if !sharing || b.Room > uintptr(len(set.Bytes))-set.taken {
 		if sharing {
 			want = max(want, min(2*len(set.Bytes), max(maxPageSet, os.Getpagesize())))
 		}
 		set = &pageSet{Pages: guard.NewPages(want)}
-		b.site.open = set
+		if c.open == nil {
+			c.open = make(map[*site]*pageSet)
+		}
+		c.open[b.site] = set
 		if c.pageBytes += len(set.Bytes); c.pageBytes <= PageBudget {
 			b.Room = uintptr(len(set.Bytes))
 		}
@@ -51,6 +54,6 @@ func (c *Checker) releasePages(b *Block) bool {
 		return false
 	}
 	c.pageBytes -= len(b.pages.Bytes)
-	b.site.open = nil // the ghosts refer to the site, and must not keep pages alive
+	delete(c.open, b.site)
 	return true
 }

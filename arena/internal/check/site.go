@@ -48,10 +48,7 @@ func (o *origin) typ() reflect.Type {
 }
 
 // A site is the one record of an origin, which its blocks share.
-type site struct {
-	origin
-	open *pageSet // the latest, while it may take more values
-}
+type site struct{ origin }
 
 // ownFrames is how many frames of Quarry's lie above every allocation, from site
 // up to the first of the arena's slow path.
@@ -67,7 +64,7 @@ func (c *Checker) site(r Request) *site {
 		if c.sites == nil {
 			c.sites = make(map[origin]*site)
 		}
-		s = &site{origin: o}
+		s = &site{o}
 		c.sites[o] = s
 	}
 	return s
