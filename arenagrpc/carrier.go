@@ -12,6 +12,7 @@ import (
 
 	"github.com/quarry/quarry"
 	"github.com/quarry/quarry/arena"
+	"github.com/quarry/quarry/arena/decodekit"
 	"github.com/quarry/quarry/arenapb"
 )
 
@@ -52,7 +53,7 @@ func (v *view) decode(b []byte, o proto.UnmarshalOptions) error {
 	}
 	v.decoded = true
 	m, a := v.Interface(), v.loan.Arena()
-	err := arenapb.Options{Proto: o}.Unmarshal(a, b, m)
+	err := arenapb.Options{Proto: o, OnHeap: !v.selected && !decodekit.Tracks(a)}.Unmarshal(a, b, m)
 	if errors.Is(err, quarry.ErrLimit) {
 		// gRPC answers any error of a codec with Internal, and at once. So the
 		// codec succeeds, and the caller of receive gives the status.

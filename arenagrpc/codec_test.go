@@ -173,3 +173,12 @@ func TestUnknownContentSubtypeIsDecodedInTheArena(t *testing.T) {
 		return s.FullDuplexCall(ctx, unknown)
 	}, "a", tooLarge()), codes.ResourceExhausted)
 }
+
+// CI also runs this with the tag protoreflect, under which package proto ignores a
+// message's own methods.
+func TestDefaultsWorkWithOrWithoutProtoreflect(t *testing.T) {
+	s := wrap(t, &service{unary: echo, duplex: echoStream}, options(), arenagrpc.ServerOption())
+	s.wantEcho(t, "body")
+	s.wantEcho(t, "body", arenagrpc.CallOption(nil))
+	wantCode(t, s.converse(t, s.FullDuplexCall, "a", "b"), codes.OK)
+}

@@ -125,11 +125,7 @@ func spareMetadata(ctx context.Context, loan *arena.Loan) {
 // transport encodes those later, on a goroutine of its own, and keeps them in the
 // connection's compression table.
 func spare(loan *arena.Loan, all ...metadata.MD) {
-	one := func(s string) {
-		if s != "" {
-			loan.Spare(unsafe.Pointer(unsafe.StringData(s))) // the address is only compared
-		}
-	}
+	one := func(s string) { loan.Spare(unsafe.Pointer(unsafe.StringData(s))) } // the address is only compared
 	for _, md := range all {
 		for name, values := range md {
 			one(name)

@@ -91,7 +91,7 @@ func options() arenagrpc.Options {
 	return arenagrpc.Options{
 		Reuse:   all,
 		OnDone:  func(_ string, reused bool) { latestOutcome.Store(reused) },
-		Pool:    &arena.Pool{Options: arena.Options{Limit: limit}},
+		Pool:    &arena.Pool{Options: arena.Options{Limit: limit}, OnEscape: func(arena.Escape) {}}, // tests keep values on purpose
 		Streams: func(name string) bool { return name != pb.TestService_HalfDuplexCall_FullMethodName },
 	}
 }

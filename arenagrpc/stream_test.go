@@ -48,30 +48,28 @@ func (s *server) converse(t *testing.T, open opener, bodies ...string) error {
 	return nil
 }
 
-// echoAll echoes messages until the stream ends, and returns them.
-func echoAll(d duplex) (all []*message, err error) {
+// echoAll echoes messages until the stream ends, and passes each to keep.
+func echoAll(d duplex, keep func(*message)) error {
 	for {
 		m, err := d.Recv()
 		if errors.Is(err, io.EOF) {
-			return all, nil
+			return nil
 		} else if err != nil {
-			return all, err
+			return err
 		}
-		all = append(all, m)
+		keep(m)
 		if err := d.Send(&answer{Payload: m.Payload}); err != nil {
-			return all, err
+			return err
 		}
 	}
 }
 
-func echoStream(d duplex) error {
-	_, err := echoAll(d)
-	return err
-}
+func echoStream(d duplex) error { return echoAll(d, func(*message) {}) }
 
 func keepAll(kept chan<- []*message) func(duplex) error {
 	return func(d duplex) error {
-		all, err := echoAll(d)
+		var all []*message
+		err := echoAll(d, func(m *message) { all = append(all, m) })
 		kept <- all
 		return err
 	}

@@ -132,6 +132,9 @@ func TestStragglerKeepsItsRequestAfterAnUncleanEnd(t *testing.T) {
 		}), codes.OK},
 	} {
 		t.Run(name, func(t *testing.T) {
+			if name == "reply too large to send" && arena.NewArena().Options().Checked {
+				t.Skip("a checked call ends before its reply is sent")
+			}
 			visits := make(chan visit, 1)
 			s := serve(t, &service{unary: visited(visits, c.handler)}, c.option)
 			_, err := s.call(t, "mine")

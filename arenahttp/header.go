@@ -57,16 +57,12 @@ func (w *writer) spareHeader() {
 	for name, values := range w.Header() {
 		w.spare(name)
 		w.spare(values...)
-		if len(values) > 0 {
-			w.loan.Spare(unsafe.Pointer(&values[0]))
-		}
+		w.loan.Spare(unsafe.Pointer(unsafe.SliceData(values)))
 	}
 }
 
 func (w *writer) spare(strings ...string) {
 	for _, s := range strings {
-		if s != "" {
-			w.loan.Spare(unsafe.Pointer(unsafe.StringData(s)))
-		}
+		w.loan.Spare(unsafe.Pointer(unsafe.StringData(s)))
 	}
 }

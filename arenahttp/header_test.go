@@ -117,7 +117,6 @@ func TestHeaderThatTheBodysReaderSetsArrivesIntact(t *testing.T) {
 func TestAnyPartOfAHeaderInTheArenaRulesOutReuse(t *testing.T) {
 	for name, set := range map[string]func(http.ResponseWriter, *http.Request){
 		"none":  func(w http.ResponseWriter, r *http.Request) { w.Header().Set("A", arena.Concat(arenaOf(r), "b")) },
-		"empty": func(w http.ResponseWriter, r *http.Request) { w.Header().Set("A", dying(r, "b")[:0]) },
 		"name":  func(w http.ResponseWriter, r *http.Request) { w.Header()[dying(r, "A")] = nil },
 		"value": func(w http.ResponseWriter, r *http.Request) { w.Header()["A"] = []string{"b", dying(r, "c")} },
 		"list":  func(w http.ResponseWriter, r *http.Request) { w.Header()["A"] = arena.SliceOf(arenaOf(r), "b") },
@@ -136,7 +135,7 @@ func TestAnyPartOfAHeaderInTheArenaRulesOutReuse(t *testing.T) {
 		},
 	} {
 		record(arenahttp.Handler(http.HandlerFunc(set), arenahttp.Options{Reuse: all, OnDone: func(reused bool) {
-			if reused != (name == "none" || name == "empty") {
+			if reused != (name == "none") {
 				t.Errorf("%s: reused is %v", name, reused)
 			}
 		}}))

@@ -16,7 +16,10 @@ import (
 
 const limit = 64 << 10
 
-func limitedPool() *arena.Pool { return &arena.Pool{Options: arena.Options{Limit: limit}} }
+// limitedPool lets tests keep values on purpose, even under the tag quarrycheck.
+func limitedPool() *arena.Pool {
+	return &arena.Pool{Options: arena.Options{Limit: limit}, OnEscape: func(arena.Escape) {}}
+}
 
 func all(*http.Request) bool { return true }
 
