@@ -4,12 +4,12 @@ import (
 	"fmt"
 	"math"
 	"math/bits"
+	"unsafe"
 
 	"github.com/quarry/quarry/internal/goruntime"
 )
 
-// A request is an allocation that the fast path could not serve. The functions
-// that serve one return a cursor, in which the last size bytes are the result.
+// A request is an allocation that the fast path could not serve.
 type request struct {
 	elem        *goruntime.Type
 	form        form
@@ -39,23 +39,27 @@ const (
 func (r *request) room() uintptr { return r.size + r.reserve + max(r.align, 8) - 8 }
 
 // alloc serves r, or panics.
-func (a *Arena) alloc(r *request) *cursor {
+func (a *Arena) alloc(r *request) unsafe.Pointer {
 	defer a.enter().leave()
 	l := a.lanes.laneFor(r.elem, a.slowOnly)
 	// The fast path also misses when a type is not in its own slot of the table.
 	if r.size <= l.end-l.off && l.padding(r.align) == 0 {
 		l.off += r.size
-		return &l.cursor
+		return l.tail(r.size)
+	}
+	if l.base == nil && r.align <= 8 && a.startLane(l, r.size) {
+		return l.base
 	}
 	s, err := a.take(l, r)
 	if err != nil {
 		panic(err)
 	}
-	return s
+	return s.tail(r.size)
 }
 
 // take serves r from l: in place if it has credit and there is room, and else anew.
-// It changes nothing that a user can see if it fails.
+// The result is the last r.size bytes of the chunk that it returns. If it fails, it
+// changes nothing that a user can see.
 func (a *Arena) take(l *lane, r *request) (*cursor, *limitError) {
 	l.closeWindow(&a.account)
 	s, step := l.last(), r.size-r.credit // step is how far s moves on
@@ -126,8 +130,14 @@ func sizeOverflow(n int, size uintptr) string {
 	return fmt.Sprintf("arena: size overflows: %d elements of %d bytes", n, size)
 }
 
-func badSliceBounds(len, cap int) string {
+const badType = "arena: use of a Type that TypeOf did not return"
+
+func badSlice(t *goruntime.Type, len, cap int, f form) string {
 	switch {
+	case t == nil:
+		return badType
+	case f == byCount:
+		return fmt.Sprintf("arena: AllocType with negative count %d", cap)
 	case len < 0:
 		return fmt.Sprintf("arena: MakeSlice with negative len %d", len)
 	case cap < 0:

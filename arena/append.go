@@ -14,13 +14,9 @@ import (
 // capacity. It panics if len is negative or above cap, or if the size
 // overflows.
 func MakeSlice[T any](a *Arena, len, cap int) []T {
-	return *(*[]T)(unsafe.Pointer(&sliceHeader{inlineOuter(func() unsafe.Pointer {
-		t, size := goruntime.Pointee((*T)(nil)), unsafe.Sizeof(*(*T)(nil))
-		if a != nil && uint(len) <= uint(cap) && size != 0 && uintptr(cap-1) < maxSize/size {
-			return place(a, t, size, unsafe.Alignof(*(*T)(nil)), uintptr(cap), sliceData)
-		}
-		return placeOdd(a, t, len, cap)
-	}), len, cap}))
+	return *(*[]T)(unsafe.Pointer(&sliceHeader{
+		place(a, goruntime.Pointee((*T)(nil)), unsafe.Sizeof(*(*T)(nil)), unsafe.Alignof(*(*T)(nil)), len, cap, sliceData), len, cap,
+	}))
 }
 
 // A sliceHeader has the layout of every slice. MakeSlice and Append build their results
@@ -58,22 +54,22 @@ func SliceOf[T any](a *Arena, v ...T) []T {
 // on the heap at each call. Mark the function that returns the closure
 // //go:noinline, or use [Grow] and the builtin append.
 func Append[S ~[]E, E any](a *Arena, s S, v ...E) S {
-	return inline(func() S {
-		t, n := s, len(s)
-		if len(v) >= cap(t)-n {
-			p, c := grow(a, goruntime.Pointee((*E)(nil)), unsafe.Pointer(unsafe.SliceData(t)), n, cap(t), len(v))
-			t = *(*S)(unsafe.Pointer(&sliceHeader{p, n, c}))
+	inlineStep(func() {
+		n := len(s)
+		if len(v) >= cap(s)-n {
+			p, c := grow(a, goruntime.Pointee((*E)(nil)), unsafe.Pointer(unsafe.SliceData(s)), n, cap(s), len(v))
+			s = *(*S)(unsafe.Pointer(&sliceHeader{p, n, c}))
 		}
-		t = t[:n+len(v)]
+		s = s[:n+len(v)]
 		if len(v) == 1 { // known at most call sites, and saves a call of memmove
-			t[n] = v[0]
+			s[n] = v[0]
 		} else if uintptr(len(v))*unsafe.Sizeof(v[0]) <= bulk.Piece {
-			copy(t[n:], v)
+			copy(s[n:], v)
 		} else {
-			bulk.CopyValues(goruntime.Pointee((*E)(nil)), unsafe.Pointer(&t[n]), unsafe.Pointer(&v[0]), len(v))
+			bulk.CopyValues(goruntime.Pointee((*E)(nil)), unsafe.Pointer(&s[n]), unsafe.Pointer(&v[0]), len(v))
 		}
-		return t
 	})
+	return s
 }
 
 // AppendString is [Append] for the bytes of a string.
@@ -125,11 +121,11 @@ func tryGrow(a *Arena, t *goruntime.Type, p unsafe.Pointer, len, cap, n int, g g
 		cap = int(heapGrowth(t, g.cap, r.size, g.ahead) / t.Size)
 		q = t.New(cap)
 	default:
-		s, err := a.extend(&g, &r)
-		if s == nil {
+		var err *limitError
+		if q, err = a.extend(&g, &r); q == nil {
 			return p, cap, err
 		}
-		q, cap = s.tail(r.size), int(r.size/t.Size)
+		cap = int(r.size / t.Size)
 	}
 	if q != p && len > 0 {
 		bulk.CopyValues(t, q, p, len)

@@ -33,6 +33,7 @@ type Arena struct {
 	lending
 	isFork   bool
 	keptSelf bool // the root keeps the Arena itself alive, until Reset
+	onHeap   bool // heapChunk has made a chunk, so that is where they all come from
 	slowOnly bool // no call may take a fast path
 
 	checking

@@ -30,7 +30,7 @@ func goCommand(t *testing.T, env []string, args ...string) string {
 func TestFastPathInlines(t *testing.T) {
 	out := goCommand(t, nil, "build", "-gcflags=-S", "-o", filepath.Join(t.TempDir(), "inline"), "./testdata/inline")
 	call := regexp.MustCompile(`\tCALL\t(.*)`)
-	allowed := regexp.MustCompile(`arena\.(placeSlow|placeOdd|allocOdd|grow)\(|^runtime\.(newobject|mallocgc|morestack|panic)`)
+	allowed := regexp.MustCompile(`arena\.(placeSlow|grow)\(|^runtime\.(newobject|mallocgc|morestack|panic|gopanic)`)
 	for _, name := range []string{"newInt", "newNode", "newFrom", "makeInts", "makeNodes", "appendInt", "allocType"} {
 		body := regexp.MustCompile(`(?m)^main\.` + name + ` STEXT.*\n(\t.*\n)+`).FindString(out)
 		calls := call.FindAllStringSubmatch(body, -1)

@@ -17,8 +17,11 @@ const (
 	midChunk = 64 << 10
 	maxChunk = 1 << 20
 
-	// maxExpected is the largest chunk that is taken because earlier uses needed it.
-	maxExpected = midChunk
+	// A lane that has been freed takes what it expects to need, in chunks that grow
+	// from firstExpected to maxExpected. Taking all at once would make a small use pay
+	// for earlier large ones, and leave the GC no allocations at which to pace its marking.
+	firstExpected = 8<<10 - 8 // with the runtime's header, it fills a page
+	maxExpected   = 256 << 10
 
 	// maxShared is the largest value that starts a shared chunk.
 	maxShared = 16 << 10
@@ -40,12 +43,14 @@ func (a *Arena) heapChunk(l *lane, r *request) (piece, bool) {
 		from = format.Fit(want)
 		class = format.Fit(l.outgrow(want, a.pin(), a.opts.Limit))
 	} else {
-		want := l.sharedSize(a.lanes.count)
-		from = max(least, chunk.ClassOf(want))
-		if l.expected != 0 && l.base == nil {
-			class = max(from, format.Fit(want))
-		} else if class = from; room > want/16 { // fit a whole number of such values, or the end would be wasted
-			class = max(from, format.Fit(max(want-want/16+room-1, room)/room*room))
+		if l.base == nil {
+			from = max(least, l.firstClass(format, a.lanes.count))
+		} else {
+			from = max(least, l.nextClass(format))
+		}
+		// Fit a whole number of such values, or the end would be wasted.
+		if class = from; room > from.Size()/16 && l.expected == 0 {
+			class = max(from, format.Fit((from.Size()*15/16+room-1)/room*room))
 		}
 	}
 	for {
@@ -66,9 +71,30 @@ func (a *Arena) heapChunk(l *lane, r *request) (piece, bool) {
 	if a.opts.Untraced {
 		a.indexedRoot()
 	}
-	s.cursor = newCursor(format, class, l.typ, a.root)
+	s.start(format, class, l.typ, a.root)
+	a.onHeap = true
 	a.root.add(&s.cursor, true)
 	return s, true
+}
+
+// startLane gives l, which has no chunk, its first, and takes size bytes of that. It
+// does what take would do, in the simplest case only, and reports whether it could. An
+// arena that is freed after each use does little else for most of its types.
+func (a *Arena) startLane(l *lane, size uintptr) bool {
+	if !a.onHeap || a.opts.Untraced || l.hasSpares() || !a.account.Fits(int64(size)) {
+		return false
+	}
+	format := l.format(false)
+	class := l.firstClass(format, a.lanes.count)
+	if size > min(format.Room(class), maxShared) || !a.account.Hold(int64(class.Size()), a.bound(0)) {
+		return false
+	}
+	l.start(format, class, l.typ, nil)
+	a.root.add(&l.cursor, true)
+	l.off = size
+	a.account.Use(int64(size))
+	l.openWindow(&a.account)
+	return true
 }
 
 func (l *lane) format(untraced bool) chunk.Format {
@@ -81,25 +107,31 @@ func (l *lane) format(untraced bool) chunk.Format {
 	return chunk.Unscanned
 }
 
-// sharedSize returns the size for l's next shared chunk, in an arena of so many types.
-func (l *lane) sharedSize(types int32) uintptr {
-	want := uintptr(2 * minChunk)
+// firstClass returns the class for l's first chunk, in an arena of so many types.
+func (l *lane) firstClass(format chunk.Format, types int32) chunk.Class {
 	switch {
-	case l.base != nil:
-		if l.history != nil {
-			if want += l.history.added; want > midChunk {
-				want = min(max(l.history.added/16, midChunk), maxChunk)
-			}
-		}
-		return max(1<<(bits.Len(uint(want))-1), uintptr(min(max(int64(l.expected)-l.used(), 0), maxExpected)))
 	case l.expected != 0:
-		return min(uintptr(l.expected), maxExpected)
+		return format.Fit(min(uintptr(l.expected), firstExpected))
 	case l.typ == nil:
-		return minChunk
-	case types > mainTypes && l.typ.Size < want/fewValues:
-		return fewValues * l.typ.Size
+		return chunk.ClassOf(minChunk)
+	case types > mainTypes && l.typ.Size < 2*minChunk/fewValues:
+		return chunk.ClassOf(fewValues * l.typ.Size)
 	}
-	return want
+	return chunk.ClassOf(2 * minChunk)
+}
+
+// nextClass returns the class for a later shared chunk.
+func (l *lane) nextClass(format chunk.Format) chunk.Class {
+	if lack := int64(l.expected) - l.used(); lack > 0 {
+		return format.Fit(uintptr(min(lack, max(l.used(), minChunk), maxExpected)))
+	}
+	want := uintptr(2 * minChunk)
+	if l.history != nil {
+		if want += l.history.added; want > midChunk {
+			want = min(max(l.history.added/16, midChunk), maxChunk)
+		}
+	}
+	return chunk.ClassOf(1 << (bits.Len(uint(want)) - 1))
 }
 
 // soloSize returns the room that a new solo for r should have.
@@ -127,7 +159,7 @@ func withinLimit(size, least uintptr, limit int64) uintptr {
 // behind a chunk that cannot be dropped.
 func (l *lane) outgrow(size uintptr, p pin, limit int64) uintptr {
 	if l.history != nil && p.on {
-		for _, list := range slices.Backward(l.history.spares) {
+		for _, list := range slices.Backward(l.history.spares.byClass) {
 			if n := len(list) - 1; n >= 0 && p.holds(&list[n]) {
 				return withinLimit(list[n].room+min(list[n].room, maxSize-list[n].room), size, limit)
 			}
@@ -136,32 +168,35 @@ func (l *lane) outgrow(size uintptr, p pin, limit int64) uintptr {
 	return size
 }
 
-// spares are a lane's empty chunks, by class, each with the most recently used last.
-type spares [][]cursor
+// spares are a lane's empty chunks.
+type spares struct {
+	byClass [][]cursor // each with the most recently used last; nil if there are none
+	cold    bool       // the rewind that is under way clears more than the CPU's caches hold
+}
 
 // put zeroes s, and keeps it.
 func (all *spares) put(s *cursor, epoch uint64) {
-	s.truncate(0)
+	s.clear(0, all.cold)
 	s.lastUsed = uint32(epoch)
-	if lack := int(s.class) + 1 - len(*all); lack > 0 {
-		*all = append(*all, make(spares, lack)...)
+	if lack := int(s.class) + 1 - len(all.byClass); lack > 0 {
+		all.byClass = append(all.byClass, make([][]cursor, lack)...)
 	}
-	(*all)[s.class] = append((*all)[s.class], *s)
+	all.byClass[s.class] = append(all.byClass[s.class], *s)
 }
 
 // take sets *s to a spare of at least the class from, and reports whether it found
 // one. The spare has at most twice that size, or twice maxShared, so that small requests
 // do not keep a huge chunk in use. But a pinned one is worth using at any size.
-func (all spares) take(s *cursor, from chunk.Class, p pin) bool {
-	most := max(from.Size(), maxShared)
-	for c := from; int(c) < len(all); c++ {
-		near := c.Size()/2 <= most
-		if n := len(all[c]) - 1; n >= 0 && (near || p.holds(&all[c][n])) {
-			*s, all[c][n], all[c] = all[c][n], cursor{}, all[c][:n]
-			return true
+func (all *spares) take(s *cursor, from chunk.Class, p pin) bool {
+	for c := from; int(c) < len(all.byClass); c++ {
+		list := &all.byClass[c]
+		n := len(*list) - 1
+		if n < 0 {
+			continue
 		}
-		if !near && !p.on {
-			break
+		if c.Size()/2 <= max(from.Size(), maxShared) || p.holds(&(*list)[n]) {
+			*s, (*list)[n].base, *list = (*list)[n], nil, (*list)[:n]
+			return true
 		}
 	}
 	return false
@@ -189,7 +224,7 @@ func (tab *table) eachChunk(f func(cursor)) {
 			for _, s := range h.stack.items {
 				f(s.cursor)
 			}
-			for _, list := range h.spares {
+			for _, list := range h.spares.byClass {
 				for _, s := range list {
 					f(s)
 				}

@@ -21,20 +21,20 @@ type cursor struct {
 	scanned  bool // the GC scans it, as a []T
 }
 
-// newCursor takes a zeroed chunk from the heap. Format Scanned needs the type of the
-// values, and Anchor the root.
-func newCursor(format chunk.Format, class chunk.Class, t *goruntime.Type, r *root) cursor {
-	s := cursor{room: format.Room(class), class: class}
+// start makes s a zeroed chunk from the heap. Format Scanned needs the type of the
+// values, and Anchor the root. It fills s in place: copying a struct that was just
+// written would stall until the chunk's zeroes have been stored.
+func (s *cursor) start(format chunk.Format, class chunk.Class, t *goruntime.Type, r *root) {
+	s.room, s.class, s.scanned = format.Room(class), class, format == chunk.Scanned
 	switch format {
 	case chunk.Unscanned:
 		s.base = unsafe.Pointer(&make([]byte, s.room)[0])
 	case chunk.Scanned:
 		n := s.room / t.Size
-		s.base, s.room, s.scanned = t.New(int(n)), n*t.Size, true
+		s.base, s.room = t.New(int(n)), n*t.Size
 	case chunk.Anchor:
 		s.base = chunk.Anchored(class, r)
 	}
-	return s
 }
 
 // tail returns the last size bytes in use. size is not 0, so the pointer is never
@@ -54,18 +54,21 @@ func (s *cursor) endsWith(address, size uintptr) bool {
 // that keeps it alive.
 func (s *cursor) object() (uintptr, *byte) { return goruntime.Object(s.base), (*byte)(s.base) }
 
-// truncate zeroes s from off on. Scanned memory is cleared as pointers, or the GC
-// would lose what it pointed at; the rest as bytes, or the write barrier would
-// follow whatever old bytes look like a pointer.
-func (s *cursor) truncate(off uintptr) {
-	if off == s.off {
-		return
-	}
-	p, size := unsafe.Add(s.base, off), s.off-off
-	if s.scanned {
-		bulk.ClearScanned(p, size)
-	} else {
-		bulk.Clear(unsafe.Slice((*byte)(p), size))
+// truncate zeroes s from off on.
+func (s *cursor) truncate(off uintptr) { s.clear(off, false) }
+
+// clear is truncate, past the CPU's caches if cold. Scanned memory is cleared as
+// pointers, or the GC would lose what it pointed at; the rest as bytes, or the write
+// barrier would follow whatever old bytes look like a pointer.
+func (s *cursor) clear(off uintptr, cold bool) {
+	switch size := s.off - off; {
+	case size == 0:
+	case s.scanned:
+		bulk.ClearScanned(s.tail(size), size)
+	case cold:
+		bulk.ClearCold(unsafe.Slice((*byte)(s.tail(size)), size))
+	default:
+		bulk.Clear(unsafe.Slice((*byte)(s.tail(size)), size))
 	}
 	s.off = off
 }

@@ -1,6 +1,7 @@
 package arena
 
 import (
+	"math/bits"
 	"unsafe"
 
 	"github.com/quarry/quarry/arena/internal/chunk"
@@ -11,43 +12,46 @@ import (
 // alignment, which are constants, and its descriptor. All else is compiled once,
 // and not again for each type of each program.
 
-// inline calls f. It exists to get a body of any useful size inlined.
+// inlineOuter calls f. It exists to get a body of any useful size inlined.
 //
 // The compiler inlines a function that costs at most 80, and a call alone
 // costs 57. But a call through a parameter costs 17, and a closure that is
-// called once may cost 800. So a function that only passes a closure to inline
-// is inlined, and then so is the closure. TestFastPathInlines guards this.
-func inline[T any](f func() T) T { return f() }
-
-// inlineOuter and inlineInner are inline for the two levels of an allocation. The
-// compiler would take a nested use of one function for recursion, and stop.
+// called once may cost 800. So a function that only passes a closure to
+// inlineOuter is inlined, and then so is the closure. TestFastPathInlines guards this.
 func inlineOuter(f func() unsafe.Pointer) unsafe.Pointer { return f() }
+
+// inlineInner and inlineStep do the same. The compiler would take a nested use of one
+// function for recursion, and would compile a generic one again for each type.
 func inlineInner(f func() unsafe.Pointer) unsafe.Pointer { return f() }
+func inlineStep(f func())                                { f() }
 
 const (
 	is32Bit = unsafe.Sizeof(uintptr(0)) == 4
 
 	maxSize = chunk.MaxSize
 
+	// maxFactor bounds a size and a count on the fast path, so that their product cannot overflow.
+	maxFactor = 1 << (bits.UintSize/2 - 1)
+
 	slotSize  = uint32(unsafe.Sizeof(slot{}))
 	hashRange = 1 << 24 // the fast path cuts a hash to this, so that hash*slotSize fits in an instruction
 )
 
-// place returns n consecutive zero values of type t, which has the given size and
-// alignment. a is not nil, and the values take between 1 and maxSize bytes.
+// place returns room for a slice of zero values of type t, which has the given size
+// and alignment. It panics if the bounds are bad.
 //
-// This is the fast path. Inlined with a known type, only one of its two halves
-// remains. It stores one integer, so it has no write barrier, and it forms the
+// This is the fast path. Inlined with a known type and count, only a few of its
+// tests remain. It stores one integer, so it has no write barrier, and it forms the
 // pointer only once the values are known to fit, so never one past a chunk.
 // It has no helpers, since each inlined call leaves a no-op behind.
-func place(a *Arena, t *goruntime.Type, size, align, n uintptr, f form) unsafe.Pointer {
+func place(a *Arena, t *goruntime.Type, size, align uintptr, len, cap int, f form) unsafe.Pointer {
 	return inlineInner(func() unsafe.Pointer {
-		total, align := n*size, align
-		if is32Bit && align == 4 && size >= 8 {
-			align = 8 // see alignOf
-		}
-		if t.PtrBytes == 0 {
-			l := &a.lanes.raw
+		if a == nil || uint(len) > uint(cap) || uintptr(cap-1) >= maxFactor || size-1 >= maxFactor {
+		} else if total := uintptr(cap) * size; t.PtrBytes == 0 {
+			l, align := &a.lanes.raw, align
+			if is32Bit && align == 4 && size >= 8 {
+				align = 8 // see alignOf
+			}
 			// The CPU cannot start on an allocation until it has the offset that the last
 			// one stored. Aligning the end, not the start, shortens that chain by one
 			// instruction, and is the same where the size is a multiple of align.
@@ -64,7 +68,7 @@ func place(a *Arena, t *goruntime.Type, size, align, n uintptr, f form) unsafe.P
 			if s := (*slot)(unsafe.Add(unsafe.Pointer(first), a.lanes.byteMask&uintptr(t.Hash%hashRange*slotSize))); s.typ == t {
 				l := s.lane
 				start := l.off
-				if is32Bit && start&(align-1) != 0 {
+				if is32Bit && size >= 8 && start&7 != 0 {
 					start += size
 				}
 				if start+total <= l.end {
@@ -73,31 +77,22 @@ func place(a *Arena, t *goruntime.Type, size, align, n uintptr, f form) unsafe.P
 				}
 			}
 		}
-		return placeSlow(a, t, n, f)
+		return placeSlow(a, t, len, cap, f)
 	})
 }
 
 // placeSlow is kept out of line, so that each call site stays small.
 //
 //go:noinline
-func placeSlow(a *Arena, t *goruntime.Type, n uintptr, f form) unsafe.Pointer {
-	r := request{elem: t, form: f, size: n * t.Size, align: alignOf(t)}
-	return a.alloc(&r).tail(r.size)
-}
-
-// placeOdd returns the memory of a slice that the fast path is not for: one with
-// bad bounds, one that takes no memory, or one of a nil arena.
-//
-//go:noinline
-func placeOdd(a *Arena, t *goruntime.Type, len, cap int) unsafe.Pointer {
-	if len < 0 || len > cap {
-		panic(badSliceBounds(len, cap))
+func placeSlow(a *Arena, t *goruntime.Type, len, cap int, f form) unsafe.Pointer {
+	if len < 0 || len > cap || t == nil {
+		panic(badSlice(t, len, cap, f))
 	}
-	size := byteSize(t, cap)
-	if a != nil && size > 0 {
-		return placeSlow(a, t, uintptr(cap), sliceData)
+	r := request{elem: t, form: f, size: byteSize(t, cap), align: alignOf(t)}
+	if a != nil && r.size != 0 {
+		return a.alloc(&r)
 	}
-	checkSize(size)
+	checkSize(r.size)
 	return t.New(cap)
 }
 

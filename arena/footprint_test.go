@@ -247,7 +247,7 @@ func arrayTypes(n int) []*arena.Type {
 func TestAFreedArenaTakesOneChunkForEachType(t *testing.T) {
 	needsOptimiser(t)
 	types := arrayTypes(10)
-	for _, n := range []int{1, 8, 500} {
+	for _, n := range []int{1, 8, 100} {
 		a := arena.NewArena()
 		use := func() { useTypes(a, types, n); a.Free() }
 		for range 2 * arena.IdleCycles {

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/quarry/quarry/arena/internal/account"
+	"github.com/quarry/quarry/internal/bulk"
 	"github.com/quarry/quarry/internal/goruntime"
 )
 
@@ -57,6 +58,8 @@ func (l *lane) ensureHistory() *history {
 	}
 	return l.history
 }
+
+func (l *lane) hasSpares() bool { return l.history != nil && l.history.spares.byClass != nil }
 
 // topSolo returns the top of l's stack if that is a solo, and otherwise nil.
 func (l *lane) topSolo() *piece {
@@ -147,7 +150,7 @@ func (l *lane) learn(epoch uint64) {
 		n := uint32(min(need, math.MaxInt32))
 		l.lastNeed, l.expected, l.lastUsed = n, min(n, l.lastNeed), uint32(epoch)
 	}
-	l.end, l.cursor = 0, cursor{lastUsed: l.lastUsed}
+	l.base, l.off, l.end, l.room = nil, 0, 0, 0
 }
 
 // A position is a point in a lane's history that it can be rewound to.
@@ -182,6 +185,7 @@ func (l *lane) marked() position {
 // window, and the account to the caller.
 func (a *Arena) rewind(l *lane, p position) {
 	if h := l.history; h != nil {
+		h.spares.cold = l.used()-p.used() >= bulk.ColdSize
 		for i := len(h.stack.items) - 1; i >= p.depth; i-- {
 			s := &h.stack.items[i]
 			if !s.solo {

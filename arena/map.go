@@ -52,22 +52,20 @@ func NewMap[K comparable, V any](a *Arena) *Map[K, V] {
 // find returns key's entry and its place in the index, or nil and the empty
 // place where it belongs. It is inlined, since a lookup is little else.
 func (m *Map[K, V]) find(key K, hash uint32) (e *entry[K, V], at uint32) {
-	e = inline(func() *entry[K, V] {
+	inlineStep(func() {
 		index := m.index
 		if len(index) == 0 {
-			return nil
+			return
 		}
 		mask := uint32(len(index) - 1)
 		for at = hash & mask; index[at] != 0; at = (at + 1) & mask {
-			if n := index[at] ^ hash&^mask; n <= mask {
-				if e := &m.entries[n-1]; e.key == key {
-					return e
-				}
+			if n := index[at] ^ hash&^mask; n <= mask && m.entries[n-1].key == key {
+				e = &m.entries[n-1]
+				return
 			}
 		}
-		return nil
 	})
-	return
+	return e, at
 }
 
 // Get returns the value of key, and whether it is present.

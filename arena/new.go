@@ -14,10 +14,10 @@ import (
 // the caller, and takes a few instructions.
 func New[T any](a *Arena) *T {
 	return (*T)(inlineOuter(func() unsafe.Pointer {
-		if a == nil || unsafe.Sizeof(*(*T)(nil)) == 0 {
-			return unsafe.Pointer(new(T))
+		if t := goruntime.Pointee((*T)(nil)); a != nil && unsafe.Sizeof(*(*T)(nil)) != 0 {
+			return place(a, t, unsafe.Sizeof(*(*T)(nil)), unsafe.Alignof(*(*T)(nil)), 1, 1, oneValue)
 		}
-		return place(a, goruntime.Pointee((*T)(nil)), unsafe.Sizeof(*(*T)(nil)), unsafe.Alignof(*(*T)(nil)), 1, oneValue)
+		return unsafe.Pointer(new(T))
 	}))
 }
 

@@ -6,6 +6,7 @@ import (
 	"unsafe"
 
 	"github.com/quarry/quarry/arena"
+	"github.com/quarry/quarry/internal/bulk"
 	"github.com/quarry/quarry/internal/dev/preempt"
 )
 
@@ -20,6 +21,7 @@ func TestLongClearsAndCopiesLetOthersRun(t *testing.T) {
 	}{
 		"Reset":           {"clearPiece", func() { arena.MakeSlice[byte](a, size, size) }},
 		"Reset, scanned":  {"ClearScanned", func() { arena.MakeSlice[*int](a, count, count) }},
+		"Reset, huge":     {"clearColdPiece", func() { arena.MakeSlice[byte](a, 0, bulk.ColdSize) }},
 		"Append":          {"copyPiece", func() { arena.Append(a, bytes[:0:0], bytes...) }},
 		"Append, scanned": {"CopyValues", func() { arena.Append(a, pointers, nil) }},
 		"SliceOf":         {"CopyValues", func() { arena.SliceOf(a, pointers...) }},

@@ -34,7 +34,7 @@ func (a *Arena) Alloc(size, align uintptr) unsafe.Pointer {
 		return unsafe.Add(l.base, start)
 	}
 	r := rawRequest(size, align)
-	return a.alloc(&r).tail(size)
+	return a.alloc(&r)
 }
 
 // Realloc resizes the oldSize pointer-free bytes at p, which may come from
@@ -60,7 +60,7 @@ func (a *Arena) Realloc(p unsafe.Pointer, oldSize, newSize, align uintptr) unsaf
 		return p
 	case aligned && a != nil:
 		r := rawRequest(newSize, align)
-		q = a.realloc(uintptr(p), oldSize, &r).tail(newSize)
+		q = a.realloc(uintptr(p), oldSize, &r)
 	default:
 		q = a.Alloc(newSize, align)
 	}

@@ -1,6 +1,8 @@
 package arena
 
 import (
+	"unsafe"
+
 	"github.com/quarry/quarry/arena/internal/chunk"
 	"github.com/quarry/quarry/internal/goruntime"
 )
@@ -39,7 +41,7 @@ type growth struct {
 // extend grows a slice to at least r.size, and sets r.size to the size that it chose.
 // If the slice has that size already, it grows only within its reserve, and extend
 // returns nil if it cannot.
-func (a *Arena) extend(g *growth, r *request) (*cursor, *limitError) {
+func (a *Arena) extend(g *growth, r *request) (unsafe.Pointer, *limitError) {
 	defer a.enter().leave()
 	l, elem := a.lanes.laneFor(r.elem, a.slowOnly), r.elem.Size
 	last := l.last().endsWith(g.address, g.cap)
@@ -72,14 +74,17 @@ func (a *Arena) extend(g *growth, r *request) (*cursor, *limitError) {
 	for r.size = a.affordable(r, want); ; r.size = least {
 		r.reserve = max(top, r.size) - r.size
 		s, err := a.take(l, r)
-		if err == nil && top != 0 {
-			a.growing = growing{uintptr(s.base) + s.off, r.reserve}
-		}
-		if err == nil || r.size == least && r.reserve == 0 {
-			return s, err
-		}
-		if r.size == least { // too much is held; the first try may have lost its room to a fork
+		switch {
+		case err == nil:
+			if top != 0 {
+				a.growing = growing{uintptr(s.base) + s.off, r.reserve}
+			}
+			return s.tail(r.size), nil
+		case r.size > least: // a fork took the room, or too much is held
+		case r.reserve > 0:
 			top = 0
+		default:
+			return nil, err
 		}
 	}
 }
@@ -96,7 +101,7 @@ func (a *Arena) affordable(r *request, want uintptr) uintptr {
 }
 
 // realloc grows a value of old bytes to r.size, or panics.
-func (a *Arena) realloc(address, old uintptr, r *request) *cursor {
+func (a *Arena) realloc(address, old uintptr, r *request) unsafe.Pointer {
 	defer a.enter().leave()
 	l := a.lanes.laneFor(r.elem, a.slowOnly)
 	if l.last().endsWith(address, old) {
@@ -106,7 +111,7 @@ func (a *Arena) realloc(address, old uintptr, r *request) *cursor {
 	if err != nil {
 		panic(err)
 	}
-	return s
+	return s.tail(r.size)
 }
 
 // shrink cuts values of type t from old bytes to size. It gives the rest back if

@@ -7,7 +7,6 @@ import (
 	"github.com/quarry/quarry/arena/internal/stable"
 	"github.com/quarry/quarry/internal/bulk"
 	"github.com/quarry/quarry/internal/goruntime"
-	"github.com/quarry/quarry/internal/shape"
 )
 
 // NewString returns a copy of s in a. The string dies with the arena: after a
@@ -17,22 +16,12 @@ func NewString[S ~string | ~[]byte](a *Arena, s S) string {
 	if len(s) == 0 {
 		return ""
 	}
-	if a == nil || len(s) > bulk.Piece {
-		return newLongString(a, view(s))
-	}
-	b := unsafe.Slice((*byte)(place(a, goruntime.Pointee((*byte)(nil)), 1, 1, uintptr(len(s)), stringData)), len(s))
-	copy(b, s)
-	return view(b)
-}
-
-func newLongString(a *Arena, s string) string {
-	var b []byte
-	if a == nil {
-		b = make([]byte, len(s))
+	b := unsafe.Slice((*byte)(place(a, goruntime.Pointee((*byte)(nil)), 1, 1, len(s), len(s), stringData)), len(s))
+	if len(s) <= bulk.Piece {
+		copy(b, s)
 	} else {
-		b = unsafe.Slice((*byte)(placeSlow(a, shape.Of[byte](), uintptr(len(s)), stringData)), len(s))
+		bulk.CopyString(b, view(s))
 	}
-	bulk.CopyString(b, s)
 	return view(b)
 }
 

@@ -72,18 +72,18 @@ func (a *Arena) dropChunk(s *cursor, keep int64, minAge uint32) bool {
 // recently used, until f refuses one. It forgets those that f accepts.
 func (all *spares) drop(f func(*cursor) bool) {
 	left := 0
-	for class, list := range slices.Backward(*all) {
+	for class, list := range slices.Backward(all.byClass) {
 		n := 0
 		for n < len(list) && f(&list[n]) {
 			n++
 		}
 		if n > 0 {
-			(*all)[class] = append([]cursor(nil), list[n:]...)
+			all.byClass[class] = append([]cursor(nil), list[n:]...)
 		}
 		left += len(list) - n
 	}
 	if left == 0 {
-		*all = nil
+		all.byClass = nil
 	}
 }
 
@@ -91,7 +91,7 @@ func (all *spares) drop(f func(*cursor) bool) {
 // minAge epochs ago. The arena is empty.
 func (tab *table) dropEmpty(epoch uint64, minAge uint32) {
 	empty := func(l *lane) bool {
-		return l.base == nil && (l.history == nil || l.history.spares == nil) && uint32(epoch)-l.lastUsed >= minAge
+		return l.base == nil && !l.hasSpares() && uint32(epoch)-l.lastUsed >= minAge
 	}
 	before := tab.count
 	for l := &tab.raw; l != nil; l = l.next {

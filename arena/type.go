@@ -15,7 +15,6 @@ import (
 type Type struct {
 	elem        *goruntime.Type
 	size, align uintptr
-	maxCount    uintptr // the most values that the fast path takes; 0 if they have no size
 }
 
 var types shape.Cache[Type]
@@ -27,11 +26,7 @@ func TypeOf(t reflect.Type) *Type { return typeOf("TypeOf", t) }
 func typeOf(caller string, t reflect.Type) *Type {
 	checkType(caller, t)
 	return types.Get(shape.From(t), func(t reflect.Type) Type {
-		typ := Type{elem: shape.From(t), size: t.Size(), align: uintptr(t.Align())}
-		if typ.size != 0 {
-			typ.maxCount = maxSize / typ.size
-		}
-		return typ
+		return Type{shape.From(t), t.Size(), uintptr(t.Align())}
 	})
 }
 
@@ -42,14 +37,6 @@ func checkType(caller string, t reflect.Type) {
 	if !goruntime.HasDescriptor(t) {
 		panic(fmt.Sprintf("arena: %s of a %T, which is not one of package reflect's types", caller, t))
 	}
-}
-
-// descriptor returns t.elem, or panics if there is none.
-func (t *Type) descriptor() *goruntime.Type {
-	if t == nil || t.elem == nil {
-		panic("arena: use of a Type that TypeOf did not return")
-	}
-	return t.elem
 }
 
 // NewValue returns a pointer to a new zero value of type t in a, as
@@ -78,7 +65,7 @@ func MakeSliceValue(a *Arena, t reflect.Type, len, cap int) reflect.Value {
 		}
 		a.mustAdmit(int64(byteSize(elem, cap)) + int64(unsafe.Sizeof(header{})) + int64(padding))
 	}
-	p := placeOdd(a, elem, len, cap)
+	p := placeSlow(a, elem, len, cap, sliceData)
 	return reflect.ValueOf(shape.From(t).Box(unsafe.Pointer(NewFrom(a, header{p, len, cap}))))
 }
 
@@ -87,19 +74,11 @@ func MakeSliceValue(a *Arena, t reflect.Type, len, cap int) reflect.Value {
 // AllocType panics if n is negative or the size overflows.
 func (a *Arena) AllocType(t *Type, n int) unsafe.Pointer {
 	return inlineOuter(func() unsafe.Pointer {
-		if a != nil && t != nil && uintptr(n-1) < t.maxCount {
-			return place(a, t.elem, t.size, t.align, uintptr(n), byCount)
+		if t == nil {
+			panic(badType)
 		}
-		return allocOdd(a, t, n)
+		return place(a, t.elem, t.size, t.align, n, n, byCount)
 	})
-}
-
-//go:noinline
-func allocOdd(a *Arena, t *Type, n int) unsafe.Pointer {
-	if n < 0 {
-		panic(fmt.Sprintf("arena: AllocType with negative count %d", n))
-	}
-	return placeOdd(a, t.descriptor(), n, n)
 }
 
 // ReallocType resizes the oldN values of type t at p, which may come from
@@ -114,8 +93,9 @@ func allocOdd(a *Arena, t *Type, n int) unsafe.Pointer {
 // ReallocType panics as [Arena.AllocType] does. In a checked arena it also panics,
 // with an error, if p points at values that a checked arena has released.
 func (a *Arena) ReallocType(t *Type, p unsafe.Pointer, oldN, newN int) unsafe.Pointer {
-	elem := t.descriptor()
 	switch {
+	case t == nil || t.elem == nil:
+		panic(badType)
 	case oldN < 0 || newN < 0:
 		panic(fmt.Sprintf("arena: ReallocType with negative count %d", min(oldN, newN)))
 	case p == nil && oldN != 0:
@@ -124,6 +104,7 @@ func (a *Arena) ReallocType(t *Type, p unsafe.Pointer, oldN, newN int) unsafe.Po
 		return a.AllocType(t, newN)
 	}
 	a.observeUse(p)
+	elem := t.elem
 	old, size := byteSize(elem, oldN), byteSize(elem, newN)
 	var q unsafe.Pointer
 	switch {
@@ -133,7 +114,7 @@ func (a *Arena) ReallocType(t *Type, p unsafe.Pointer, oldN, newN int) unsafe.Po
 	case a == nil:
 		q = a.AllocType(t, newN)
 	default:
-		q = a.realloc(uintptr(p), old, &request{elem: elem, form: sliceData, size: size, align: alignOf(elem)}).tail(size)
+		q = a.realloc(uintptr(p), old, &request{elem: elem, form: sliceData, size: size, align: alignOf(elem)})
 	}
 	if q != p {
 		bulk.CopyValues(elem, q, p, oldN)

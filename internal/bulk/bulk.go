@@ -6,7 +6,11 @@
 // in pieces, and can be preempted between them.
 package bulk
 
-import "unsafe"
+import (
+	"unsafe"
+
+	"github.com/quarry/quarry/internal/goruntime"
+)
 
 // Piece is the most that is done without a chance of preemption. The runtime
 // clears its own large objects in pieces of the same size.
@@ -19,6 +23,24 @@ func Clear(b []byte) {
 	} else {
 		clear(b)
 	}
+}
+
+// ColdSize is the total from which memory is best cleared by [ClearCold]. So much
+// would not stay in the CPU's caches anyway.
+const ColdSize = 32 << 20
+
+// ClearCold is [Clear] for a part of at least ColdSize bytes that are cleared together.
+// It does not read them into the caches first, which is two or three times as fast.
+func ClearCold(b []byte) {
+	const line = 64
+	head := min(int(-address(b)%line), len(b))
+	clear(b[:head])
+	for b = b[head:]; len(b) >= line; {
+		n := min(len(b), Piece) / line
+		clearColdPiece(unsafe.Slice((*[line]byte)(unsafe.Pointer(&b[0])), n)) // the same bytes
+		b = b[n*line:]
+	}
+	clear(b)
 }
 
 // Copy is copy(dst, src). The two may overlap.
@@ -62,11 +84,14 @@ func copyLong(dst, src []byte) int {
 
 func address(b []byte) uintptr { return uintptr(unsafe.Pointer(unsafe.SliceData(b))) }
 
-// clearPiece and copyPiece must be real calls, because the stack check on entry
+// These must be real calls, because the stack check on entry
 // to a function is where a goroutine notices that it has been asked to stop.
 
 //go:noinline
 func clearPiece(b []byte) { clear(b) }
+
+//go:noinline
+func clearColdPiece(lines [][64]byte) { goruntime.ClearUncached(lines) }
 
 //go:noinline
 func copyPiece(dst, src []byte) { copy(dst, src) }

@@ -36,3 +36,16 @@ func TestLongOperationsCanBePreempted(t *testing.T) {
 	preempt.Check(t, "bulk.clearPiece", func() { Clear(dst) })
 	preempt.Check(t, "bulk.copyPiece", func() { Copy(dst, src) })
 }
+
+func TestClearColdClearsExactlyItsBytes(t *testing.T) {
+	for _, n := range []int{0, 1, 63, 64, 65, 200, Piece + 130} {
+		for start := 1; start <= 65; start += 4 {
+			b := bytes.Repeat([]byte{1}, start+n+70)
+			want := bytes.Clone(b)
+			clear(want[start : start+n])
+			if ClearCold(b[start : start+n]); !bytes.Equal(b, want) {
+				t.Fatalf("wrong for %d bytes from %d", n, start)
+			}
+		}
+	}
+}

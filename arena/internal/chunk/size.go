@@ -5,7 +5,6 @@ package chunk
 import (
 	"math"
 	"math/bits"
-	"slices"
 )
 
 const (
@@ -25,12 +24,25 @@ const (
 	maxSmall    = 32 << 10
 )
 
-// smallSizes is a subset of the runtime's size classes.
+// smallSizes are the runtime's size classes, but for 8 and 24.
 var smallSizes = [...]uintptr{
-	16, 32, 48, 64, 80, 96, 112, 128, 144, 160, 176, 192, 208, 224, 240, 256,
-	320, 384, 448, 512, 768, 1024, 1536, 2048, 3072, 4096, 6144, 8192, 10240, 12288, 14336,
-	16384, 18432, 20480, 21760, 24576, 27264, 28672, maxSmall,
+	16, 32, 48, 64, 80, 96, 112, 128, 144, 160, 176, 192, 208, 224, 240, 256, 288, 320, 352, 384, 416, 448, 480, 512,
+	576, 640, 704, 768, 896, 1024, 1152, 1280, 1408, 1536, 1792, 2048, 2304, 2688, 3072, 3200, 3456, 4096,
+	4864, 5376, 6144, 6528, 6784, 6912, 8192, 9472, 9728, 10240, 10880, 12288, 13568, 14336, 16384,
+	18432, 19072, 20480, 21760, 24576, 27264, 28672, maxSmall,
 }
+
+// smallClasses has the Class of each size up to maxSmall, in steps of 16 bytes.
+var smallClasses = func() (classes [maxSmall/16 + 1]uint8) {
+	c := uint8(0)
+	for i := range classes {
+		if uintptr(i)*16 > smallSizes[c] {
+			c++
+		}
+		classes[i] = c
+	}
+	return classes
+}()
 
 // A Class is a chunk size. Larger classes are larger sizes, and there are only
 // some hundreds, which matters because [Anchored] needs a type for each.
@@ -41,15 +53,8 @@ const classes = len(smallSizes) + 32<<stepBits
 
 // ClassOf returns the smallest class of at least size bytes.
 func ClassOf(size uintptr) Class {
-	if size <= 256 {
-		return Class((max(size, 1) - 1) / 16)
-	}
-	if size <= 512 {
-		return Class(16 + (size-257)/64)
-	}
 	if size <= maxSmall {
-		i, _ := slices.BinarySearch(smallSizes[:], size)
-		return Class(i)
+		return Class(smallClasses[(size+15)/16])
 	}
 	// Count pages as a float counts: the top bits, and how far they are shifted.
 	pages := (size - 1) / pageSize
@@ -90,9 +95,11 @@ func (f Format) Room(c Class) uintptr {
 
 // Fit returns the smallest class with room for size bytes of values.
 func (f Format) Fit(size uintptr) Class {
-	c := ClassOf(size)
-	if f.Room(c) < size {
-		c++
+	if f == Anchor {
+		size += anchorSize
 	}
-	return c
+	if f != Unscanned && size > minHeadered && size <= maxSmall-header {
+		size += header
+	}
+	return ClassOf(size)
 }
