@@ -5,6 +5,7 @@
 //
 //	arenajson              in a reused arena; Reset is timed
 //	arenajson-strings      the same with ArenaStrings
+//	arenajson-freed        in one arena that is freed after each document
 //	arenajson-nil          with a nil arena, which shows the decoder without the arena
 //	encoding-json          of the release of Go that builds the benchmark
 //	encoding-json-gogc400  the same with GOGC=400

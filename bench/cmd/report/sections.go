@@ -14,10 +14,22 @@ const (
 var sections = []section{{
 	name: "decode", title: "JSON into Go values",
 	text: `Public documents into structs and into ´any´, and generated request bodies and API types. *-strings* has ´ArenaStrings´,
-and *-nil* has no arena. *sonic* is in its std-compatible mode. CPU time includes the GC's and ´Reset´.`,
+*-freed* calls ´Free´ in place of ´Reset´, and *-nil* has no arena. *sonic* is in its std-compatible mode. CPU time includes the GC's and ´Reset´.`,
 	runs: []run{{"jsondecode", "DecodeStruct,DecodeAny,DecodeRequest/case=*/impl=*,encoding-json@older", "80ms", 5}},
 	ours: "arenajson", rivals: "encoding-json,encoding-json-gogc400,goccy,sonic", units: "cpu-ns/op", means: true,
-	ratios: "goccy or sonic ÷ arenajson,encoding-json ÷ arenajson-strings,goccy or sonic ÷ arenajson-strings",
+	ratios: "goccy or sonic ÷ arenajson,encoding-json ÷ arenajson-strings,goccy or sonic ÷ arenajson-strings,arenajson-nil ÷ arenajson-freed",
+}, {
+	name: "api", title: "JSON into large API types",
+	text: `go-github's events from sample webhook payloads, Kubernetes' own test Pod, and generated lists of ten pods. Times and
+quantities have their own ´UnmarshalJSON´.`,
+	runs: []run{{"jsonapi", "DecodeAPI/case=*/impl=arenajson,arenajson-nil,encoding-json,goccy,sonic", "100ms", 5}},
+	ours: "arenajson", rivals: "encoding-json,goccy,sonic", units: "cpu-ns/op", means: true,
+	ratios: "encoding-json ÷ arenajson-nil",
+}, {
+	name: "keys", title: "JSON keys that cannot be guessed",
+	text: `A struct of 300 fields, with its keys in random order, or with keys that are unknown and not ASCII.`,
+	runs: []run{{"jsondecode", "DecodeKeys/case=*/impl=arenajson,encoding-json", "40ms", 5}},
+	ours: "arenajson", rivals: "encoding-json", units: "cpu-ns/op",
 }, {
 	name: "stream", title: "JSON streams",
 	text: `1 MiB of JSON lines through each package's ´Decoder´, with a ´Reset´ after each line; *account* has lines of about 900 bytes.

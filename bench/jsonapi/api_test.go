@@ -1,9 +1,10 @@
-package jsondecode
+package jsonapi
 
 import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -11,6 +12,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	_ "github.com/go-playground/webhooks/v6/github" // keeps the module, whose sample payloads are read, in go.mod
 	"github.com/google/go-github/v93/github"
@@ -19,15 +21,27 @@ import (
 	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/quarry/quarry/bench/jsondecode"
 )
 
 // BenchmarkDecodeAPI decodes into the types of go-github and of Kubernetes, which
 // are wide, and have parts with their own UnmarshalJSON. The github cases are
 // the sample payloads of go-playground/webhooks. The case k8s-fixture is the Pod
 // with every field set that k8s.io/api tests with, and k8s-pods is a generated list
-// of ten ordinary pods. All are compact, as on the wire. See the package comment
+// of ten ordinary pods. All are compact, as on the wire. See package jsondecode
 // for impl and the metrics.
-func BenchmarkDecodeAPI(b *testing.B) { run(b, apis()) }
+func BenchmarkDecodeAPI(b *testing.B) {
+	for _, w := range apis() {
+		jsondecode.Run(b, w.name, w.typ, w.load)
+	}
+}
+
+type workload struct {
+	name string
+	typ  reflect.Type
+	load func(testing.TB) [][]byte
+}
 
 func apis() []workload {
 	const webhooks = "github.com/go-playground/webhooks/v6"
@@ -36,12 +50,7 @@ func apis() []workload {
 		moduleFile[github.PushEvent]("github-push", webhooks, "testdata/github/push.json"),
 		moduleFile[github.IssueCommentEvent]("github-comment", webhooks, "testdata/github/issue-comment.json"),
 		moduleFile[core.Pod]("k8s-fixture", "k8s.io/api", "testdata/HEAD/core.v1.Pod.json"),
-		generated("k8s-pods", func(s source) (list core.PodList) {
-			for range 10 {
-				list.Items = append(list.Items, s.pod())
-			}
-			return list
-		}),
+		{"k8s-pods", reflect.TypeFor[core.PodList](), podLists},
 	}
 }
 
@@ -65,13 +74,39 @@ func moduleFile[T any](name, module, path string) workload {
 	}}
 }
 
+// podLists returns many different documents, so that the processor cannot learn the branches of one.
+func podLists(tb testing.TB) (docs [][]byte) {
+	s := source{rand.New(rand.NewPCG(1, 2))}
+	for range 16 {
+		var list core.PodList
+		for range 10 {
+			list.Items = append(list.Items, s.pod())
+		}
+		doc, err := json.Marshal(list)
+		if err != nil {
+			tb.Fatal(err)
+		}
+		docs = append(docs, doc)
+	}
+	return docs
+}
+
+// A source makes up pods.
+type source struct{ *rand.Rand }
+
+var services = strings.Fields("api billing catalog checkout gateway mailer scheduler search")
+
+func (s source) word() string { return services[s.IntN(len(services))] }
+
+func (s source) id() string { return fmt.Sprintf("%016x%016x", s.Uint64(), s.Uint64()) }
+
 // pod returns a running pod of a deployment.
 func (s source) pod() core.Pod {
-	app, started := s.words(1)[0], meta.NewTime(s.time())
+	app, started := s.word(), meta.NewTime(time.Unix(1.7e9+s.Int64N(1e8), 0))
 	pod := core.Pod{
 		ObjectMeta: meta.ObjectMeta{
-			Name: app + "-" + s.id()[:15], GenerateName: app + "-", Namespace: s.text(1), UID: types.UID(s.id()),
-			ResourceVersion: fmt.Sprint(s.Uint32()), CreationTimestamp: started, Annotations: s.labels(),
+			Name: app + "-" + s.id()[:15], GenerateName: app + "-", Namespace: s.word(), UID: types.UID(s.id()),
+			ResourceVersion: fmt.Sprint(s.Uint32()), CreationTimestamp: started, Annotations: map[string]string{"prometheus.io/scrape": "true"},
 			Labels: map[string]string{"app.kubernetes.io/name": app, "pod-template-hash": s.id()[:10]},
 			OwnerReferences: []meta.OwnerReference{
 				{APIVersion: "apps/v1", Kind: "ReplicaSet", Name: app, UID: types.UID(s.id()), Controller: new(true), BlockOwnerDeletion: new(true)},
@@ -104,38 +139,32 @@ func (s source) pod() core.Pod {
 
 func (s source) container() core.Container {
 	c := core.Container{
-		Name: s.text(1), Image: "registry.example/" + s.text(1) + ":1.4.2", Args: s.words(s.IntN(5)), ImagePullPolicy: core.PullIfNotPresent,
+		Name: s.word(), Image: "registry.example/" + s.word() + ":1.4.2", Args: services[:s.IntN(5)], ImagePullPolicy: core.PullIfNotPresent,
 		Ports: []core.ContainerPort{{Name: "http", ContainerPort: 8080, Protocol: core.ProtocolTCP}},
 		Resources: core.ResourceRequirements{
 			Requests: core.ResourceList{core.ResourceCPU: resource.MustParse("250m"), core.ResourceMemory: resource.MustParse("128Mi")},
 		},
-		VolumeMounts: []core.VolumeMount{{Name: "config", ReadOnly: true, MountPath: "/etc/" + s.text(1)}},
-		ReadinessProbe: maybe(s, core.Probe{
+		VolumeMounts: []core.VolumeMount{{Name: "config", ReadOnly: true, MountPath: "/etc/" + s.word()}},
+		ReadinessProbe: &core.Probe{
 			ProbeHandler:   core.ProbeHandler{HTTPGet: &core.HTTPGetAction{Path: "/healthz", Port: intstr.FromInt32(8080), Scheme: core.URISchemeHTTP}},
 			TimeoutSeconds: 1, PeriodSeconds: 10, SuccessThreshold: 1, FailureThreshold: 3,
-		}),
+		},
 		TerminationMessagePath: core.TerminationMessagePathDefault, TerminationMessagePolicy: core.TerminationMessageReadFile,
 	}
-	for _, name := range s.words(s.IntN(8)) {
-		c.Env = append(c.Env, core.EnvVar{Name: strings.ToUpper(name), Value: s.text(2)})
+	for _, name := range services[s.IntN(8):] {
+		c.Env = append(c.Env, core.EnvVar{Name: strings.ToUpper(name), Value: s.word() + ".svc.cluster.local"})
 	}
 	return c
 }
 
-// Real payloads have a few keys that go-github lacks, so unknown keys are allowed here.
-func TestRivalsDecodeTheSameAPIValues(t *testing.T) {
+func TestRivalsDecodeTheSameValues(t *testing.T) {
 	for _, w := range apis() {
 		for _, input := range w.load(t) {
 			want := reflect.New(w.typ).Interface()
 			if err := json.Unmarshal(input, want); err != nil {
 				t.Fatal(err)
 			}
-			for _, im := range impls() {
-				got := reflect.New(w.typ).Interface()
-				if err := im.unmarshal(im.newArena(), input, got); err != nil || !reflect.DeepEqual(got, want) {
-					t.Fatalf("%s decodes another %s; error %v", im.name, w.name, err)
-				}
-			}
+			jsondecode.Compare(t, input, want)
 		}
 	}
 }
