@@ -3,7 +3,6 @@ package grpcbench
 import (
 	"encoding/json"
 	"os"
-	"os/exec"
 	"path"
 	"path/filepath"
 	"strconv"
@@ -23,25 +22,18 @@ import (
 	"google.golang.org/protobuf/reflect/protodesc"
 	"google.golang.org/protobuf/types/pluginpb"
 
+	"github.com/quarry/quarry/bench/internal/loadtest"
 	"github.com/quarry/quarry/internal/dev/data"
 )
 
 const receiverPath = "github.com/quarry/quarry/bench/grpc/receiver"
 
-func must(tb testing.TB, err error) {
-	tb.Helper()
-	if err != nil {
-		tb.Fatal(err)
-	}
-}
+var must = loadtest.Must
 
 // build compiles the receiver, with the generated code laid over the checkout,
 // and returns its path.
 func build(tb testing.TB) string {
 	tb.Helper()
-	if _, err := exec.LookPath("go"); err != nil {
-		tb.Skipf("needs the go command: %v", err)
-	}
 	repo, err := data.Repository()
 	must(tb, err)
 	dir, tmp := filepath.Join(repo, "bench", "grpc", "receiver"), tb.TempDir()
@@ -59,12 +51,9 @@ func build(tb testing.TB) string {
 	}
 	text, err := json.Marshal(map[string]map[string]string{"Replace": replace})
 	must(tb, err)
-	overlay, binary := filepath.Join(tmp, "overlay.json"), filepath.Join(tmp, "receiver.exe")
+	overlay := filepath.Join(tmp, "overlay.json")
 	must(tb, os.WriteFile(overlay, text, 0o600))
-	if output, err := exec.Command("go", "-C", dir, "build", "-overlay", overlay, "-o", binary).CombinedOutput(); err != nil {
-		tb.Fatalf("%v\n%s", err, output)
-	}
-	return binary
+	return loadtest.Build(tb, dir, "-overlay", overlay)
 }
 
 // generate runs protoc-gen-go and vtprotobuf on OTLP's schemas for traces. It

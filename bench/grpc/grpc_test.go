@@ -1,67 +1,70 @@
 package grpcbench
 
-import "testing"
+import (
+	"strings"
+	"testing"
 
-// An impl is a way to run the receiver.
-type impl struct {
-	name, arg string
-	gogc      int
+	"github.com/quarry/quarry/bench/internal/loadtest"
+)
+
+const (
+	steps  = "stock default limit selected"
+	rivals = " stock-gogc400 vtprotobuf"
+)
+
+func newCase(name string, wire []byte, by method, perTurn int, impls string) loadtest.Case {
+	return loadtest.Case{Name: name, PerTurn: perTurn, Impls: strings.Fields(impls), Connect: func(tb testing.TB, addr string) loadtest.Client {
+		return newLoad(tb, addr, wire, by).send
+	}}
 }
 
-var impls = []impl{
-	{"arenagrpc", "arenagrpc", 100},
-	{"stock", "stock", 100},
-	{"stock-gogc400", "stock", 400},
-	{"vtprotobuf", "vtprotobuf", 100},
-}
-
-// BenchmarkGRPCUnary sends each message in a call of its own.
-func BenchmarkGRPCUnary(b *testing.B) { benchmark(b, (*load).unary) }
-
-// BenchmarkGRPCStream sends the messages on client streams.
-func BenchmarkGRPCStream(b *testing.B) { benchmark(b, (*load).stream) }
-
-func benchmark(b *testing.B, by method) {
-	binary := build(b)
-	for _, name := range []string{"otlp-traces-small", "otlp-traces-large"} {
-		for _, im := range impls {
-			b.Run("case="+name+"/impl="+im.name, func(b *testing.B) {
-				wire := read(b, name)
-				r := start(b, binary, im)
-				l := newLoad(b, r.addr, wire)
-				l.send(b, by, max(senders, b.N/5)) // warm up
-
-				before := r.usage(b)
-				b.ResetTimer()
-				l.send(b, by, b.N)
-				b.StopTimer()
-				after := r.usage(b)
-
-				n := float64(b.N)
-				b.ReportMetric((after.allocs-before.allocs)/n, "allocs/req")
-				b.ReportMetric((after.gcCycles-before.gcCycles)/n*1000, "GCs/kreq")
-				if cpu := after.cpuNanos - before.cpuNanos; cpu > 0 {
-					b.ReportMetric(cpu/n, "cpu-ns/op")
-				}
-			})
-		}
+func unaryCases(tb testing.TB) []loadtest.Case {
+	small, large := read(tb, "otlp-traces-small"), read(tb, "otlp-traces-large")
+	return []loadtest.Case{
+		newCase("empty", nil, (*load).unary, 600, steps),
+		newCase("100B", cut(tb, large, 100), (*load).unary, 400, steps),
+		newCase("1KB", cut(tb, large, 1000), (*load).unary, 320, steps),
+		newCase("4KB", small, (*load).unary, 200, steps+" watched selected-watched"+rivals),
+		newCase("25KB", cut(tb, large, 25_000), (*load).unary, 64, steps+rivals),
+		newCase("290KB", large, (*load).unary, 8, steps+rivals),
 	}
 }
 
-// The load checks each answer, also of the calls that reuse memory.
+func streamCases(tb testing.TB) []loadtest.Case {
+	return []loadtest.Case{
+		newCase("4KB", read(tb, "otlp-traces-small"), (*load).stream, 400, "stock default selected"+rivals),
+		newCase("290KB", read(tb, "otlp-traces-large"), (*load).stream, 8, "stock default selected"+rivals),
+	}
+}
+
+// BenchmarkGRPCUnary sends each message in a call of its own.
+func BenchmarkGRPCUnary(b *testing.B) { benchmark(b, unaryCases(b)) }
+
+// BenchmarkGRPCStream sends the messages on client streams.
+func BenchmarkGRPCStream(b *testing.B) { benchmark(b, streamCases(b)) }
+
+func benchmark(b *testing.B, cases []loadtest.Case) {
+	binary := build(b)
+	for _, c := range cases {
+		c.Benchmark(b, binary)
+	}
+}
+
 func TestEveryImplAnswersTheLoad(t *testing.T) {
 	if testing.Short() {
 		t.Skip("builds the receiver")
 	}
-	wire, binary := read(t, "otlp-traces-small"), build(t)
-	for _, im := range impls {
-		t.Run(im.name, func(t *testing.T) {
-			l := newLoad(t, start(t, binary, im).addr, wire)
-			if l.checksum == 0 {
-				t.Fatal("the input has no spans")
-			}
-			l.send(t, (*load).unary, 100)
-			l.send(t, (*load).stream, 100)
-		})
+	cases, binary := append(unaryCases(t), streamCases(t)...), build(t)
+	for _, c := range cases {
+		c.Test(t, binary)
+	}
+}
+
+func TestCutsAreNearTheirSizesAndHaveSpans(t *testing.T) {
+	for _, size := range []int{100, 1000, 25_000} {
+		wire := cut(t, read(t, "otlp-traces-large"), size)
+		if len(wire) < size*85/100 || len(wire) > size*115/100 || checksum(t, wire) == 0 {
+			t.Errorf("the cut of %d bytes has %d, and the checksum %d", size, len(wire), checksum(t, wire))
+		}
 	}
 }

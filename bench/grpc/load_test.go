@@ -4,58 +4,34 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"sync"
 	"testing"
+	"time"
 
-	tracepb "go.opentelemetry.io/proto/otlp/trace/v1"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/mem"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/wrapperspb"
 
-	"github.com/quarry/quarry/internal/dev/data"
+	"github.com/quarry/quarry/bench/internal/loadtest"
 )
-
-// senders bounds the load: each has one call or stream in flight at most.
-const senders = 8
 
 // A load repeats one message on one connection.
 type load struct {
 	conn     *grpc.ClientConn
 	wire     []byte
+	by       method
 	checksum uint64 // what the receiver must make of each message
 }
 
-func newLoad(tb testing.TB, addr string, wire []byte) *load {
+func newLoad(tb testing.TB, addr string, wire []byte, by method) *load {
 	tb.Helper()
 	conn, err := grpc.NewClient("passthrough:///"+addr, grpc.WithTransportCredentials(insecure.NewCredentials()),
 		grpc.WithNoProxy(), grpc.WithDefaultCallOptions(grpc.ForceCodecV2(wireCodec{})))
 	must(tb, err)
 	tb.Cleanup(func() { _ = conn.Close() })
-
-	var m tracepb.TracesData
-	must(tb, proto.Unmarshal(wire, &m))
-	l := &load{conn: conn, wire: wire}
-	for _, resource := range m.ResourceSpans {
-		for _, scope := range resource.ScopeSpans {
-			for _, span := range scope.Spans {
-				l.checksum += uint64(len(span.Name))
-				for _, a := range span.Attributes {
-					l.checksum += uint64(len(a.Key) + len(a.Value.GetStringValue()))
-				}
-			}
-		}
-	}
-	return l
-}
-
-func read(tb testing.TB, name string) []byte {
-	tb.Helper()
-	wire, err := os.ReadFile(data.Path(tb, "protobuf", name+".binpb"))
-	must(tb, err)
-	return wire
+	return &load{conn, wire, by, checksum(tb, wire)}
 }
 
 // A wireCodec sends bytes as they are.
@@ -100,15 +76,14 @@ func (l *load) stream(ctx context.Context, n int) (uint64, error) {
 	return answer.Value, err
 }
 
-// send shares n messages among the senders, and checks the answers.
-func (l *load) send(tb testing.TB, by method, n int) {
-	tb.Helper()
+// send shares n messages among some goroutines, and checks the answers.
+func (l *load) send(n int) ([]time.Duration, error) {
 	var running sync.WaitGroup
-	errs := make([]error, senders)
-	for i := range senders {
+	errs := make([]error, loadtest.InFlight)
+	for i := range errs {
 		running.Go(func() {
-			share := (n + i) / senders
-			got, err := by(l, tb.Context(), share)
+			share := (n + i) / len(errs)
+			got, err := l.by(l, context.Background(), share)
 			if want := uint64(share) * l.checksum; err == nil && got != want {
 				err = fmt.Errorf("got the checksum %d, want %d", got, want)
 			}
@@ -116,5 +91,5 @@ func (l *load) send(tb testing.TB, by method, n int) {
 		})
 	}
 	running.Wait()
-	must(tb, errors.Join(errs...))
+	return nil, errors.Join(errs...)
 }

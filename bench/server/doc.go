@@ -1,16 +1,21 @@
-// Package serverbench runs examples/server in a process of its own, under a
-// closed loop of requests on a few loopback connections.
+// Package serverbench loads the HTTP server in ./service, by the method of package
+// loadtest. Benchmarks are named BenchmarkHTTP/case=.../impl=.... The cases are:
 //
-// Benchmarks are named BenchmarkThing/case=.../impl=.... For the route /group,
-// impl is heap, arena, or sampled: arenas of which one in 1,000 is watched for
-// escapes. For /quote it is one of:
+//	10KB    an order of that size is decoded, and answered with its price
+//	empty   a GET with an empty answer
+//	gin     gin binds and validates the same order, and sends it back
 //
-//	arenajson     under arenahttp, with stable strings
-//	nil-arena     arenajson on the heap
-//	std           encoding/json, reading the body into a pooled buffer
-//	std-gogc400   the same with GOGC=400
+// The impls are:
 //
-// CPU time, GC cycles and resident memory are the server's own, from its /stats.
-// Throughput and latency are the client's view. The client shares the machine,
-// so it does little: it sends fixed bytes and compares the answer.
+//	std                json.NewDecoder, or gin's own binding
+//	std-tuned          json.Unmarshal from a pooled buffer
+//	one-line           arenajson.NewDecoder with a nil arena, and no middleware
+//	default            the same under arenahttp.Handler, with no options
+//	limit              the pool has a Limit
+//	watched            the pool watches one request in 1,000
+//	selected           every request is selected for reuse
+//	selected-watched   both
+//
+// The suffix -gogc400 sets GOGC. The client has cores of its own, and does little:
+// it sends fixed bytes and compares the answer.
 package serverbench

@@ -8,13 +8,19 @@ func jobs(short bool) []job {
 	}
 	return []job{{
 		"Serving JSON",
-		`A route that decodes 10 KB into structs and answers, with ´arenahttp´ and ´arenajson´. *std* is the same code on
-´encoding/json´. The client has cores of its own.`,
-		"std,std-gogc400",
+		`The server's CPU time for a request of 10 KB. *One line* is ´arenajson.NewDecoder(nil, …)´, which promises nothing. *Reuse*
+selects the route in ´arenahttp´. *std* is ´json.NewDecoder´, and *std-tuned* is ´json.Unmarshal´ from a pooled buffer.`,
+		"std,std-tuned,std-tuned-gogc400",
 		[]jobRow{
-			{"CPU for a request", "quote", "QuoteApart", "10KB", "cpu-ns/req", "arenajson"},
-			{"p99 latency", "quote", "QuoteApart", "10KB", "p99-ns", "arenajson"},
-			{"peak RSS", "quote", "QuoteApart", "10KB", "peak-RSS-MiB", "arenajson"},
+			{"a brief answer: one line", "server", "HTTP", "10KB", "cpu-ns/req", "one-line"},
+			{"a brief answer: reuse", "server", "HTTP", "10KB", "cpu-ns/req", "selected"},
+			{"its p99 latency: one line", "server", "HTTP", "10KB", "p99-ns", "one-line"},
+			{"its p99 latency: reuse", "server", "HTTP", "10KB", "p99-ns", "selected"},
+			{"its peak RSS: one line", "server", "HTTP", "10KB", "peak-RSS-MiB", "one-line"},
+			{"its peak RSS: reuse", "server", "HTTP", "10KB", "peak-RSS-MiB", "selected"},
+			{"gin, with validation and a reply of 10 KB: one line", "server", "HTTP", "gin", "cpu-ns/req", "one-line"},
+			{"gin, with validation and a reply of 10 KB: reuse", "server", "HTTP", "gin", "cpu-ns/req", "selected"},
+			{"an empty request under ´Handler´, not selected", "server", "HTTP", "empty", "cpu-ns/req", "default"},
 		},
 	}, {
 		"Decoding JSON",
@@ -39,13 +45,22 @@ vtprotobuf has its pools, and hyperpb a profile; hyperpb's messages are read-onl
 		},
 	}, {
 		"Serving gRPC",
-		"The CPU time that a receiver of OTLP traces takes for a message, with ´arenagrpc´. *stock* is gRPC-Go as it comes.",
+		`The CPU time that a receiver of OTLP traces takes for a message, with ´arenagrpc´. ´Wrap´ alone promises nothing, and *reuse*
+selects the method. *stock* is gRPC-Go as it comes.`,
 		"stock,stock-gogc400,vtprotobuf",
 		[]jobRow{
-			{"unary calls of 4 KB", "grpc", "GRPCUnary", "otlp-traces-small", "cpu-ns/op", "arenagrpc"},
-			{"unary calls of 290 KB", "grpc", "GRPCUnary", "otlp-traces-large", "cpu-ns/op", "arenagrpc"},
-			{"streams of 4 KB messages", "grpc", "GRPCStream", "otlp-traces-small", "cpu-ns/op", "arenagrpc"},
-			{"streams of 290 KB messages", "grpc", "GRPCStream", "otlp-traces-large", "cpu-ns/op", "arenagrpc"},
+			{"empty unary calls: ´Wrap´ alone", "grpc", "GRPCUnary", "empty", "cpu-ns/req", "default"},
+			{"empty unary calls: reuse", "grpc", "GRPCUnary", "empty", "cpu-ns/req", "selected"},
+			{"unary calls of 4 KB: ´Wrap´ alone", "grpc", "GRPCUnary", "4KB", "cpu-ns/req", "default"},
+			{"unary calls of 4 KB: reuse", "grpc", "GRPCUnary", "4KB", "cpu-ns/req", "selected"},
+			{"unary calls of 25 KB: ´Wrap´ alone", "grpc", "GRPCUnary", "25KB", "cpu-ns/req", "default"},
+			{"unary calls of 25 KB: reuse", "grpc", "GRPCUnary", "25KB", "cpu-ns/req", "selected"},
+			{"unary calls of 290 KB: ´Wrap´ alone", "grpc", "GRPCUnary", "290KB", "cpu-ns/req", "default"},
+			{"unary calls of 290 KB: reuse", "grpc", "GRPCUnary", "290KB", "cpu-ns/req", "selected"},
+			{"streams of 4 KB messages: ´Wrap´ alone", "grpc", "GRPCStream", "4KB", "cpu-ns/req", "default"},
+			{"streams of 4 KB messages: reuse", "grpc", "GRPCStream", "4KB", "cpu-ns/req", "selected"},
+			{"streams of 290 KB messages: ´Wrap´ alone", "grpc", "GRPCStream", "290KB", "cpu-ns/req", "default"},
+			{"streams of 290 KB messages: reuse", "grpc", "GRPCStream", "290KB", "cpu-ns/req", "selected"},
 		},
 	}, {
 		"Allocating in an arena",

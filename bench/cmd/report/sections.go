@@ -5,7 +5,7 @@ const (
 	arenaRivals = "heap,heap-gogc400,experiment,classic,syncpool,slab"
 	mallocs     = "glibc-cgo,jemalloc-cgo,mimalloc-cgo,glibc-c,jemalloc-c,mimalloc-c"
 	caches      = "freecache,fastcache,bigcache,otter"
-	serverUnits = "cpu-ns/req,req/s,p99-ns,allocs/req,GCs/kreq,peak-RSS-MiB"
+	serverUnits = "cpu-ns/req,p99-ns,allocs/req,GCs/kreq,peak-RSS-MiB"
 	shiftUnits  = "ns/op,hit-ratio,rss/limit,fill-*,rss-left-MiB,gc-*"
 )
 
@@ -44,12 +44,14 @@ quantities have their own ´UnmarshalJSON´.`,
 	runs: []run{{"jsondecode", "DecodeSparse/case=*/impl=arenajson,encoding-json,goccy,sonic", "60ms", 5}},
 	ours: "arenajson", rivals: "encoding-json,goccy,sonic", units: "cpu-ns/op", means: true,
 }, {
-	name: "quote", title: "A JSON service",
-	text: `The route ´/quote´ of ´examples/server´, for a client on the same machine that keeps eight requests in flight. Where the two
-share the cores, p99 includes waiting for the system's scheduler; so they also run *Apart*, each on half of the cores. *std* is
-´encoding/json´. CPU, GC and RSS are the server's alone.`,
-	runs: []run{{"server", "Quote,QuoteApart", "5000x", 5}},
-	ours: "arenajson", rivals: "std,std-gogc400", units: serverUnits,
+	name: "server", title: "A JSON service",
+	text: `*10KB* decodes an order and answers briefly, *gin* validates it and sends it back, and *empty* has no body and no answer.
+*std* is ´json.NewDecoder´, and *std-tuned* is ´json.Unmarshal´ from a pooled buffer. *one-line* is ´arenajson´ with a nil arena and
+no middleware. *default* adds ´arenahttp.Handler´, *limit* a ´Limit´, and *watched* a ´CheckOneIn´ of 1,000. Only *selected* reuses
+memory. The client has half of the cores, and keeps eight requests in flight. CPU, GC and RSS are the server's alone.`,
+	runs: []run{{"server", "HTTP", "1x", 7}},
+	ours: "selected,one-line,default", rivals: "std,std-tuned,std-tuned-gogc400", units: serverUnits,
+	ratios: "std ÷ one-line,std ÷ default,limit ÷ default,watched ÷ default",
 }, {
 	name: "protobuf", title: "Protobuf messages",
 	text: `*Read* also reads every field once. vtprotobuf has a pool for every type, and checks no UTF-8. hyperpb has a profile of the
@@ -58,10 +60,13 @@ input and a reused ´Shared´; its messages are read-only, and are read by refle
 	ours: "arenapb", rivals: "proto,proto-gogc400,vtprotobuf,hyperpb", units: "cpu-ns/op", means: true, ratios: "proto ÷ arena-strings",
 }, {
 	name: "grpc", title: "A gRPC server",
-	text: `A receiver of OTLP traces on loopback, with eight calls or streams in flight. The figures are the server's alone, for one
-message, and include the GC and the kernel. vtprotobuf has a pool for every type, and checks no UTF-8.`,
-	runs: []run{{"grpc", "GRPCUnary,GRPCStream", "300ms", 5}},
-	ours: "arenagrpc", rivals: "stock,stock-gogc400,vtprotobuf", units: "cpu-ns/op,allocs/req,GCs/kreq",
+	text: `A receiver of OTLP traces on loopback, with eight calls or streams in flight. *default* is ´Wrap´ alone, *limit* adds a
+´Limit´, and *watched* a ´CheckOneIn´ of 1,000. Only *selected* reuses memory, and it pays from the size at which the ratio beside
+*default* passes 1. The figures are the server's alone, for one message, and include the GC and the kernel. vtprotobuf has a pool for
+every type, and checks no UTF-8.`,
+	runs: []run{{"grpc", "GRPCUnary,GRPCStream", "1x", 7}},
+	ours: "selected,default", rivals: "stock,stock-gogc400,vtprotobuf", units: "cpu-ns/req,allocs/req",
+	ratios: "stock ÷ default,limit ÷ default,watched ÷ default",
 }, {
 	name: "arena-small", title: "Small values in an arena",
 	text: `Each pass makes 100,000 values, stores each to a global and releases them all; zeroing and ´Reset´ are timed.
@@ -123,12 +128,6 @@ at its final size (*presized*), or is kept between uses and emptied with ´clear
 its parser, and puts off validation, unescaping and numbers; *fastjson-full* is made to do them.`,
 	runs: []run{{"json", "JSON/case=*/impl=*,heap@gogc400", "30ms", 5}},
 	ours: "arena", rivals: "heap,heap-gogc400,fastjson,fastjson-full", units: "ns/op,allocs/op", means: true,
-}, {
-	name: "server", title: "A server with sampled checks", extra: true,
-	text: `The route ´/group´ of ´examples/server´, which has that parser, loaded as [´/quote´](#a-json-service) is. *sampled* watches
-one arena in 1,000 for escapes.`,
-	runs: []run{{"server", "Server,ServerApart/case=10records,100records", "10000x", 5}},
-	ours: "arena", rivals: "heap", units: serverUnits,
 }, {
 	name: "offcache", title: "Caches of 256 MiB",
 	text: `Keys have 16 bytes. Values have 100, or the sizes of two production caches. *rss/byte* is peak RSS over the bytes of values
@@ -250,8 +249,4 @@ production cache to another's. Fill is the bytes of values over the limit.`,
 	name: "extra-gigabytes", title: "A cache of gigabytes", extra: true,
 	text: "The [same workloads](#caches-of-256-mib) at 2.5 GiB.",
 	runs: []run{{"offcache", "OffcacheLarge", "1x", 1}},
-}, {
-	name: "extra-endurance", title: "A million requests", extra: true,
-	text: "The RSS of ´examples/server´ after a tenth of the requests, after half, and at the end.",
-	runs: []run{{"server", "ServerRSS/case=*/impl=arena", "1x", 1}}, units: "*-MiB",
 }}

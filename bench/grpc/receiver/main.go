@@ -1,34 +1,44 @@
 // Receiver is the server of package grpcbench. Its one argument names an impl.
-//
-// It prints its address, answers each line of input with its CPU nanoseconds,
-// heap allocations and GC cycles so far, and exits when the input ends.
 package main
 
 import (
-	"bufio"
-	"fmt"
 	"log"
-	"net"
 	"os"
-	"runtime"
 	"strings"
+	"sync/atomic"
 
 	"google.golang.org/grpc"
 
+	"github.com/quarry/quarry/arena"
 	"github.com/quarry/quarry/arenagrpc"
-	"github.com/quarry/quarry/internal/dev/procstat"
+	"github.com/quarry/quarry/bench/internal/loadtest/child"
 )
 
 func main() {
+	var reused atomic.Int64
+	selecting := func(pool *arena.Pool) *grpc.Server {
+		all := func(string) bool { return true }
+		return wrapped(arenagrpc.Options{Pool: pool, Reuse: all, Streams: all, OnDone: func(_ string, ok bool) {
+			if ok {
+				reused.Add(1)
+			}
+		}}, arenagrpc.ServerOption())
+	}
 	var s *grpc.Server
 	switch impl := strings.Join(os.Args[1:], " "); impl {
-	case "arenagrpc":
-		s = grpc.NewServer(arenagrpc.ServerOption())
-		all := func(string) bool { return true }
-		arenagrpc.Wrap(s, arenagrpc.Options{Reuse: all, Streams: all}).RegisterService(service(fresh{}), nil)
 	case "stock":
 		s = grpc.NewServer()
 		s.RegisterService(service(fresh{}), nil)
+	case "default":
+		s = wrapped(arenagrpc.Options{})
+	case "limit":
+		s = wrapped(arenagrpc.Options{Pool: &arena.Pool{Options: arena.Options{Limit: 32 << 20}}})
+	case "watched":
+		s = wrapped(arenagrpc.Options{Pool: &arena.Pool{CheckOneIn: 1000}})
+	case "selected":
+		s = selecting(nil)
+	case "selected-watched":
+		s = selecting(&arena.Pool{CheckOneIn: 1000})
 	case "vtprotobuf":
 		if _, ok := any(new(traces)).(vtMessage); !ok {
 			log.Fatal("built without vtprotobuf's code, which the benchmark generates")
@@ -36,19 +46,13 @@ func main() {
 		s = grpc.NewServer(grpc.ForceServerCodecV2(newVTCodec()))
 		s.RegisterService(service(new(vtPool)), nil)
 	default:
-		log.Fatalf("got %q, want arenagrpc, stock or vtprotobuf", impl)
+		log.Fatalf("no impl is named %q", impl)
 	}
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		log.Fatal(err)
-	}
-	go func() { log.Fatal(s.Serve(listener)) }()
+	child.Run(s.Serve, reused.Load)
+}
 
-	fmt.Println(listener.Addr())
-	for input := bufio.NewScanner(os.Stdin); input.Scan(); {
-		var memory runtime.MemStats
-		runtime.ReadMemStats(&memory)
-		cpu, _ := procstat.CPU() // 0 where the system gives none
-		fmt.Println(cpu.Nanoseconds(), memory.Mallocs, memory.NumGC)
-	}
+func wrapped(o arenagrpc.Options, options ...grpc.ServerOption) *grpc.Server {
+	s := grpc.NewServer(options...)
+	arenagrpc.Wrap(s, o).RegisterService(service(fresh{}), nil)
+	return s
 }

@@ -1,4 +1,4 @@
-package serverbench
+package loadtest
 
 import (
 	"errors"

@@ -1,6 +1,6 @@
 //go:build !linux
 
-package serverbench
+package loadtest
 
 import "testing"
 

@@ -1,0 +1,65 @@
+package grpcbench
+
+import (
+	"os"
+	"testing"
+
+	tracepb "go.opentelemetry.io/proto/otlp/trace/v1"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/quarry/quarry/internal/dev/data"
+)
+
+func read(tb testing.TB, name string) []byte {
+	tb.Helper()
+	wire, err := os.ReadFile(data.Path(tb, "protobuf", name+".binpb"))
+	must(tb, err)
+	return wire
+}
+
+// cut returns the first spans of some traces, in about size bytes. The last span
+// loses its events, its attributes and then its resource to fit.
+func cut(tb testing.TB, wire []byte, size int) []byte {
+	var all, part tracepb.TracesData
+	must(tb, proto.Unmarshal(wire, &all))
+	for _, resource := range all.ResourceSpans {
+		r := &tracepb.ResourceSpans{Resource: resource.Resource}
+		part.ResourceSpans = append(part.ResourceSpans, r)
+		for _, scope := range resource.ScopeSpans {
+			s := &tracepb.ScopeSpans{Scope: scope.Scope}
+			r.ScopeSpans = append(r.ScopeSpans, s)
+			for _, span := range scope.Spans {
+				if s.Spans = append(s.Spans, span); proto.Size(&part) < size {
+					continue
+				}
+				for span.Events = nil; len(span.Attributes) > 0 && proto.Size(&part) > size; {
+					span.Attributes = span.Attributes[:len(span.Attributes)-1]
+				}
+				if proto.Size(&part) > size {
+					r.Resource = nil
+				}
+				wire, err := proto.Marshal(&part)
+				must(tb, err)
+				return wire
+			}
+		}
+	}
+	return wire
+}
+
+// checksum is what the receiver must make of a message.
+func checksum(tb testing.TB, wire []byte) (sum uint64) {
+	var m tracepb.TracesData
+	must(tb, proto.Unmarshal(wire, &m))
+	for _, resource := range m.ResourceSpans {
+		for _, scope := range resource.ScopeSpans {
+			for _, span := range scope.Spans {
+				sum += uint64(len(span.Name))
+				for _, a := range span.Attributes {
+					sum += uint64(len(a.Key) + len(a.Value.GetStringValue()))
+				}
+			}
+		}
+	}
+	return sum
+}
