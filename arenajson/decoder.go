@@ -32,13 +32,15 @@ type decoder struct {
 // A call is the part of a decoder that is cleared after each use.
 type call struct {
 	Options
-	text  string // a view of the input
-	depth int    // how many arrays and objects are open
-	arena *arena.Arena
-	limit int64   // the arena's Limit
-	held  []*plan // for the pointers in interfaces that decoding has gone through
+	text   string // a view of the input
+	depth  int    // how many arrays and objects are open
+	arena  *arena.Arena
+	limit  int64   // the arena's Limit
+	tracks bool    // see decodekit.Tracks
+	held   []*plan // for the pointers in interfaces that decoding has gone through
 
 	taken   int64 // bytes of values and maps, but not of strings
+	owed    int64 // bytes of maps that the arena has not been charged for yet
 	counted int64 // bytes of text that were passed over to count elements
 
 	validity  validity
@@ -64,7 +66,7 @@ func newDecoder(a *arena.Arena, o Options) (*decoder, error) {
 		return nil, errUntraced
 	}
 	d := decoders.Get().(*decoder)
-	d.Options, d.arena, d.limit = o, a, opts.Limit
+	d.Options, d.arena, d.limit, d.tracks = o, a, opts.Limit, decodekit.Tracks(a)
 	d.ArenaStrings = o.ArenaStrings && a != nil
 	return d, nil
 }

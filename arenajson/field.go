@@ -3,8 +3,10 @@ package arenajson
 import (
 	"fmt"
 	"reflect"
+	"strings"
 	"sync/atomic"
 
+	"github.com/quarry/quarry/arena/decodekit"
 	"github.com/quarry/quarry/arenajson/internal/fields"
 	"github.com/quarry/quarry/arenajson/internal/scan"
 )
@@ -20,6 +22,7 @@ type field struct {
 	successor    *field // in members.all, or nil
 
 	fields.Field
+	goName      string // such as "Order.Items"
 	owner       *plan
 	hops        []hop
 	value       *plan   // for the field's type
@@ -38,8 +41,10 @@ type hop struct {
 // address of the whole struct.
 func (c compiler) compileField(f *field, from fields.Field, owner *plan) {
 	f.Field, f.owner = from, owner
-	var t reflect.Type
+	t := owner.typ
 	for n, sf := range f.Path {
+		typeName, _, _ := strings.Cut(t.Name(), "[") // without the type arguments
+		f.goName = strings.TrimPrefix(typeName+"."+sf.Name, ".")
 		t = sf.Type
 		f.valueOffset += sf.Offset
 		if t.Kind() == reflect.Pointer && (n < len(f.Path)-1 || !sf.IsExported()) {
@@ -68,6 +73,14 @@ func (c compiler) compileField(f *field, from fields.Field, owner *plan) {
 	default:
 		f.plan, f.offset = f.value, f.valueOffset
 	}
+}
+
+// trackField decodes the field f of the struct at p, and tells an arena that tracks
+// its values which field they are for.
+func (d *decoder) trackField(f *field, p addr, i int) int {
+	decodekit.EnterField(d.arena, f.goName)
+	defer decodekit.LeaveField(d.arena)
+	return f.plan.decode(d, f.plan, p.plus(f.offset), i)
 }
 
 // locate returns the address of f in the struct at p, and makes the embedded

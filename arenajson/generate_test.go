@@ -47,9 +47,9 @@ type (
 		B      []int
 	}
 	embedsTaggedMethods struct {
-		label  `json:"key"`
-		keeper `json:"a"`
-		appender  `json:"b"`
+		label    `json:"key"`
+		keeper   `json:"a"`
+		appender `json:"b"`
 	}
 	Loop struct {
 		*Loop

@@ -11,8 +11,11 @@ func decodePointer(d *decoder, pl *plan, p addr, i int) int {
 	if scan.At(d.text, i) == 'n' {
 		return decodeNil(d, pl, p, i)
 	}
-	elem := pl.elem
-	if p = d.follow(elem, p); p.isNil() {
+	elem, target := pl.elem, as[addr](p)
+	if target.isNil() && d.afford(int64(elem.size)) { // the usual case of follow, without its call
+		p = d.alloc(elem, 1)
+		*target = p
+	} else if p = d.follow(elem, p); p.isNil() {
 		return scan.Bad
 	}
 	return elem.decode(d, elem, p, i)

@@ -54,9 +54,15 @@ func keyFormOf(t reflect.Type) keyForm {
 	return otherKey
 }
 
-// takeHeap notes that a map takes n more bytes, and reports whether to go on.
+const maxOwed = 4 << 10
+
+// takeHeap notes that a map takes n more bytes, and reports whether to go on. To
+// save calls, the arena is charged only now and then, and when the document ends.
 func (d *decoder) takeHeap(n int64) bool {
-	d.charge(n)
+	if d.owed += n; d.owed > maxOwed {
+		d.charge(d.owed)
+		d.owed = 0
+	}
 	return d.afford(n)
 }
 

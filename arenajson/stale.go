@@ -38,7 +38,7 @@ func (d *decoder) checkDestination(p addr) (isZero bool, err error) {
 		return isZero, nil
 	}
 	s := search{decoder: d, left: minSearch + len(d.text)/textPerSearch}
-	if d.arena.Options().Checked {
+	if d.tracks {
 		s.left += minCheckedSearch
 	}
 	if s.visit(d.root, p); s.stale != nil {

@@ -41,16 +41,14 @@ func decodeString(d *decoder, pl *plan, p addr, i int) int {
 			}
 		}
 	}
-	return d.storeString(p, start, start+n)
-}
-
-// storeString stores the string whose contents begin at start, and are plain
-// ASCII at least up to i.
-func (d *decoder) storeString(p addr, start, i int) int {
-	v, next := d.finishString(start, i)
-	if next >= 0 {
-		*as[string](p) = d.keep(v)
+	end, c := scan.ASCII(s, start+n)
+	v, next := s[start:end], end+1
+	if c != '"' {
+		if v, next = d.finishString(start, end); next < 0 {
+			return scan.Bad
+		}
 	}
+	*as[string](p) = d.keep(v)
 	return next
 }
 

@@ -49,7 +49,11 @@ func decodeStruct(d *decoder, pl *plan, p addr, i int) int {
 			goto separator
 		}
 		last = f
-		i = f.plan.decode(d, f.plan, p.plus(f.offset), i) // every field is decoded from here
+		if d.tracks {
+			i = d.trackField(f, p, i)
+		} else {
+			i = f.plan.decode(d, f.plan, p.plus(f.offset), i)
+		}
 
 	separator:
 		if s = d.text; uint(i) < uint(len(s)-1) && s[i] == ',' {

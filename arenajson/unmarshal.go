@@ -102,6 +102,7 @@ func (d *decoder) unmarshal(data []byte, v any) error {
 		// put back, so only another needs the text checked first.
 		if (wasZero || d.valid()) && d.document(p) {
 			err = d.failure
+			d.charge(d.owed)
 			d.stable.Flush(d.arena)
 		} else {
 			err = d.syntaxError(data)
@@ -118,6 +119,10 @@ func (d *decoder) unmarshal(data []byte, v any) error {
 // document decodes the whole text into the destination at p, and reports whether
 // the text is valid JSON.
 func (d *decoder) document(p addr) bool {
+	if d.tracks {
+		decodekit.EnterField(d.arena, "")
+		defer decodekit.LeaveField(d.arena)
+	}
 	if d.root.byFrom && d.valid() { // an envelope would only add a level of nesting
 		d.delegated = true
 		d.failure = d.standard(d.stableBytes(d.text), d.root.pointerTo(p))
