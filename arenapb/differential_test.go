@@ -100,6 +100,9 @@ const (
 	charged        // with OnHeap
 )
 
+// eagerly makes protobuf-go decode lazy fields at once, as any resolver but the global one does.
+var eagerly = proto.UnmarshalOptions{Resolver: struct{ *protoregistry.Types }{protoregistry.GlobalTypes}}
+
 // A comparer decodes both ways. Its arenas are reused, as a program's would be.
 type comparer struct {
 	plain, limited, checked *arena.Arena
@@ -152,8 +155,8 @@ func (c *comparer) compare(mt protoreflect.MessageType, base, input []byte, v va
 	theirs := o.Proto
 	if theirs.Merge && theirs.Resolver == nil {
 		// A merge reports the required fields that a lazy field lacks, as protobuf-go
-		// does only if it decodes that field at once. Any other resolver makes it.
-		theirs.Resolver = struct{ *protoregistry.Types }{protoregistry.GlobalTypes}
+		// does only if it decodes that field at once.
+		theirs.Resolver = eagerly.Resolver
 	}
 	if option := reflect.ValueOf(&theirs).Elem().FieldByName("NoLazyDecoding"); option.IsValid() && theirs.Merge {
 		option.SetBool(false) // or protobuf-go would lose what the destination's lazy fields hold
@@ -260,7 +263,16 @@ func randomCase(seed uint64) (index uint16, base, input []byte, v variant) {
 	g.extensions = g.oneIn(2)
 	base = g.input(md)
 	g.faults = g.oneIn(2)
-	return index, base, g.input(md), v
+	input = g.input(md)
+	if g.oneIn(100) { // long enough to be decoded in stretches
+		input, v = append(bytes.Repeat(base, 20_000/(len(base)+10)), input...), v|charged
+		if fields := fieldsOfKind(md, protoreflect.MessageKind); len(fields) > 0 && g.oneIn(2) {
+			fd := fields[g.IntN(len(fields))]
+			part := g.input(fd.Message())
+			input = append(delimited(fd.Number(), bytes.Repeat(part, 20_000/(len(part)+10))), input...)
+		}
+	}
+	return index, base, input, v
 }
 
 func TestAgreesWithProtoUnmarshal(t *testing.T) {
@@ -328,15 +340,15 @@ func irregular(md protoreflect.MessageDescriptor) bool {
 
 // The fallback would hide a type or a field that the tables leave out.
 func TestTakesTheFastPath(t *testing.T) {
-	g := &generator{Rand: rand.New(rand.NewPCG(1, 0)), omit: irregular}
+	g := &generator{Rand: rand.New(rand.NewPCG(1, 0)), omit: irregular, extensions: true}
 	a := arena.NewArena()
 	types := distinctTypes()
 	for _, mt := range types {
 		md := mt.Descriptor()
 		var input []byte
-		for i := range md.Fields().Len() {
+		for _, fd := range fieldsAndExtensions(md) {
 			g.fuel = 4
-			input = g.field(input, md.Fields().Get(i))
+			input = g.field(input, fd)
 		}
 		o := decode.Options{Arena: a, Account: a, Proto: proto.UnmarshalOptions{AllowPartial: true}}
 		fallbacks, err := decode.Unmarshal(input, mt.New().Interface(), &o)

@@ -49,22 +49,28 @@ func (g *generator) delimited(b []byte, n protowire.Number, value []byte) []byte
 	return append(g.varint(g.tag(b, n, protowire.BytesType), length), value...)
 }
 
-func (g *generator) message(b []byte, md protoreflect.MessageDescriptor) []byte {
-	var fields []protoreflect.FieldDescriptor
+// fieldsAndExtensions returns the fields of md, and then its linked extensions by number.
+func fieldsAndExtensions(md protoreflect.MessageDescriptor) (fields []protoreflect.FieldDescriptor) {
 	for i := range md.Fields().Len() {
-		fd := md.Fields().Get(i)
-		fields = append(fields, fd)
+		fields = append(fields, md.Fields().Get(i))
+	}
+	protoregistry.GlobalTypes.RangeExtensionsByMessage(md.FullName(), func(x protoreflect.ExtensionType) bool {
+		fields = append(fields, x.TypeDescriptor())
+		return true
+	})
+	slices.SortFunc(fields[md.Fields().Len():], func(x, y protoreflect.FieldDescriptor) int { return int(x.Number() - y.Number()) })
+	return fields
+}
+
+func (g *generator) message(b []byte, md protoreflect.MessageDescriptor) []byte {
+	fields := fieldsAndExtensions(md)
+	if !g.extensions {
+		fields = fields[:md.Fields().Len()]
+	}
+	for _, fd := range fields {
 		if fd.Cardinality() == protoreflect.Required && g.fuel > -100 && !g.oneIn(30) {
 			b = g.field(b, fd)
 		}
-	}
-	if g.extensions {
-		known := len(fields)
-		protoregistry.GlobalTypes.RangeExtensionsByMessage(md.FullName(), func(x protoreflect.ExtensionType) bool {
-			fields = append(fields, x.TypeDescriptor())
-			return true
-		})
-		slices.SortFunc(fields[known:], func(x, y protoreflect.FieldDescriptor) int { return int(x.Number() - y.Number()) })
 	}
 	for n := g.IntN(4 + len(fields)/4); n > 0 && g.fuel > 0; n-- {
 		if len(fields) == 0 || g.oneIn(20) {

@@ -64,6 +64,7 @@ func floods() []flood {
 		{"short strings", new(wrapperspb.StringValue), bytes.Repeat(delimited(1, make([]byte, 20)), mib/16)},
 		{"one string", new(wrapperspb.StringValue), delimited(1, make([]byte, mib+1))},
 		{"bytes", new(wrapperspb.BytesValue), delimited(1, make([]byte, mib+1))},
+		{"extensions", new(descriptorpb.FileDescriptorProto), bytes.Repeat(delimited(7, delimited(8, delimited(21, delimited(1002, nil)))), mib/100)},
 		{"unknown fields", new(wrapperspb.BoolValue), bytes.Repeat([]byte{2 << 3, 0}, mib)},
 	}
 }
@@ -72,7 +73,7 @@ func TestLimitStopsAFlood(t *testing.T) {
 	skipIfAllChecked(t)
 	fallback := flood{"a fallback", dynamicpb.NewMessage(new(structpb.Value).ProtoReflect().Descriptor()), make([]byte, mib+1)}
 	for _, f := range append(floods(), fallback) {
-		for _, o := range bothStringModes {
+		for _, o := range append(bothStringModes, arenapb.Options{OnHeap: true}) {
 			a := arena.NewArenaWith(arena.Options{Limit: mib})
 			var err error
 			heap := allocated(func() { err = o.Unmarshal(a, f.input, f.m) })
@@ -123,12 +124,6 @@ func TestLengthsAreNotTrusted(t *testing.T) {
 // The charge for a map is an estimate, which a new Go release could outdate.
 func TestMapsAreChargedWhatTheyHold(t *testing.T) {
 	skipIfAllChecked(t)
-	live := func() int64 {
-		var s runtime.MemStats
-		runtime.GC()
-		runtime.ReadMemStats(&s)
-		return int64(s.HeapAlloc)
-	}
 	const smallestMap = 48 + 8*(3*strconv.IntSize/8+1)
 	for _, n := range []int{1, 8, 9, 15, 29, 113, 897, 20000} {
 		var entries []byte
@@ -141,9 +136,9 @@ func TestMapsAreChargedWhatTheyHold(t *testing.T) {
 		must(t, o.Unmarshal(a, in, m))
 		a.Reset()
 		proto.Reset(m)
-		before := live()
+		before := liveHeap()
 		must(t, o.Unmarshal(a, in, m))
-		heap := live() - before
+		heap := liveHeap() - before
 		runtime.KeepAlive(m)
 
 		// With one key for all entries, the arena holds the same and each map is the smallest.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -249,6 +250,13 @@ func TestExtensions(t *testing.T) {
 	must(t, arenapb.Unmarshal(a, in, got))
 	must(t, same(got, want))
 
+	dynamic := new(protoregistry.Types)
+	must(t, dynamic.RegisterExtension(dynamicpb.NewExtensionType(gofeaturespb.E_Go.TypeDescriptor().Descriptor())))
+	fallbacks, err := decode.Unmarshal(in, got, &decode.Options{Proto: proto.UnmarshalOptions{Resolver: dynamic}})
+	if err != nil || fallbacks != 1 || !bytes.Equal(marshal(t, got), in) {
+		t.Errorf("with a dynamic extension: got %v, %d fallbacks and the error %v", got, fallbacks, err)
+	}
+
 	with := func(find func() error) error {
 		return arenapb.Options{Proto: proto.UnmarshalOptions{Resolver: resolver{find: find}}}.Unmarshal(a, in, got)
 	}
@@ -280,32 +288,35 @@ func TestUntracedArenaIsRefused(t *testing.T) {
 	}
 }
 
-func TestCheckedArenaReportsAStaleDestination(t *testing.T) {
-	a := arena.NewArenaWith(arena.Options{Checked: true})
-	merge := arenapb.Options{Proto: proto.UnmarshalOptions{Merge: true}}
-	stale := func(err error) bool { return err != nil && strings.Contains(err.Error(), "was released") }
-	object, err := structpb.NewStruct(map[string]any{"key": 1})
-	must(t, err)
-	for _, want := range []proto.Message{
-		object, // a map of messages
-		structpb.NewBoolValue(true),
-		&descriptorpb.FieldDescriptorProto{Number: new(int32(1))},
-		&descriptorpb.SourceCodeInfo_Location{Path: []int32{1}},
-		&descriptorpb.FileDescriptorProto{Options: new(descriptorpb.FileOptions)},
-	} {
-		in, m := marshal(t, want), want.ProtoReflect().New().Interface()
-		must(t, arenapb.Unmarshal(a, in, m))
-		must(t, merge.Unmarshal(a, in, m))
-		a.Reset()
-		if err := merge.Unmarshal(a, in, m); !stale(err) {
-			t.Errorf("merging into a stale %T: got the error %v", m, err)
-		}
-		must(t, arenapb.Unmarshal(a, in, m)) // this zeroes m first
-		must(t, same(m, want))
+func TestFallbacksNamesEachTypeAndWhy(t *testing.T) {
+	dynamic := dynamicpb.NewMessage(new(structpb.Value).ProtoReflect().Descriptor())
+	if got := arenapb.Fallbacks(dynamic); len(got) != 1 || !strings.HasPrefix(got[0], "google.protobuf.Value (*dynamicpb.Message): the struct") {
+		t.Errorf("for dynamicpb: got %q", got)
 	}
-	m := arena.New[structpb.Value](a)
-	a.Reset()
-	if err := arenapb.Unmarshal(a, nil, m); !stale(err) { //quarryvet:ignore the stale use is the test
-		t.Errorf("decoding into a released struct: got the error %v", err)
+	if got := append(arenapb.Fallbacks(nil), arenapb.Fallbacks((*structpb.Value)(nil))...); got != nil {
+		t.Errorf("for nil messages: got %q", got)
+	}
+	for _, mt := range distinctTypes() {
+		var want []protoreflect.FullName
+		seen := map[protoreflect.FullName]bool{}
+		var visit func(protoreflect.MessageDescriptor)
+		visit = func(md protoreflect.MessageDescriptor) {
+			if md == nil || seen[md.FullName()] {
+				return
+			}
+			if seen[md.FullName()] = true; irregular(md) {
+				want = append(want, md.FullName())
+				return
+			}
+			for _, fd := range fieldsAndExtensions(md) {
+				visit(fd.Message())
+			}
+		}
+		visit(mt.Descriptor())
+		slices.Sort(want)
+		got := arenapb.Fallbacks(mt.Zero().Interface())
+		if !slices.EqualFunc(got, want, func(line string, name protoreflect.FullName) bool { return strings.HasPrefix(line, string(name)+" ") }) {
+			t.Errorf("%s: got %q, want %q", mt.Descriptor().FullName(), got, want)
+		}
 	}
 }

@@ -3,6 +3,7 @@ package decode
 import (
 	"math"
 	"reflect"
+	"slices"
 	"strconv"
 	"sync"
 
@@ -21,10 +22,18 @@ var ready sync.Map
 type compiler struct {
 	sync.Mutex
 	tables  map[reflect.Type]*table
-	classes map[reflect.Type]class
+	classes map[classKey]class
+	path    []*field // those that are being compiled, from the outermost
 }
 
-var shared = compiler{tables: map[reflect.Type]*table{}, classes: map[reflect.Type]class{}}
+var shared = compiler{tables: map[reflect.Type]*table{}, classes: map[classKey]class{}}
+
+// The messages of recursive fields have a class of their own. On the heap that has
+// no slab, so that the decoder notices each of them.
+type classKey struct {
+	typ       reflect.Type
+	recursive bool
+}
 
 // tableOf returns the table for messages of type t, or nil if they need the fallback.
 func tableOf(t reflect.Type) *table {
@@ -42,6 +51,7 @@ func compiled(key any, compile func(*compiler) *table) *table {
 	defer func() {
 		if !finished { // protobuf-go panicked at a malformed type
 			clear(shared.tables)
+			shared.path = nil
 		}
 	}()
 	t := compile(&shared)
@@ -51,15 +61,16 @@ func compiled(key any, compile func(*compiler) *table) *table {
 }
 
 // class gives types consecutive slots, so that those of one schema seldom share a slab.
-func (c *compiler) class(t reflect.Type) class {
-	k, ok := c.classes[t]
+func (c *compiler) class(t reflect.Type, recursive bool) class {
+	key := classKey{t, recursive}
+	k, ok := c.classes[key]
 	if !ok {
 		kind := t.Kind()
 		if kind == reflect.Struct && t.NumField() == 1 { // a oneof's wrapper
 			kind = t.Field(0).Type.Kind()
 		}
 		k = class{arena.TypeOf(t), uint32(t.Size()), uint8(len(c.classes) + 1), kind > reflect.Float64} // byteClass has slot 0
-		c.classes[t] = k
+		c.classes[key] = k
 	}
 	return k
 }
@@ -97,7 +108,9 @@ func (c *compiler) fill(t *table, fields []layout.Field) {
 	required := 0
 	for _, l := range fields {
 		f := &field{desc: l.Desc}
+		c.path = append(c.path, f)
 		first := c.steps(t, f, l)
+		c.path = c.path[:len(c.path)-1]
 		if first.op == opFallback {
 			// protobuf-go creates such a submessage even for a value of the wrong wire type.
 			for wire := range f.ops {
@@ -150,16 +163,16 @@ func (c *compiler) steps(t *table, f *field, l layout.Field) *step {
 		chain = append(chain, s)
 	}
 	if l.Wrapper != nil {
-		chain = append(chain, &step{op: opOneof, class: c.class(l.Wrapper), itab: itabOf(l.Oneof, l.Wrapper)})
+		chain = append(chain, &step{op: opOneof, class: c.class(l.Wrapper, false), itab: itabOf(l.Oneof, l.Wrapper)})
 	}
 	typ := l.Type
 	if typ.Kind() == reflect.Pointer && (l.Desc.Message() == nil || l.Desc.IsList()) {
 		typ = typ.Elem()
-		chain = append(chain, &step{op: opPointer, class: c.class(typ)})
+		chain = append(chain, &step{op: opPointer, class: c.class(typ, false)})
 	}
 	if l.Desc.IsList() {
 		typ = typ.Elem()
-		chain = append(chain, &step{op: opAppend, class: c.class(typ)})
+		chain = append(chain, &step{op: opAppend, class: c.class(typ, false)})
 	}
 
 	last := &step{class: byteClass}
@@ -169,7 +182,8 @@ func (c *compiler) steps(t *table, f *field, l layout.Field) *step {
 		if last.table = c.table(typ); last.table == nil {
 			return f.refuse(l.Desc.Message(), typ)
 		}
-		last.class, last.fresh = c.class(typ.Elem()), l.Desc.IsList()
+		c.markCycle(last.table)
+		last.class, last.fresh = c.class(typ.Elem(), f.recursive), l.Desc.IsList()
 		last.op = opMessage
 		if l.Desc.Kind() == protoreflect.GroupKind || last.table.required != 0 {
 			last.op = opCheckedMessage
@@ -180,6 +194,22 @@ func (c *compiler) steps(t *table, f *field, l layout.Field) *step {
 		chain[i].nextOp, chain[i].next = s.op, s
 	}
 	return chain[0]
+}
+
+// markCycle marks a field as recursive if the current one leads back to t. It
+// prefers a case of a oneof, which is the likeliest to be absent, so that speed
+// does not depend on which type of the cycle was compiled first.
+func (c *compiler) markCycle(t *table) {
+	start := slices.IndexFunc(c.path, func(f *field) bool { return f.desc.Parent() == t.layout.Desc })
+	if start < 0 {
+		return
+	}
+	for _, f := range c.path[start:] {
+		if f.desc.ContainingOneof() != nil || f == c.path[len(c.path)-1] {
+			f.recursive = true
+			return
+		}
+	}
 }
 
 // mapStep compiles a map's entries as messages with a key and a value.

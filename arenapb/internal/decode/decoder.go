@@ -30,10 +30,9 @@ type decoder struct {
 	lastType  reflect.Type // of the previous call's message
 	lastTable *table
 
-	slots    [256]uint8 // the first inUse are those of the slabs that are in use
-	expiring []uint8    // those of the slabs that end with the stretch
-	slabs    [256]slab
-	usages   [256]usage // by slot
+	slots  [256]uint8 // the first inUse are those of the slabs that are in use
+	slabs  [256]slab
+	usages [256]usage // by slot
 }
 
 // A call is the part of a decoder that is zero between calls.
@@ -162,7 +161,7 @@ func (d *decoder) release() {
 		}
 		d.slabs[slot] = slab{}
 	}
-	d.call, d.expiring = call{}, d.expiring[:0]
+	d.call = call{}
 	decoders.Put(d)
 }
 

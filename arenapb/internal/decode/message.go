@@ -249,7 +249,11 @@ func (d *decoder) nested(f *step, to *unsafe.Pointer, s string, i int, length ui
 	}
 	if f.field.ops[protowire.StartGroupType] == opUnknown {
 		end := skip(s, i, length)
-		d.delimited(f.table, *to, s[:end], i)
+		if f.field.recursive && d.Arena == nil && i > d.recursionEnd {
+			d.recurse(f.table, *to, s[:end], i)
+		} else {
+			d.delimited(f.table, *to, s[:end], i)
+		}
 		return end
 	}
 	outer := d.seen

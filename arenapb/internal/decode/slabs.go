@@ -18,7 +18,6 @@ const (
 	// strings are under 1 KB.
 	maxHeapSlab   = 448
 	maxHeapValues = 32
-	stretchSize   = 8192
 )
 
 // A slab is a run of values, of which the bytes from off to end are free.
@@ -33,6 +32,9 @@ type usage struct {
 	since int    // the index of the first field that needed it
 	bytes uint64 // taken from its earlier slabs
 	prior uint64 // taken for each KiB of input, in the latest call that used it
+
+	pointers bool    // the present slab's class has some
+	hidden   uintptr // its free bytes, during a recursion
 }
 
 // has reports whether b has a free value of class c.
@@ -85,6 +87,9 @@ func (d *decoder) alloc(f *step, n int) unsafe.Pointer {
 	if d.Arena == nil {
 		if most = decodekit.BlockSize; f.pointers {
 			until, most = max(d.until, d.start), min(maxHeapSlab, maxHeapValues*uint64(f.size))
+			if d.start < d.aloneUntil || f.field.recursive {
+				most = 0
+			}
 		}
 	}
 	if size > min(most/2, maxSlab/4) || d.Checked {
@@ -97,9 +102,8 @@ func (d *decoder) alloc(f *step, n int) unsafe.Pointer {
 		d.inUse++
 	}
 	b.typ, b.base, b.off, b.end = f.typ, p, uintptr(size), uintptr(n)*uintptr(f.size)
-	if until < len(d.in) && b.off < b.end {
-		d.expiring = append(d.expiring, f.slot)
-	}
+	u := &d.usages[f.slot]
+	u.pointers, u.hidden = f.pointers, 0
 	return p
 }
 
@@ -182,33 +186,4 @@ func (d *decoder) extend(l *list, f *step, p unsafe.Pointer, s string) {
 	} else {
 		d.grow(l, f, n)
 	}
-}
-
-// On the heap, a value that is kept holds its slab, and so all that its
-// neighbours point at, and their slabs in turn. To end that chain, a long message
-// is decoded in stretches: runs of whole fields that are short together, or else
-// one field. No slab of a class with pointers serves two stretches.
-type stretch struct {
-	until   int            // where it ends, or starts if it is one long field
-	long    unsafe.Pointer // the message that it is part of
-	longEnd int            // where that ends
-}
-
-// nextStretch starts a stretch at s[i:], and returns its end.
-func (d *decoder) nextStretch(s string, i int) int {
-	for _, slot := range d.expiring {
-		d.slabs[slot].end = d.slabs[slot].off
-	}
-	d.expiring, d.until = d.expiring[:0], i
-	for d.until < len(s) {
-		end := d.fieldEnd(s, d.until, d.depth)
-		if end-i > stretchSize {
-			if d.until == i {
-				return end
-			}
-			break
-		}
-		d.until = end
-	}
-	return d.until
 }

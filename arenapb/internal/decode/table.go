@@ -70,11 +70,12 @@ var unknownStep = step{op: opBytes, class: byteClass}
 
 // A field is what the slower paths need to know of a message's field.
 type field struct {
-	desc    protoreflect.FieldDescriptor
-	first   *step
-	ops     [8]op    // the first op, by wire type
-	entries *entries // for a map
-	refusal string   // for opFallback, the type that is not understood, and why
+	desc      protoreflect.FieldDescriptor
+	first     *step
+	ops       [8]op    // the first op, by wire type
+	entries   *entries // for a map
+	recursive bool     // it closes a cycle of message types
+	refusal   string   // for opFallback, the type that is not understood, and why
 }
 
 // A class is a Go type that the decoder allocates.
