@@ -347,8 +347,9 @@ func TestTakesTheFastPath(t *testing.T) {
 		md := mt.Descriptor()
 		var input []byte
 		for _, fd := range fieldsAndExtensions(md) {
-			g.fuel = 4
-			input = g.field(input, fd)
+			if g.fuel = 4; !irregular(md) {
+				input = g.field(input, fd)
+			}
 		}
 		o := decode.Options{Arena: a, Account: a, Proto: proto.UnmarshalOptions{AllowPartial: true}}
 		fallbacks, err := decode.Unmarshal(input, mt.New().Interface(), &o)

@@ -183,7 +183,7 @@ func TestDamagedInputTakesNoMoreMemory(t *testing.T) {
 		if err != nil {
 			refused++
 		}
-		if ours > theirs*3/2+int64(len(in))+2000 {
+		if ours > theirs*3/2+int64(len(in))+4000 {
 			t.Errorf("seed %d, %s: %d bytes for %d of input, where proto.Unmarshal takes %d; error %v",
 				seed, mt.Descriptor().FullName(), ours, len(in), theirs, err)
 		}

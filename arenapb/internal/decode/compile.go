@@ -291,7 +291,7 @@ func scalarOp(fd protoreflect.FieldDescriptor) op {
 }
 
 func mustBeUTF8(fd protoreflect.FieldDescriptor) bool {
-	if fd.IsExtension() && fd.IsList() { // protobuf-go does not check those
+	if fd.IsExtension() && fd.IsList() && !byReflection { // protobuf-go does not check those
 		return false
 	}
 	if feature, ok := fd.(interface{ EnforceUTF8() bool }); ok && fd.Syntax() == protoreflect.Editions {

@@ -55,6 +55,7 @@ type call struct {
 	fallbacks  int
 
 	entry       stringEntry // scratch for opStringMap
+	resolved    resolution  // the latest
 	inExtension bool
 	heap        *decoder // decodes extensions; nil before the first, and itself if Arena is nil
 }
@@ -138,6 +139,7 @@ func (d *decoder) run(t *table, p unsafe.Pointer, m proto.Message) (err error) {
 		d.depth = protowire.DefaultRecursionLimit
 	}
 	d.depth, d.until = max(d.depth, 0), len(d.in)
+	d.incomplete = byReflection && d.Proto.Merge // it always checks what was there before
 	d.delimited(t, p, view(d.in), 0)
 	if d.Account != nil {
 		d.settle()

@@ -21,38 +21,39 @@ var extensionCost = decodekit.MapCostOf(reflect.TypeFor[map[int32]layout.Extensi
 func (d *decoder) extension(t *table, p unsafe.Pointer, s string, number protowire.Number, wire protowire.Type) int {
 	all := (*map[int32]layout.Extension)(unsafe.Add(p, t.layout.Extensions))
 	x := (*all)[int32(number)]
-	if x.Type == nil {
-		var resolver protoregistry.ExtensionTypeResolver = protoregistry.GlobalTypes
-		if d.Proto.Resolver != nil {
-			resolver = d.Proto.Resolver
-		}
-		var err error
-		switch x.Type, err = resolver.FindExtensionByNumber(t.layout.Desc.FullName(), number); err {
-		case nil:
-		case protoregistry.NotFound: //nolint:errorlint // protobuf-go fails the call at an error that only wraps it
-			return 0
-		default:
-			return d.fallBackField(t, p, s) // for the error
-		}
-	}
-	values := extensionTable(x.Type)
-	if values == nil || x.Lazy != nil || values.lookup(number) == nil || values.fields[0].refusal != "" {
-		return d.fallBackField(t, p, s)
-	}
-	if values.fields[0].ops[wire&7] == opUnknown {
+	var values *table
+	if last := &d.resolved; x.Type != nil && !byReflection {
+		values = extensionTable(x.Type)
+	} else if last.message == t && last.number == number || d.resolve(t, number) {
+		x.Type, values = last.typ, last.values
+	} else {
 		return 0
 	}
-	e := values.scratch.Get().(*scratch)
-	if x.Value.IsValid() {
-		e.value.Set(reflect.ValueOf(x.Type.InterfaceOf(x.Value)))
+	if values == nil || x.Lazy != nil || values.fields[0].refusal != "" {
+		return d.fallBackField(t, p, s)
 	}
-	_, end := d.repeats(s)
-	if end == 0 {
-		end = d.fieldEnd(s, d.start, 0)
+	f := values.fields[0]
+	if f.ops[wire&7] == opUnknown {
+		return 0
 	}
-	d.extensionValue(values, e.p, s[:end])
-	x.Value = x.Type.ValueOf(e.value.Interface())
-	values.recycle(e)
+	end := d.fieldEnd(s, d.start, 0)
+	if f.first.op == opAppend {
+		if !x.Value.IsValid() {
+			x.Value = x.Type.New()
+		}
+		if wire != protowire.StartGroupType {
+			_, end = d.repeats(s)
+		}
+		d.extensionValue(values, layout.SliceOf(x.Value.List()), s[:end])
+	} else {
+		e := values.scratch.Get().(*scratch)
+		if f.first.table != nil && x.Value.IsValid() {
+			e.value.Set(reflect.ValueOf(x.Type.InterfaceOf(x.Value)))
+		}
+		d.extensionValue(values, e.p, s[:end])
+		x.Value = x.Type.ValueOf(e.boxed())
+		values.recycle(e)
+	}
 
 	if *all == nil {
 		*all = map[int32]layout.Extension{}
@@ -63,8 +64,34 @@ func (d *decoder) extension(t *table, p unsafe.Pointer, s string, number protowi
 	return end
 }
 
-// extensionValue decodes the rest of s into the scratch at p. The value goes on the
-// heap, because a [protoreflect.Value] hides its type from arena.Detach.
+// A resolution is what the resolver knows of one number of one message.
+type resolution struct {
+	message *table
+	number  protowire.Number
+	typ     protoreflect.ExtensionType
+	values  *table // nil if the fallback must decode it, or report the resolver's error
+}
+
+// resolve sets d.resolved, or returns false if there is no such extension.
+func (d *decoder) resolve(t *table, number protowire.Number) bool {
+	var resolver protoregistry.ExtensionTypeResolver = protoregistry.GlobalTypes
+	if d.Proto.Resolver != nil {
+		resolver = d.Proto.Resolver
+	}
+	xt, err := resolver.FindExtensionByNumber(t.layout.Desc.FullName(), number)
+	if err == protoregistry.NotFound { //nolint:errorlint // protobuf-go fails the call at an error that only wraps it
+		return false
+	}
+	if d.resolved = (resolution{message: t, number: number, typ: xt}); err == nil {
+		if values := extensionTable(xt); values != nil && values.fields[0].desc.Number() == number {
+			d.resolved.values = values
+		}
+	}
+	return true
+}
+
+// extensionValue decodes the rest of s into the value at p, as the one field of t. The value
+// goes on the heap, because a [protoreflect.Value] hides its type from arena.Detach.
 func (d *decoder) extensionValue(t *table, p unsafe.Pointer, s string) {
 	if d.heap == nil {
 		if d.heap = d; d.Arena != nil {
@@ -79,7 +106,9 @@ func (d *decoder) extensionValue(t *table, p unsafe.Pointer, s string) {
 	// protobuf-go starts each extension with the default recursion limit, so its
 	// stack has no bound. Here only the outermost does.
 	depth, inExtension := h.depth, h.inExtension
-	if !inExtension {
+	if byReflection { // which passes the limit on
+		h.depth = d.depth
+	} else if !inExtension {
 		h.depth, h.inExtension = protowire.DefaultRecursionLimit, true
 	}
 	h.depth++ // the scratch is no message

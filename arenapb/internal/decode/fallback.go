@@ -21,7 +21,7 @@ import (
 func (d *decoder) unknown(t *table, p unsafe.Pointer, s string) int {
 	number, wire, start := d.tag(s)
 	f := t.lookup(number)
-	if f == nil && t.layout != nil && t.layout.Extensions != 0 {
+	if f == nil && t.layout != nil && t.layout.Extensions != 0 && (!byReflection || t.layout.Desc.ExtensionRanges().Has(number)) {
 		if end := d.extension(t, p, s, number, wire); end != 0 {
 			return end
 		}
@@ -34,21 +34,15 @@ func (d *decoder) unknown(t *table, p unsafe.Pointer, s string) int {
 		return end
 	}
 	// Like protobuf-go, keep the tag in its shortest form.
-	to := (*list)(unsafe.Add(p, t.layout.Unknown))
-	if start-d.start == protowire.SizeTag(number) {
-		d.keepUnknown(to, d.in[d.start:end])
-	} else {
-		var tag [binary.MaxVarintLen64]byte
-		d.keepUnknown(to, protowire.AppendTag(tag[:0], number, wire))
-		d.keepUnknown(to, d.in[start:end])
+	tag := d.in[d.start:start]
+	if len(tag) != protowire.SizeTag(number) && !byReflection {
+		tag = protowire.AppendTag(make([]byte, 0, binary.MaxVarintLen64), number, wire)
 	}
+	l, n := (*list)(unsafe.Add(p, t.layout.Unknown)), len(tag)+end-start
+	to := unsafe.Slice((*byte)(d.grow(l, &unknownStep, n)), n)
+	copy(to[copy(to, tag):], d.in[start:end])
+	l.len += n
 	return end
-}
-
-// keepUnknown appends b, which is not empty, to the unknown fields in l.
-func (d *decoder) keepUnknown(l *list, b []byte) {
-	copy(unsafe.Slice((*byte)(d.grow(l, &unknownStep, len(b))), len(b)), b)
-	l.len += len(b)
 }
 
 // fallBackField has protobuf-go merge the current field into the message at p,

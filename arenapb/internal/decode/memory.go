@@ -16,7 +16,7 @@ type list struct {
 // at returns the address of element i, which is below l.cap.
 func (l *list) at(i int, size uintptr) unsafe.Pointer { return unsafe.Add(l.data, uintptr(i)*size) }
 
-// An iface is the representation of an interface with methods that holds a pointer.
+// An iface is the representation of an interface.
 type iface struct{ itab, data unsafe.Pointer }
 
 // itabOf returns the first word of an interface of type oneof that holds a *wrapper.

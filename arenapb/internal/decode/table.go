@@ -116,6 +116,16 @@ type scratch struct {
 	key, value reflect.Value
 }
 
+// boxed returns the only field of e, with no allocation. The result changes with e.
+func (e *scratch) boxed() any {
+	if e.value.Kind() == reflect.Pointer {
+		return e.value.Interface()
+	}
+	v := reflect.Zero(e.value.Type()).Interface()
+	(*iface)(unsafe.Pointer(&v)).data = e.p
+	return v
+}
+
 func (t *table) recycle(e *scratch) {
 	e.key.SetZero()
 	e.value.SetZero()

@@ -13,6 +13,7 @@ import (
 	"reflect"
 	"strconv"
 	"strings"
+	"unsafe"
 
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
@@ -64,9 +65,17 @@ func isExtension(t reflect.Type) bool {
 func OfExtension(xt protoreflect.ExtensionType) (f Field, ok bool) {
 	f = Field{Desc: xt.TypeDescriptor().Descriptor(), Type: reflect.TypeOf(xt.InterfaceOf(xt.Zero()))}
 	if f.Desc.IsList() {
-		return f, f.Type.Kind() == reflect.Slice && holds(f.Type.Elem(), f.Desc)
+		list := reflect.TypeOf(xt.New().List())
+		return f, f.Type.Kind() == reflect.Slice && holds(f.Type.Elem(), f.Desc) && list.Kind() == reflect.Pointer &&
+			isImpl(list.Elem(), "listReflect") && list.Elem().Field(0).Type == reflect.TypeFor[reflect.Value]()
 	}
 	return f, holds(f.Type, f.Desc)
+}
+
+// SliceOf returns the address of the slice behind the value of an extension that
+// [OfExtension] accepted. Such a list starts with a reflect.Value of that pointer.
+func SliceOf(l protoreflect.List) unsafe.Pointer {
+	return (*reflect.Value)(reflect.ValueOf(l).UnsafePointer()).UnsafePointer()
 }
 
 const implPath = "google.golang.org/protobuf/internal/impl"

@@ -1,0 +1,5 @@
+//go:build !protoreflect
+
+package decode
+
+const byReflection = false
