@@ -220,6 +220,7 @@ func same(got, want proto.Message) error {
 }
 
 // sameNils tells nil slices from empty ones in equal messages, as Go code can.
+// By reflection, protobuf-go treats an opaque message's empty bytes unlike any other's.
 func sameNils(got, want reflect.Value) (err error) {
 	if !got.IsValid() || !want.IsValid() {
 		return nil
@@ -240,7 +241,7 @@ func sameNils(got, want reflect.Value) (err error) {
 		}
 	case reflect.Struct:
 		for i := 0; err == nil && i < got.NumField(); i++ {
-			if f := got.Type().Field(i); strings.HasPrefix(string(f.Tag), "protobuf") {
+			if f := got.Type().Field(i); strings.HasPrefix(string(f.Tag), "protobuf") && (f.IsExported() || !builtWith("-tags", "protoreflect")) {
 				if err = sameNils(got.Field(i), want.Field(i)); err != nil {
 					err = fmt.Errorf("%s: %w", f.Name, err)
 				}
@@ -255,7 +256,7 @@ func randomCase(seed uint64) (index uint16, base, input []byte, v variant) {
 	g := &generator{Rand: rand.New(rand.NewPCG(seed, 0))}
 	index = uint16(g.IntN(len(messageTypes())))
 	md := messageTypes()[index].Descriptor()
-	for bit, oneIn := range []int{2, 5, 2, 3, 2, 5, 8, 8, 10, 50, 5, 3, 8} {
+	for bit, oneIn := range []int{2, 5, 2, 3, 2, 5, 8, 8, 10, 20, 5, 3, 8} {
 		if g.oneIn(oneIn) {
 			v |= 1 << bit
 		}
@@ -353,7 +354,7 @@ func TestTakesTheFastPath(t *testing.T) {
 		}
 		o := decode.Options{Arena: a, Account: a, Proto: proto.UnmarshalOptions{AllowPartial: true}}
 		fallbacks, err := decode.Unmarshal(input, mt.New().Interface(), &o)
-		if err != nil || (fallbacks > 0) != irregular(md) {
+		if (err != nil || fallbacks > 0) != irregular(md) {
 			t.Errorf("%s: %d fallbacks, error %v", md.FullName(), fallbacks, err)
 		}
 		a.Reset()

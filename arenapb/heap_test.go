@@ -34,10 +34,15 @@ func liveHeap() int64 {
 
 func onHeapUnmarshal(b []byte, m proto.Message) error { return arenapb.Unmarshal(nil, b, m) }
 
+// builtWith reports whether a flag of the go command, such as -tags, includes value.
+func builtWith(flag, value string) bool {
+	info, _ := debug.ReadBuildInfo()
+	return slices.ContainsFunc(info.Settings, func(s debug.BuildSetting) bool { return s.Key == flag && strings.Contains(s.Value, value) })
+}
+
 // skipIfPoolsDrop skips a test that counts on the decoder being reused.
 func skipIfPoolsDrop(t *testing.T) {
-	info, _ := debug.ReadBuildInfo()
-	if slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+	if builtWith("-race", "true") {
 		t.Skip("the race detector makes sync.Pool drop decoders")
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"runtime"
 	"strings"
 	"testing"
+	"time"
 	"weak"
 
 	"google.golang.org/protobuf/proto"
@@ -135,5 +136,46 @@ func TestOnHeapOnlyChargesTheArena(t *testing.T) {
 	err := o.Unmarshal(arena.NewArenaWith(arena.Options{Limit: 50}), delimited(2, nil), new(apipb.Api))
 	if !errors.Is(err, quarry.ErrLimit) {
 		t.Errorf("with a method past the limit: got the error %v", err)
+	}
+}
+
+type route string
+
+func (r route) String() string { return string(r) }
+
+// serve decodes in as one request of p, and returns what keep takes from it.
+//
+//go:noinline
+func serve(t *testing.T, p *arena.Pool, in []byte, keep func(*structpb.Struct) any) any {
+	l, m := p.Lend(t.Context(), route("/Store/Put"), false), new(structpb.Struct)
+	must(t, arenapb.Options{ArenaStrings: true}.Unmarshal(arena.FromContext(l), in, m))
+	defer l.End(true)
+	return keep(m)
+}
+
+func TestAWatchedArenaNamesTheFieldThatIsKept(t *testing.T) {
+	text := strings.Repeat("text", 8) // too long to share a block of the runtime
+	object, err := structpb.NewStruct(map[string]any{"list": []any{text, text, text}})
+	must(t, err)
+	object.ProtoReflect().SetUnknown(delimited(9, []byte(text)))
+	list := func(m *structpb.Struct) []*structpb.Value { return m.Fields["list"].GetListValue().Values }
+	for want, keep := range map[string]func(*structpb.Struct) any{
+		"Struct.Fields":        func(m *structpb.Struct) any { return m.Fields["list"] },
+		"Struct.unknownFields": func(m *structpb.Struct) any { return m.ProtoReflect().GetUnknown() },
+		"ListValue.Values":     func(m *structpb.Struct) any { return list(m)[1] },
+		"Value.Kind":           func(m *structpb.Struct) any { return list(m)[1].GetStringValue() },
+	} {
+		reports := make(chan arena.Escape, 10)
+		p := &arena.Pool{CheckOneIn: 1, OnEscape: func(e arena.Escape) { reports <- e }}
+		kept := serve(t, p, marshal(t, object), keep)
+		for deadline := time.Now().Add(time.Minute); len(reports) == 0; runtime.GC() {
+			if time.Now().After(deadline) {
+				t.Fatalf("no report of %s", want)
+			}
+		}
+		if e := <-reports; e.Field != want {
+			t.Errorf("got the field %q, want %q", e.Field, want)
+		}
+		runtime.KeepAlive(kept)
 	}
 }

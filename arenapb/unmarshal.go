@@ -6,6 +6,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/quarry/quarry/arena"
+	"github.com/quarry/quarry/arena/decodekit"
 	"github.com/quarry/quarry/arenapb/internal/decode"
 )
 
@@ -46,13 +47,12 @@ var errUntraced = errors.New("arenapb: the arena is untraced, but messages point
 
 // Unmarshal is like the function [Unmarshal], with these options.
 func (o Options) Unmarshal(a *arena.Arena, b []byte, m proto.Message) error {
-	mode := a.Options()
-	if mode.Untraced {
+	if a.Options().Untraced {
 		return errUntraced
 	}
 	call := decode.Options{Proto: o.Proto, Account: a}
 	if !o.OnHeap {
-		call.Arena, call.ArenaStrings, call.Checked = a, o.ArenaStrings, mode.Checked
+		call.Arena, call.ArenaStrings, call.Tracked = a, o.ArenaStrings, decodekit.Tracks(a)
 	}
 	_, err := decode.Unmarshal(b, m, &call)
 	return err

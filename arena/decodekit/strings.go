@@ -79,7 +79,7 @@ func (s *Strings) copySlow(a *arena.Arena, v string) string {
 
 // Refill starts a new block, with room for at least MaxShort bytes. It panics at
 // a's Limit. It does nothing and returns false if each string needs an allocation of
-// its own, which Copy then makes: that is so for InArena with a checked arena, or
+// its own, which Copy then makes: that is so for InArena with an arena that [Tracks], or
 // with one whose Limit is too small for blocks.
 func (s *Strings) Refill(a *arena.Arena) bool {
 	if !s.InArena || a == nil {
@@ -93,7 +93,7 @@ func (s *Strings) Refill(a *arena.Arena) bool {
 	if o.Limit > 0 {
 		size = min(size, o.Limit/32)
 	}
-	if o.Checked || size < MaxShort {
+	if Tracks(a) || size < MaxShort {
 		return false
 	}
 	s.charge(a)

@@ -107,7 +107,7 @@ func (c *compiler) fill(t *table, fields []layout.Field) {
 	t.sparse = map[protowire.Number]*field{}
 	required := 0
 	for _, l := range fields {
-		f := &field{desc: l.Desc}
+		f := &field{desc: l.Desc, name: l.Name}
 		c.path = append(c.path, f)
 		first := c.steps(t, f, l)
 		c.path = c.path[:len(c.path)-1]

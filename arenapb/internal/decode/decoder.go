@@ -18,7 +18,7 @@ type Options struct {
 	Arena        *arena.Arena // where the values go; nil for the heap
 	Account      *arena.Arena // what is charged for the heap: Arena, if that is not nil
 	ArenaStrings bool
-	Checked      bool // Arena is checked, so each value gets an allocation of its own
+	Tracked      bool // Arena is checked or watched, so each value gets an allocation of its own
 }
 
 // A decoder holds the state of one call of Unmarshal. Between calls it is
@@ -140,6 +140,10 @@ func (d *decoder) run(t *table, p unsafe.Pointer, m proto.Message) (err error) {
 	}
 	d.depth, d.until = max(d.depth, 0), len(d.in)
 	d.incomplete = byReflection && d.Proto.Merge // it always checks what was there before
+	if d.Tracked {
+		decodekit.EnterField(d.Arena, "")
+		defer decodekit.LeaveField(d.Arena)
+	}
 	d.delimited(t, p, view(d.in), 0)
 	if d.Account != nil {
 		d.settle()

@@ -21,7 +21,7 @@ func (d *decoder) mustBeLive(t *table, p unsafe.Pointer) {
 			panic(errReleased)
 		}
 	}}
-	if d.Checked {
+	if d.Tracked {
 		w.elements = -1
 	}
 	if w.visit(p, 0); t != nil && d.Proto.Merge {

@@ -12,9 +12,10 @@ import (
 
 // entries describes the entries of a map field.
 type entries struct {
-	mapType reflect.Type
-	cost    decodekit.MapCost
-	refund  int // 1 if an entry does not count toward the recursion limit, or else 0
+	mapType   reflect.Type
+	stringKey bool
+	cost      decodekit.MapCost
+	refund    int // 1 if an entry does not count toward the recursion limit, or else 0
 }
 
 // A stringEntry has the layout of the scratch of a map[string]string.
@@ -22,7 +23,7 @@ type stringEntry struct{ key, value string }
 
 // newEntries describes the map field of that number in a message's struct type.
 func newEntries(mapType, message reflect.Type, number protowire.Number) *entries {
-	e := &entries{mapType: mapType, cost: decodekit.MapCostOf(mapType)}
+	e := &entries{mapType: mapType, stringKey: mapType.Key().Kind() == reflect.String, cost: decodekit.MapCostOf(mapType)}
 	// Older versions of protobuf-go do not count an entry toward the recursion limit.
 	empty := protowire.AppendBytes(protowire.AppendTag(nil, number, protowire.BytesType), nil)
 	o := proto.UnmarshalOptions{RecursionLimit: 1, AllowPartial: true}
@@ -50,7 +51,7 @@ func (d *decoder) decodeEntry(f *step, p unsafe.Pointer, s string, i int) {
 		panic(errWire)
 	}
 	d.depth -= refund
-	if d.text.InArena && f.field.entries.mapType.Key().Kind() == reflect.String {
+	if d.text.InArena && f.field.entries.stringKey {
 		key := (*string)(p) // it must be stable, since the map may outlive the arena
 		*key = d.stable.Copy(d.Account, *key)
 	}

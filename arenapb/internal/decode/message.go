@@ -221,21 +221,12 @@ func (d *decoder) prepareLazy(t *table, p unsafe.Pointer, f *step) int {
 
 // delimited is message for one that ends with s, and that may have required fields.
 func (d *decoder) delimited(t *table, p unsafe.Pointer, s string, i int) {
-	outer, long := d.seen, d.Arena == nil && len(s)-i > stretchSize
+	outer := d.seen
 	d.seen = 0
-	for end := len(s); ; i = end {
-		if long {
-			end, d.long, d.longEnd = d.nextStretch(s, i), p, len(s)
-		}
-		if d.message(t, p, s[:end], i) != 0 {
-			panic(errWire)
-		}
-		if end == len(s) {
-			break
-		}
-	}
-	if long {
-		d.long = nil
+	if d.Tracked || d.Arena == nil && len(s)-i > stretchSize {
+		d.inStretches(t, p, s, i)
+	} else if d.message(t, p, s, i) != 0 {
+		panic(errWire)
 	}
 	d.incomplete, d.seen = d.incomplete || d.seen != t.required, outer
 }

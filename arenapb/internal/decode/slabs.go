@@ -64,7 +64,7 @@ func (b *slab) room(c *class) uintptr {
 
 // obtain returns n values of f's class from the arena or the heap: the old values
 // at p, and then zero ones. All memory but that of strings and maps comes from
-// here. In a checked arena it is for f.field alone, which is nil for unknown fields.
+// here.
 func (d *decoder) obtain(f *step, p unsafe.Pointer, old, n int) unsafe.Pointer {
 	if d.Arena != nil {
 		d.tookArena = true
@@ -92,7 +92,7 @@ func (d *decoder) alloc(f *step, n int) unsafe.Pointer {
 			}
 		}
 	}
-	if size > min(most/2, maxSlab/4) || d.Checked {
+	if size > min(most/2, maxSlab/4) || d.Tracked {
 		return d.obtain(f, nil, 0, n)
 	}
 	n = max(n, int(uint32(min(d.expected(f, until), most))/f.size))

@@ -1,6 +1,10 @@
 package decode
 
-import "unsafe"
+import (
+	"unsafe"
+
+	"github.com/quarry/quarry/arena/decodekit"
+)
 
 // On the heap, a value that is kept holds its slab, and so all that its neighbours
 // point at, and their slabs in turn. Two rules for classes with pointers keep that
@@ -25,6 +29,35 @@ type stretch struct {
 
 	recursionEnd int // of the latest outermost recursion
 	aloneUntil   int // where its wake ends
+}
+
+// inStretches merges s[i:] into the struct at p, a stretch at a time. For a tracked
+// arena each field is a stretch, so that it can be named.
+func (d *decoder) inStretches(t *table, p unsafe.Pointer, s string, i int) {
+	for end := i; end < len(s); i = end {
+		if d.long, d.longEnd = p, len(s); d.Tracked {
+			end = d.trackedField(t, p, s, i)
+		} else if end = d.nextStretch(s, i); d.message(t, p, s[:end], i) != 0 {
+			panic(errWire)
+		}
+	}
+	d.long = nil
+}
+
+// trackedField merges the field at s[i:], whose name it gives to the arena, and returns its end.
+func (d *decoder) trackedField(t *table, p unsafe.Pointer, s string, i int) int {
+	d.start = i
+	name := t.layout.UnknownName
+	if number, _, _ := d.tag(s); t.lookup(number) != nil {
+		name = t.lookup(number).name
+	}
+	decodekit.EnterField(d.Arena, name)
+	defer decodekit.LeaveField(d.Arena)
+	end := d.fieldEnd(s, i, d.depth)
+	if d.message(t, p, s[:end], i) != 0 {
+		panic(errWire)
+	}
+	return end
 }
 
 // nextStretch starts a stretch at s[i:], and returns its end.

@@ -71,6 +71,7 @@ var unknownStep = step{op: opBytes, class: byteClass}
 // A field is what the slower paths need to know of a message's field.
 type field struct {
 	desc      protoreflect.FieldDescriptor
+	name      string // as Go code has it, such as "Span.Attributes"
 	first     *step
 	ops       [8]op    // the first op, by wire type
 	entries   *entries // for a map

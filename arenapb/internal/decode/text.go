@@ -85,7 +85,7 @@ func (d *decoder) byteSlice(f *step, to *[]byte, start, end int) {
 		*to = []byte{}
 	case len(b) <= int(d.bytes.end-d.bytes.off):
 		*to = d.bytes.copy(b)
-	case len(b) <= most/4 && !d.Checked:
+	case len(b) <= most/4 && !d.Tracked:
 		// The new slab is no larger than the rest of the input could fill.
 		n := max(len(b), min(max(2*int(d.bytes.end), minSlab), most, len(d.in)-start))
 		d.bytes = slab{base: d.obtain(f, nil, 0, n), end: uintptr(n)}

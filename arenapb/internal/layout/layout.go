@@ -21,15 +21,17 @@ import (
 
 // A Message is the layout of one generated struct.
 type Message struct {
-	Desc       protoreflect.MessageDescriptor
-	Fields     []Field
-	Unknown    uintptr // the offset of the []byte of unknown fields
-	Extensions uintptr // that of the map[int32]Extension, or 0 if there is none
+	Desc        protoreflect.MessageDescriptor
+	Fields      []Field
+	UnknownName string  // that of the unknown fields, as in a Field
+	Unknown     uintptr // the offset of the []byte of unknown fields
+	Extensions  uintptr // that of the map[int32]Extension, or 0 if there is none
 }
 
 // A Field is the layout of one field of a message.
 type Field struct {
 	Desc   protoreflect.FieldDescriptor
+	Name   string // the type's and the field's, as a program spells them: "Span.Attributes"
 	Offset uintptr
 
 	// Type is that of the struct's field or, in a oneof, of the only field of
@@ -96,7 +98,7 @@ func Of(t reflect.Type) (*Message, error) {
 		reflect.TypeOf(scratch.Interface()) != t {
 		return nil, errors.New("not implemented by protobuf-go")
 	}
-	m := &Message{Desc: scratch.Descriptor(), Unknown: s.unknown.Offset, Extensions: s.extensions}
+	m := &Message{Desc: scratch.Descriptor(), UnknownName: s.name(*s.unknown), Unknown: s.unknown.Offset, Extensions: s.extensions}
 	if set, ok := m.Desc.(interface{ IsMessageSet() bool }); ok && set.IsMessageSet() {
 		return nil, errors.New("a MessageSet")
 	}
@@ -184,12 +186,16 @@ func (s *structure) scratch() (reflect.Value, protoreflect.Message) {
 	return p.Elem(), p.Interface().(proto.Message).ProtoReflect()
 }
 
+func (s *structure) name(f reflect.StructField) string {
+	return s.typ.Name() + "." + strings.TrimPrefix(f.Name, "xxx_hidden_")
+}
+
 func (s *structure) field(fd protoreflect.FieldDescriptor) (Field, error) {
 	sf, ok := s.tagged[key(fd)]
 	if !ok {
 		return Field{}, errors.New("no struct field")
 	}
-	f := Field{Desc: fd, Offset: sf.Offset, Type: sf.Type}
+	f := Field{Desc: fd, Name: s.name(sf), Offset: sf.Offset, Type: sf.Type}
 	if inOneof(fd) || s.presence != nil {
 		if err := s.probe(&f, sf.Index[0]); err != nil {
 			return Field{}, err
