@@ -86,11 +86,10 @@ func (d *Decoder) Decode(v any) error {
 
 // guessEnd returns where the array or object at start seems to end, or 0. Most
 // values fill a line or a whole body, and then need no pass to find their end. A
-// wrong guess is a syntax error, which leaves the destination alone. But it wastes
-// memory in the arena, so there is no guessing under a Limit.
+// wrong guess is a syntax error, which leaves the destination alone.
 func (d *Decoder) guessEnd(start int) int {
 	text := d.in.unread()
-	if !opens(text[start]) || d.gap != topLevel || d.in.limit > 0 || d.misses == maxMisses {
+	if !opens(text[start]) || d.gap != topLevel || d.misses == maxMisses {
 		return 0
 	}
 	first := d.in.offset() == 0
@@ -107,11 +106,19 @@ func (d *Decoder) guessEnd(start int) int {
 	if end <= start || text[end-1] != text[start]+('}'-'{') { // also ']' - '['
 		return 0
 	}
+	if d.in.limit > 0 && int64(end-start) > d.in.limit/limitPerGuessedByte {
+		return 0
+	}
 	return end
 }
 
-// maxMisses is how many wrong guesses show that a stream is not JSON lines.
-const maxMisses = 2
+const (
+	// maxMisses is how many wrong guesses show that a stream is not JSON lines.
+	maxMisses = 2
+	// A wrong guess wastes memory, which counts toward the Limit. That is at most
+	// 64 times its text, and so at most an eighth of the Limit.
+	limitPerGuessedByte = 512
+)
 
 func opens(c byte) bool { return c == '{' || c == '[' }
 

@@ -104,7 +104,7 @@ func (b *streamBuffer) makeRoom() {
 // rest gives the memory back if no more than a line break is unread.
 func (b *streamBuffer) rest() {
 	n := len(b.unread())
-	if b.pooled == nil || n > len("\r\n") || string(b.unread()) != "\r\n"[2-n:] {
+	if b.pooled == nil || n > len("\r\n") || n > 0 && string(b.unread()) != "\r\n"[2-n:] {
 		return
 	}
 	switch {

@@ -94,18 +94,21 @@ func TestAValuePastTheLimitIsSkipped(t *testing.T) {
 	}
 }
 
-func TestCutsDoNotChangeWhatCountsTowardTheLimit(t *testing.T) {
-	const text = `{"Kids":[{},{},{}],"Next":{"Next":{}}}`
-	var want int64
-	for cut := range len(text) {
-		a := limited(1 << 20)
-		if err := NewDecoder(a, &cutReader{text: text, cuts: []int{cut}, end: io.EOF}).Decode(new(tree)); err != nil {
-			t.Fatal(err)
-		}
-		if cut == 0 {
-			want = a.Stats().Used
-		} else if got := a.Stats().Used; got != want {
-			t.Errorf("cut at %d: used %d bytes, want %d", cut, got, want)
+func TestACutWastesLittleOfTheLimit(t *testing.T) {
+	type element struct{ Text [32]byte }
+	text := "[" + strings.Repeat("[{},{},{}],", 40) + "[]]" // each inner bracket looks like the end
+	for _, limit := range []int64{10 << 10, 40 << 10, 1 << 20} {
+		var whole int64
+		for cut := range len(text) {
+			a := limited(limit)
+			if err := NewDecoder(a, &cutReader{text: text, cuts: []int{cut}, end: io.EOF}).Decode(new([][]element)); err != nil {
+				t.Fatalf("Limit %d, cut at %d: %v", limit, cut, err)
+			}
+			if cut == 0 {
+				whole = a.Stats().Used
+			} else if waste := a.Stats().Used - whole; waste > limit/8 {
+				t.Fatalf("Limit %d, cut at %d: %d bytes were wasted", limit, cut, waste)
+			}
 		}
 	}
 }
