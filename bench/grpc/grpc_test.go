@@ -12,8 +12,8 @@ const (
 	rivals = " stock-gogc400 vtprotobuf"
 )
 
-func newCase(name string, wire []byte, by method, perTurn int, impls string) loadtest.Case {
-	return loadtest.Case{Name: name, PerTurn: perTurn, Impls: strings.Fields(impls), Connect: func(tb testing.TB, addr string) loadtest.Client {
+func newCase(name string, wire []byte, by method, turns, perTurn int, impls string) loadtest.Case {
+	return loadtest.Case{Name: name, Turns: turns, PerTurn: perTurn, Impls: strings.Fields(impls), Connect: func(tb testing.TB, addr string) loadtest.Client {
 		return newLoad(tb, addr, wire, by).send
 	}}
 }
@@ -21,19 +21,19 @@ func newCase(name string, wire []byte, by method, perTurn int, impls string) loa
 func unaryCases(tb testing.TB) []loadtest.Case {
 	small, large := read(tb, "otlp-traces-small"), read(tb, "otlp-traces-large")
 	return []loadtest.Case{
-		newCase("empty", nil, (*load).unary, 600, steps),
-		newCase("100B", cut(tb, large, 100), (*load).unary, 400, steps),
-		newCase("1KB", cut(tb, large, 1000), (*load).unary, 320, steps),
-		newCase("4KB", small, (*load).unary, 200, steps+" watched selected-watched"+rivals),
-		newCase("25KB", cut(tb, large, 25_000), (*load).unary, 64, steps+rivals),
-		newCase("290KB", large, (*load).unary, 8, steps+rivals),
+		newCase("empty", nil, (*load).unary, 160, 96, steps),
+		newCase("100B", cut(tb, large, 100), (*load).unary, 80, 96, steps),
+		newCase("1KB", cut(tb, large, 1000), (*load).unary, 60, 96, steps),
+		newCase("4KB", small, (*load).unary, 40, 96, steps+" watched selected-watched"+rivals),
+		newCase("25KB", cut(tb, large, 25_000), (*load).unary, 30, 32, steps+rivals),
+		newCase("290KB", large, (*load).unary, 8, 16, steps+rivals),
 	}
 }
 
 func streamCases(tb testing.TB) []loadtest.Case {
 	return []loadtest.Case{
-		newCase("4KB", read(tb, "otlp-traces-small"), (*load).stream, 400, "stock default selected"+rivals),
-		newCase("290KB", read(tb, "otlp-traces-large"), (*load).stream, 8, "stock default selected"+rivals),
+		newCase("4KB", read(tb, "otlp-traces-small"), (*load).stream, 10, 400, "stock default selected"+rivals),
+		newCase("290KB", read(tb, "otlp-traces-large"), (*load).stream, 4, 32, "stock default selected"+rivals),
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"os"
 	"testing"
 
+	commonpb "go.opentelemetry.io/proto/otlp/common/v1"
 	tracepb "go.opentelemetry.io/proto/otlp/trace/v1"
 	"google.golang.org/protobuf/proto"
 
@@ -18,7 +19,7 @@ func read(tb testing.TB, name string) []byte {
 }
 
 // cut returns the first spans of some traces, in about size bytes. The last span
-// loses its events, its attributes and then its resource to fit.
+// loses its events, and then it and its resource lose attributes until it fits.
 func cut(tb testing.TB, wire []byte, size int) []byte {
 	var all, part tracepb.TracesData
 	must(tb, proto.Unmarshal(wire, &all))
@@ -32,11 +33,11 @@ func cut(tb testing.TB, wire []byte, size int) []byte {
 				if s.Spans = append(s.Spans, span); proto.Size(&part) < size {
 					continue
 				}
-				for span.Events = nil; len(span.Attributes) > 0 && proto.Size(&part) > size; {
-					span.Attributes = span.Attributes[:len(span.Attributes)-1]
-				}
-				if proto.Size(&part) > size {
-					r.Resource = nil
+				span.Events = nil
+				for _, attributes := range []*[]*commonpb.KeyValue{&span.Attributes, &r.Resource.Attributes} {
+					for len(*attributes) > 0 && proto.Size(&part) > size {
+						*attributes = (*attributes)[:len(*attributes)-1]
+					}
 				}
 				wire, err := proto.Marshal(&part)
 				must(tb, err)

@@ -12,13 +12,13 @@ import (
 func cases() []loadtest.Case {
 	quote := quoteJob(10_000)
 	return []loadtest.Case{{
-		Name: "10KB", PerTurn: 200, Apart: true, Connect: quote.connect,
+		Name: "10KB", Turns: 25, PerTurn: 200, Apart: true, Connect: quote.connect,
 		Impls: strings.Fields("std std-tuned std-tuned-gogc400 one-line default limit watched selected selected-watched"),
 	}, {
-		Name: "gin", PerTurn: 48, Apart: true, Connect: job{"POST /gin", quote.body, quote.body}.connect,
+		Name: "gin", Turns: 16, PerTurn: 48, Apart: true, Connect: job{"POST /gin", quote.body, quote.body}.connect,
 		Impls: strings.Fields("std std-tuned std-tuned-gogc400 one-line selected"),
 	}, {
-		Name: "empty", PerTurn: 1000, Apart: true, Connect: job{route: "GET /empty"}.connect,
+		Name: "empty", Turns: 80, PerTurn: 200, Apart: true, Connect: job{route: "GET /empty"}.connect,
 		Impls: strings.Fields("std default limit selected"),
 	}}
 }

@@ -3,7 +3,7 @@
 //
 // A machine's speed drifts by more than the few percent that separate some of
 // them. So all the servers of a case run at once, and take short turns under the
-// load. The work is fixed by the case and by the flag -turns, not by -benchtime.
+// load. The work is fixed by the case and by the flag -longer, not by -benchtime.
 //
 // The metrics are the server's alone, and its CPU time includes the GC's and the
 // kernel's. Only latency is the client's view.
@@ -21,7 +21,7 @@ import (
 )
 
 var (
-	turns    = flag.Int("turns", 25, "how many turns each server takes under the load")
+	longer   = flag.Int("longer", 1, "take this many times as many turns")
 	only     = flag.String("impls", "", "run only these servers, separated by commas; -bench only chooses which are printed")
 	profiles = flag.String("profiles", "", "write a CPU profile of each server, for the last case, into this `folder`")
 )
@@ -37,7 +37,8 @@ type Client func(n int) ([]time.Duration, error)
 type Case struct {
 	Name    string
 	Impls   []string // those whose names start with "selected" must reuse arenas, and no others may
-	PerTurn int      // requests; about 10 ms of them
+	Turns   int      // that each server takes
+	PerTurn int      // requests; some milliseconds of them
 	Apart   bool     // the servers get half of the cores, and the client the other half
 	Connect func(tb testing.TB, addr string) Client
 }
@@ -56,9 +57,10 @@ func (c Case) Benchmark(b *testing.B, binary string) {
 	}
 	b.Run("case="+c.Name, func(b *testing.B) {
 		if testing.Short() {
-			c.PerTurn = InFlight
+			c.Turns, c.PerTurn = 1, InFlight
 		}
-		for i, r := range c.measure(b, binary, *turns) {
+		c.Turns *= *longer
+		for i, r := range c.measure(b, binary) {
 			b.Run("impl="+c.Impls[i], r.report)
 		}
 	})
@@ -66,11 +68,11 @@ func (c Case) Benchmark(b *testing.B, binary string) {
 
 // Test checks that each impl answers a little of the load, and reuses arenas only if it should.
 func (c Case) Test(t *testing.T, binary string) {
-	c.PerTurn, c.Apart = InFlight, false
-	t.Run(c.Name, func(t *testing.T) { c.measure(t, binary, 1) })
+	c.Turns, c.PerTurn, c.Apart = 1, InFlight, false
+	t.Run(c.Name, func(t *testing.T) { c.measure(t, binary) })
 }
 
-func (c Case) measure(tb testing.TB, binary string, turns int) []result {
+func (c Case) measure(tb testing.TB, binary string) []result {
 	servers, clients, results := make([]*process, len(c.Impls)), make([]Client, len(c.Impls)), make([]result, len(c.Impls))
 	startAll := func() {
 		for i, impl := range c.Impls {
@@ -84,12 +86,12 @@ func (c Case) measure(tb testing.TB, binary string, turns int) []result {
 	}
 	for i, server := range servers {
 		clients[i] = c.Connect(tb, server.status(tb).Addr)
-		_, err := clients[i](4 * c.PerTurn) // warm up
+		_, err := clients[i](max(c.Turns/8, 1) * c.PerTurn) // warm up
 		Must(tb, err)
 		results[i].before = server.status(tb)
 	}
 	random := rand.New(rand.NewPCG(1, 2))
-	for range turns {
+	for range c.Turns {
 		for _, i := range random.Perm(len(clients)) { // so that no server always follows the same one
 			latencies, err := clients[i](c.PerTurn)
 			Must(tb, err)
