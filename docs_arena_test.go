@@ -2,13 +2,17 @@ package quarry_test
 
 import (
 	"errors"
+	"expvar"
 	"log/slog"
+	"net/http"
 	"reflect"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/quarry/quarry"
 	"github.com/quarry/quarry/arena"
+	"github.com/quarry/quarry/arenahttp"
 	"github.com/quarry/quarry/quarrytest"
 )
 
@@ -104,10 +108,23 @@ func _(a *arena.Arena, parseCall func(*arena.Arena) (*List, bool)) *List {
 
 // docs/misuse.md
 
-func _() *arena.Arena {
-	pool := arena.Pool{
-		CheckOneIn: 1000,
-		OnEscape:   func(e arena.Escape) { slog.Error("stale arena reference", "escape", e) },
-	}
-	return pool.Get()
+func _() {
+	pool := &arena.Pool{CheckOneIn: 1000}
+	expvar.Publish("routes", expvar.Func(func() any { return pool.Routes() }))
+}
+
+func _(mux *http.ServeMux) http.Handler {
+	var selected sync.Map // the patterns of the routes that were clean
+	selected.Store("POST /quote", true)
+
+	pool := &arena.Pool{CheckOneIn: 1000, OnEscape: func(e arena.Escape) {
+		selected.Delete(e.Request)
+		slog.Error("a request keeps its values", "report", e)
+	}}
+	handler := arenahttp.Handler(mux, arenahttp.Options{Pool: pool, Reuse: func(r *http.Request) bool {
+		_, pattern := mux.Handler(r)
+		_, ok := selected.Load(pattern)
+		return ok
+	}})
+	return handler
 }

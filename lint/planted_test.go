@@ -79,7 +79,7 @@ func findings(vetted *checker.Action, name string) (decl *ast.FuncDecl, message 
 }
 
 // noise is what varies from run to run, or is advice rather than diagnosis.
-var noise = regexp.MustCompile(`(?s)\b(arena|offheap|checked): |planted\.| (of|at) 0x[0-9a-f]+|: 0x.*| on line \d+|(;|\n|, where|, so|,? allocated at).*`)
+var noise = regexp.MustCompile(`(?s)\b(arena|offheap|checked): |planted\.| (of|at) 0x[0-9a-f]+|: 0x.*| on line \d+|(;|\n|\. Quarry|, where|, so|,? allocated at).*`)
 
 func abridge(message string) string {
 	if message == "" {

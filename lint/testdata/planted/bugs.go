@@ -3,6 +3,7 @@
 package planted
 
 import (
+	"runtime"
 	"strconv"
 	"sync"
 	"sync/atomic"
@@ -13,10 +14,11 @@ import (
 )
 
 // Bugs are in the order of the table. Each takes an arena, a pool, an
-// allocator, or whether to check the arena that it makes.
+// allocator, whether to check the arena that it makes, or a selected request's order.
 var Bugs = []any{
 	readAfterReset, pointerAfterReset, readAfterRewind, readAfterFree, returnPastPut, keptInGlobal, keptByCallee,
 	straggler, secondPut, arenaAfterPut, staleMark, containerAfterRewind, TwoGoroutines,
+	routeStores, routeQueues, routeSpawns, routeKeepsOwn, routeReadsStale,
 	hiddenPointer, hiddenString, builtinAppend,
 	pointerType, doubleFree, reslicedFree, foreignFree, overrun, underrun, writeAfterFree, writeAfterRealloc, leak,
 }
@@ -100,6 +102,41 @@ func work(n *Node) {
 	Hold.Lock()
 	defer Hold.Unlock()
 	n.Name = ""
+}
+
+// An Order is what a request decodes.
+type Order struct{ Items []*Item }
+
+type Item struct{ Sizes []int }
+
+// A selected route puts a field in a store
+func routeStores(_ *arena.Arena, o *Order) { Kept = map[string][]*Item{"key": o.Items} }
+
+// A selected route puts an element in a queue
+func routeQueues(_ *arena.Arena, o *Order) {
+	queue := make(chan *Item, 1)
+	queue <- o.Items[0]
+	Kept = queue
+}
+
+// A selected route hands a field to a goroutine
+func routeSpawns(_ *arena.Arena, o *Order) {
+	go func(sizes []int) {
+		Hold.Lock()
+		defer Hold.Unlock()
+		runtime.KeepAlive(sizes)
+	}(o.Items[0].Sizes)
+}
+
+// A selected route keeps a value that it built
+func routeKeepsOwn(a *arena.Arena, _ *Order) { remember(arena.New[Node](a)) }
+
+// A request reads what an earlier one kept
+func routeReadsStale(_ *arena.Arena, o *Order) {
+	if sizes, ok := Kept.([]int); ok {
+		sink = sizes[0]
+	}
+	Kept = o.Items[0].Sizes
 }
 
 // `Put` twice

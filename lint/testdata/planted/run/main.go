@@ -2,19 +2,25 @@
 package main
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"log"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path"
 	"reflect"
 	"runtime"
 	"runtime/debug"
+	"strings"
 
 	"example.com/app/planted"
 	"github.com/quarry/quarry"
 	"github.com/quarry/quarry/arena"
+	"github.com/quarry/quarry/arenahttp"
+	"github.com/quarry/quarry/arenajson"
 	"github.com/quarry/quarry/checked"
 	"github.com/quarry/quarry/offheap"
 )
@@ -72,6 +78,8 @@ func runBug(bug any, check bool) (message string) {
 		if escapes := a.Escapes(); len(escapes) > 0 {
 			return "Escapes: " + escapes[0].String()
 		}
+	case func(*arena.Arena, *planted.Order):
+		return runAsRoute(bug, options)
 	case func(quarry.Allocator):
 		return runOnHeap(func(h quarry.Allocator) error { bug(h); return nil }, check)
 	case func(quarry.Allocator) error:
@@ -80,6 +88,22 @@ func runBug(bug any, check bool) (message string) {
 		log.Fatalf("cannot run a %T", bug)
 	}
 	return ""
+}
+
+// runAsRoute runs bug as the handler of two selected requests.
+func runAsRoute(bug func(*arena.Arena, *planted.Order), options arena.Options) (message string) {
+	pool := &arena.Pool{Options: options, OnEscape: func(e arena.Escape) { message = cmp.Or(message, e.String()) }}
+	h := arenahttp.Handler(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		a, order := arena.FromContext(r.Context()), new(planted.Order)
+		if err := arenajson.NewDecoder(a, r.Body).Decode(order); err != nil {
+			log.Fatal(err)
+		}
+		bug(a, order)
+	}), arenahttp.Options{Pool: pool, Reuse: func(*http.Request) bool { return true }})
+	for range 2 {
+		h.ServeHTTP(httptest.NewRecorder(), httptest.NewRequest(http.MethodPost, "/orders", strings.NewReader(`{"items": [{"sizes": [1]}]}`)))
+	}
+	return message
 }
 
 func runOnHeap(bug func(quarry.Allocator) error, check bool) string {
