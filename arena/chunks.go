@@ -20,7 +20,7 @@ const (
 	// A lane that has been freed takes what it expects to need, in chunks that grow
 	// from firstExpected to maxExpected. Taking all at once would make a small use pay
 	// for earlier large ones, and leave the GC no allocations at which to pace its marking.
-	firstExpected = 8<<10 - 8 // with the runtime's header, it fills a page
+	firstExpected = 8<<10 - 16 // with its headers, such a chunk fills a page
 	maxExpected   = 256 << 10
 
 	// maxShared is the largest value that starts a shared chunk.
@@ -131,7 +131,7 @@ func (l *lane) nextClass(format chunk.Format) chunk.Class {
 			want = min(max(l.history.added/16, midChunk), maxChunk)
 		}
 	}
-	return chunk.ClassOf(1 << (bits.Len(uint(want)) - 1))
+	return chunk.ClassOf(1 << (bits.Len(uint(max(want, min(l.class.Size(), maxShared)))) - 1))
 }
 
 // soloSize returns the room that a new solo for r should have.

@@ -301,3 +301,17 @@ func TestAFreedArenaHoldsNoneOfItsValues(t *testing.T) {
 		}
 	})
 }
+
+func TestASmallWarmWorkloadComesToFitOneChunk(t *testing.T) {
+	needsReuse(t)
+	inBothModes(t, func(t *testing.T, o arena.Options) {
+		a := arena.NewArenaWith(o)
+		for range 2 * arena.IdleCycles {
+			buildList(a, 200)
+			a.Reset()
+		}
+		if s := a.Stats(); s.Chunks != 1 || s.Held > 8<<10 {
+			t.Errorf("%+v", s)
+		}
+	})
+}

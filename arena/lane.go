@@ -135,22 +135,35 @@ func (l *lane) closeWindow(c *account.Account) {
 // openWindow gives l, which has no window, as much of its chunk as c allows.
 func (l *lane) openWindow(c *account.Account) { l.end = l.off + c.OpenWindow(l.room-l.off) }
 
+// need returns the bytes that l has in shared chunks.
+func (l *lane) need() uintptr {
+	need := l.off
+	for i := 0; l.history != nil && i < len(l.history.stack.items); i++ {
+		if s := &l.history.stack.items[i]; !s.solo {
+			need += s.off
+		}
+	}
+	return need
+}
+
 // learn leaves l's chunks to the GC, and notes how much of them it needed.
 func (l *lane) learn(epoch uint64) {
-	need := l.off
-	if h := l.history; h != nil {
-		for i := range h.stack.items {
-			if s := &h.stack.items[i]; !s.solo {
-				need += s.off
-			}
-		}
-		*h = history{}
+	if need := uint32(min(l.need(), math.MaxInt32)); need != 0 {
+		l.lastNeed, l.expected, l.lastUsed = need, min(need, l.lastNeed), uint32(epoch)
 	}
-	if need != 0 {
-		n := uint32(min(need, math.MaxInt32))
-		l.lastNeed, l.expected, l.lastUsed = n, min(n, l.lastNeed), uint32(epoch)
+	if l.history != nil {
+		*l.history = history{}
 	}
 	l.base, l.off, l.end, l.room = nil, 0, 0, 0
+}
+
+// outgrowFirst sets aside the first chunk of an empty lane if it is small, and the last
+// cycle needed more. A small workload then comes to fit one chunk, and the fast path.
+func (l *lane) outgrowFirst(need uintptr, epoch uint64) {
+	if need > l.room && l.base != nil && l.room <= firstExpected*3/4 {
+		l.history.spares.put(&l.cursor, epoch)
+		l.base, l.room, l.expected = nil, 0, uint32(2*min(need, firstExpected))
+	}
 }
 
 // A position is a point in a lane's history that it can be rewound to.

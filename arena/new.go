@@ -13,19 +13,20 @@ import (
 // New returns a pointer to a new zero T in a. The common case is inlined at
 // the caller, and takes a few instructions.
 func New[T any](a *Arena) *T {
-	return (*T)(inlineOuter(func() unsafe.Pointer {
-		if t := goruntime.Pointee((*T)(nil)); a != nil && unsafe.Sizeof(*(*T)(nil)) != 0 {
-			return place(a, t, unsafe.Sizeof(*(*T)(nil)), unsafe.Alignof(*(*T)(nil)), 1, 1, oneValue)
-		}
-		return unsafe.Pointer(new(T))
-	}))
+	// An inlined call costs a no-op, unless its line has an instruction of its own.
+	if t := goruntime.Pointee((*T)(nil)); a != nil {
+		return (*T)(place(a, t, unsafe.Sizeof(*(*T)(nil)), unsafe.Alignof(*(*T)(nil)), 1, 1, oneValue))
+	}
+	return new(T)
 }
 
 // NewFrom returns a pointer to a shallow copy of v in a.
 func NewFrom[T any](a *Arena, v T) *T {
-	p := New[T](a)
-	*p = v
-	return p
+	return (*T)(inlineOuter(func() unsafe.Pointer {
+		p := New[T](a)
+		*p = v
+		return unsafe.Pointer(p)
+	}))
 }
 
 // Box returns any(v), with the copy of v that the conversion would put on the

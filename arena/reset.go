@@ -45,14 +45,16 @@ func (a *Arena) empty() {
 	a.writes.Reset()
 	a.account.Reset()
 	for l := &a.lanes.raw; l != nil; l = l.next {
+		l.lastNeed, l.expected = 0, 0
 		if h := l.history; h != nil {
+			need := l.need()
 			a.rewind(l, position{})
 			h.marked = position{}
+			l.outgrowFirst(need, a.epoch)
 		} else if l.off != 0 { // the usual case, kept short
 			l.truncate(0)
 			l.lastUsed = uint32(a.epoch)
 		}
-		l.lastNeed, l.expected = 0, 0
 		l.openWindow(&a.account)
 	}
 	if a.epoch++; a.lanes.displaced {
