@@ -23,7 +23,7 @@ type decoder struct {
 	inArena decodekit.Strings // for ArenaStrings
 
 	short   [scan.MinLen]byte // the text, if it needs padding
-	input   []byte            // what UnmarshalRead has read
+	input   []byte            // the buffer of UnmarshalRead, or of a stream
 	escaped []byte            // the last string that needed unescaping
 	values  []any             // the elements of the open arrays of an any
 	entries []entry           // the members of its open objects
@@ -61,14 +61,19 @@ const (
 var decoders = sync.Pool{New: func() any { return &decoder{inArena: decodekit.Strings{InArena: true}} }}
 
 func newDecoder(a *arena.Arena, o Options) (*decoder, error) {
+	d := decoders.Get().(*decoder)
+	return d, d.begin(a, o)
+}
+
+// begin prepares d for a call.
+func (d *decoder) begin(a *arena.Arena, o Options) error {
 	opts := a.Options()
 	if opts.Untraced {
-		return nil, errUntraced
+		return errUntraced
 	}
-	d := decoders.Get().(*decoder)
 	d.Options, d.arena, d.limit, d.tracks = o, a, opts.Limit, decodekit.Tracks(a)
 	d.ArenaStrings = o.ArenaStrings && a != nil
-	return d, nil
+	return nil
 }
 
 // maxIdleScratch is the most bytes of each kind of scratch memory that outlive a
@@ -76,6 +81,12 @@ func newDecoder(a *arena.Arena, o Options) (*decoder, error) {
 const maxIdleScratch = 64 << 10
 
 func (d *decoder) release() {
+	d.end()
+	decoders.Put(d)
+}
+
+// end clears what a call has left in d.
+func (d *decoder) end() {
 	// Scratch memory is kept while documents are large enough to need it.
 	keep := maxIdleScratch + 4*int64(len(d.text))
 	d.input = trim(d.input, keep)
@@ -87,7 +98,6 @@ func (d *decoder) release() {
 	d.stable.Flush(nil)
 	d.inArena.Flush(nil)
 	d.call = call{}
-	decoders.Put(d)
 }
 
 // trim empties s, and drops it if it has room for more than n elements.

@@ -126,15 +126,20 @@ func isSpace(c byte) bool { return c == ' ' || c == '\n' || c == '\r' || c == '\
 
 // unmarshal decodes one document, which may be known to be valid.
 func (d *Decoder) unmarshal(text []byte, v any, valid bool) error {
-	dec, err := newDecoder(d.arena, d.options)
-	if err != nil {
+	dec := d.in.lender
+	if dec == nil {
+		return d.options.Unmarshal(d.arena, text, v)
+	}
+	if err := dec.begin(d.arena, d.options); err != nil {
 		return err
 	}
 	if valid {
 		dec.validity = isValid
 	}
-	err = dec.unmarshal(text, v)
-	dec.release()
+	d.in.lender = nil // after a panic it is left to the GC
+	err := dec.unmarshal(text, v)
+	dec.end()
+	d.in.lender = dec
 	return err
 }
 
@@ -158,7 +163,7 @@ func (d *Decoder) Buffered() io.Reader {
 	if d.std != nil {
 		in = &d.std.in
 	}
-	in.pooled = nil // a reader that is kept too long must not show another stream
+	in.lender = nil // a reader that is kept too long must not show another stream
 	return bytes.NewReader(in.unread())
 }
 

@@ -3,7 +3,6 @@ package arenajson
 import (
 	"fmt"
 	"io"
-	"sync"
 
 	"github.com/quarry/quarry"
 	"github.com/quarry/quarry/arena"
@@ -11,17 +10,17 @@ import (
 )
 
 // A streamBuffer holds what has been read from a stream. It borrows its memory
-// from a pool, and gives it back whenever it runs empty, since nothing tells a
-// Decoder that it is no longer needed.
+// from a pooled decoder, and puts both back whenever it runs empty, since nothing
+// tells a Decoder that it is no longer needed.
 type streamBuffer struct {
 	r     io.Reader
 	arena *arena.Arena
 	limit int64 // the arena's Limit, and so the most unread bytes; set by the first fill
 
-	bytes  []byte  // nil, or at least scan.MinLen bytes that are ignored, and then the unread ones
-	pos    int     // where the unread bytes start
-	total  int64   // how many bytes r has given
-	pooled *[]byte // the pool's handle for bytes; nil if they are not to go back
+	bytes  []byte   // nil, or at least scan.MinLen bytes that are ignored, and then the unread ones
+	pos    int      // where the unread bytes start
+	total  int64    // how many bytes r has given
+	lender *decoder // which also decodes the values; nil if bytes is not to go back
 
 	err     error // from r; if it came with bytes, it waits until those are used
 	refused error // the reason why no more will be read
@@ -31,11 +30,9 @@ const (
 	minStreamBuffer = 4 << 10
 	// maxReadAhead is the size to which a buffer grows just because reads fill it.
 	maxReadAhead = 64 << 10
-	// maxPooledBuffer bounds what an idle stream may inherit from a busy one.
-	maxPooledBuffer = 1 << 20
+	// maxInherited bounds what an idle stream may inherit from a busy one.
+	maxInherited = 1 << 20
 )
-
-var streamBuffers = sync.Pool{New: func() any { return new([]byte) }}
 
 // lineEnd stands in for a buffer that has at most a line break left. It is never written.
 var lineEnd = []byte("        \r\n")
@@ -81,6 +78,9 @@ func (b *streamBuffer) fill() bool {
 			return true
 		}
 	}
+	if b.err != io.EOF {
+		b.lender = nil // a reader that gave up on a timeout may still have a goroutine writing here
+	}
 	b.rest()
 	return false
 }
@@ -89,8 +89,8 @@ func (b *streamBuffer) fill() bool {
 func (b *streamBuffer) makeRoom() {
 	unread, to := b.unread(), b.bytes
 	if cap(to) < minStreamBuffer { // nil or lineEnd
-		b.pooled = streamBuffers.Get().(*[]byte)
-		if to = *b.pooled; to == nil {
+		b.lender = decoders.Get().(*decoder)
+		if to, b.lender.input = b.lender.input, nil; cap(to) < minStreamBuffer || cap(to) > maxInherited {
 			to = make([]byte, minStreamBuffer)
 		}
 	} else if len(to) == cap(to) && (cap(to) < maxReadAhead || len(unread) > cap(to)/2) {
@@ -104,16 +104,14 @@ func (b *streamBuffer) makeRoom() {
 // rest gives the memory back if no more than a line break is unread.
 func (b *streamBuffer) rest() {
 	n := len(b.unread())
-	if b.pooled == nil || n > len("\r\n") || n > 0 && string(b.unread()) != "\r\n"[2-n:] {
+	if b.lender == nil || n > len("\r\n") || n > 0 && string(b.unread()) != "\r\n"[2-n:] {
 		return
 	}
-	switch {
-	case cap(b.bytes) > maxReadAhead+4*len(b.bytes): // it is larger than the values need now
-	case cap(b.bytes) > maxPooledBuffer:
+	b.lender.input = trim(b.bytes, maxIdleScratch+4*int64(len(b.bytes)))
+	if cap(b.lender.input) > maxInherited { // the values need it, and makeRoom would not take it again
+		b.lender.input = nil
 		return
-	default:
-		*b.pooled = b.bytes
-		streamBuffers.Put(b.pooled)
 	}
-	b.bytes, b.pos, b.pooled = lineEnd, len(lineEnd)-n, nil
+	decoders.Put(b.lender)
+	b.bytes, b.pos, b.lender = lineEnd, len(lineEnd)-n, nil
 }

@@ -229,6 +229,26 @@ func TestDecodersShareBuffersAndNoBytes(t *testing.T) {
 	wg.Wait()
 }
 
+type readerFunc func([]byte) (int, error)
+
+func (f readerFunc) Read(p []byte) (int, error) { return f(p) }
+
+func TestALateWriteAfterAFailedReadReachesNoOtherStream(t *testing.T) {
+	var abandoned []byte
+	timedOut := readerFunc(func(p []byte) (int, error) { abandoned = p; return 0, errStalled })
+	if err := NewDecoder(nil, timedOut).Decode(new(any)); !errors.Is(err, errStalled) {
+		t.Fatalf("got error %v", err)
+	}
+	other := readerFunc(func(p []byte) (int, error) {
+		defer copy(abandoned, "[2]")
+		return copy(p, "[1]"), nil
+	})
+	var got [1]int
+	if err := NewDecoder(nil, other).Decode(&got); err != nil || got[0] != 1 {
+		t.Errorf("got %v and error %v", got, err)
+	}
+}
+
 func TestADecoderRefusesAnUntracedArena(t *testing.T) {
 	a := arena.NewArenaWith(arena.Options{Untraced: true})
 	if err := NewDecoder(a, strings.NewReader("[1]")).Decode(new([]int)); !errors.Is(err, errUntraced) {

@@ -1,7 +1,6 @@
 package arenajson
 
 import (
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -113,7 +112,10 @@ func (d *decoder) unmarshal(data []byte, v any) error {
 	} else if d.taken > 0 || d.ArenaStrings {
 		d.wrote(d.root, p)
 	}
-	return cmp.Or(refusal, err)
+	if refusal != nil {
+		return refusal
+	}
+	return err
 }
 
 // document decodes the whole text into the destination at p, and reports whether
