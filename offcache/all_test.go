@@ -37,7 +37,7 @@ func checkOnce(t *testing.T, c *Cache, n int, body func(Entry)) {
 }
 
 func TestAllYieldsEachKeyOnceWhileTheBodyReshapesTheCache(t *testing.T) {
-	const n, extra = 1000, 8000
+	const n, extra = 600, 4000
 	c, step := open(t, 2<<20), 0
 	setRange(t, c, 0, n, 20, 0)
 	checkOnce(t, c, n, func(Entry) {

@@ -86,6 +86,9 @@ func (c *Cache) use() *cache {
 func (c *Cache) Set(key string, value []byte, ttl time.Duration) error {
 	defer runtime.KeepAlive(c)
 	s, hash := c.use().shardFor(key)
+	if ttl >= 0 && int64(max(len(key), len(value))) <= c.state.limit/4 {
+		c.state.freeSlack()
+	}
 	s.writer.Lock()
 	defer s.writer.Unlock()
 	return c.state.put(s, hash, key, value, expiryAfter(ttl))

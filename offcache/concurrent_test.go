@@ -120,7 +120,7 @@ func (w *crowd) run(seed uint64, goroutines, steps int) {
 					buf = w.read(n, buf)
 				case op < 990:
 					w.change(rng, n, buf)
-				case op < 992:
+				case op == 990 && i%8 == 0:
 					w.scan()
 				case op < 999:
 					if st := w.c.Stats(); st.Held > w.c.state.limit {

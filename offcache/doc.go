@@ -43,7 +43,8 @@
 // displace only each other. Unlike in the paper, probation's share adapts.
 //
 // The blocks that a Set frees are earmarked for it. Otherwise small Sets would take
-// each block as it came free, and starve a large one.
+// each block as it came free, and starve a large one. A few blocks, the slack, are
+// freed in advance, so that a small Set seldom has to make room under its lock.
 //
 // # Invariants
 //

@@ -18,9 +18,9 @@ type candidate struct {
 }
 
 // drain drops or moves the entries at the front of a shared segment, until it
-// has passed the given number of blocks or batchLen entries. It returns the
+// has passed j.blocks blocks or batchLen entries. It returns the
 // blocks that it freed, and whether it stopped for want of a block to move to.
-func (c *cache) drain(j job, most int) (freed int, stalled bool) {
+func (c *cache) drain(j job) (freed int, stalled bool) {
 	s, seg := j.shard, &c.segments[j.segment]
 	if s.seal(j.segment, seg) && j.task == evictTask {
 		// Its last entry may have been set a moment ago.
@@ -28,7 +28,7 @@ func (c *cache) drain(j job, most int) (freed int, stalled bool) {
 		return 0, false
 	}
 	var batch [batchLen]candidate
-	n, front := c.readFront(s, seg, &batch, most)
+	n, front := c.readFront(s, seg, &batch, j.blocks)
 	now := clock()
 	shrunk := false
 	for i := range batch[:n] {

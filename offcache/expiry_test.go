@@ -124,7 +124,7 @@ func TestRenewedEntriesOutliveTheirFirstExpiry(t *testing.T) {
 func TestExpiredEntriesMakeRoomBeforeTheCacheGrows(t *testing.T) {
 	t.Parallel()
 	const limit, live = 256 << 20, 5 << 20
-	for _, size := range []int{400, 20_000, 1 << 20} {
+	for _, size := range []int{2000, 20_000, 1 << 20} {
 		for _, spread := range []int{1, 19} { // of the ttls, whose mean is 10 s
 			synctest.Test(t, func(t *testing.T) {
 				c, n := open(t, limit), capacity(live, size)
@@ -163,7 +163,7 @@ func TestNothingIsEvictedWhileAnEighthHasExpired(t *testing.T) {
 					setRange(t, c, i, i+1, size, 2*time.Second)
 				}
 			}
-			for i := n; c.state.mem.Free() > g.reserve+8 || c.Stats().Held < limit*9/10; i++ {
+			for i := n; c.state.mem.Free() > g.reserve+g.slack+8 || c.Stats().Held < limit*9/10; i++ {
 				setRange(t, c, i, i+1, size, 0)
 			}
 			time.Sleep(time.Minute)

@@ -29,6 +29,9 @@ type geometry struct {
 	// blocks before it frees any.
 	reserve int
 
+	// slack is the number of blocks, beyond the reserve, that are freed before a Set needs them.
+	slack int
+
 	heapBytes  int // on the Go heap
 	tableBytes int // in the mapping that holds the tables
 }
@@ -58,7 +61,8 @@ func plan(limit int64) geometry {
 	g.largeAbove = g.segmentBlocks / 2 * g.blockSize
 	// Segments are at least half full, but for a few in each shard.
 	g.segmentCount = most/(g.segmentBlocks/2) + 6*g.shardCount + 8
-	g.reserve = g.shardCount + g.segmentBlocks*clamp(g.shardCount/32, 1, 8)
+	g.slack = g.shardCount / 4
+	g.reserve = g.shardCount - g.slack + g.segmentBlocks*clamp(g.shardCount/32, 1, 8)
 
 	const chunkRecord, smallObjects = 48, 512
 	g.heapBytes = blocks.SizeOf[cache]() + g.shardCount*blocks.SizeOf[shard]() +

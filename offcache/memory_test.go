@@ -20,7 +20,7 @@ func TestEveryLimitCoversItsParts(t *testing.T) {
 		for _, limit := range []int64{max(limit-1, minLimit), limit, min(limit+limit/3, maxLimit)} {
 			g := plan(limit)
 			inBlocks := int64(g.blockCount) << g.blockShift
-			usable := int64(g.blockCount-1-g.reserve) << g.blockShift
+			usable := int64(g.blockCount-1-g.reserve-g.slack) << g.blockShift
 			rounding := 2 * int64(osmem.PageSize()-4096) // each of two mappings ends on a whole page
 			if inBlocks+int64(g.heapBytes+g.tableBytes) > limit || usable < limit/100*72 || limit >= 1<<20 && usable+rounding < limit/100*92 {
 				t.Errorf("limit %d: %d bytes are usable with %+v", limit, usable, g)

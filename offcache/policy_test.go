@@ -71,7 +71,7 @@ func (m *match) readOnce(percent int, read func(int)) {
 func TestKeysThatAreReadOnceWaitForIt(t *testing.T) {
 	t.Parallel()
 	for _, percent := range []int{5, 15, 30, 45, 60} {
-		m := newMatch(t, scaled(4<<20), 600)
+		m := newMatch(t, scaled(4<<20), 1000)
 		m.readOnce(percent, m.get)
 		m.wantLead(-5, percent)
 		m.c.Clear()
@@ -83,7 +83,7 @@ func TestKeysThatAreReadOnceWaitForIt(t *testing.T) {
 
 func TestProbationFollowsTheTraffic(t *testing.T) {
 	t.Parallel()
-	m, rng := newMatch(t, 2<<20, 400), rand.New(rand.NewPCG(1, 2))
+	m, rng := newMatch(t, 2<<20, 900), rand.New(rand.NewPCG(1, 2))
 	zipf := cacheload.NewZipf(10*m.lap, 0.9)
 	popular := func() { m.request(1<<30 + zipf.Rank(rng)) }
 	m.readOnce(20, func(n int) {

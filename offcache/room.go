@@ -13,10 +13,8 @@ type need struct {
 	record bool // of a new segment
 }
 
-// available returns the free blocks that the Set in s may take. It needs mu.
-func (c *cache) available(s *shard) int {
-	return c.mem.Free() - c.reserve - (c.earmarked - s.earmarked)
-}
+// available returns the free blocks that a Set with so many earmarked may take. It needs mu.
+func (c *cache) available(own int) int { return c.mem.Free() - c.reserve - (c.earmarked - own) }
 
 // fits reports whether n can be met from so many blocks. It needs mu.
 func (c *cache) fits(n need, blocks int) bool {
@@ -27,32 +25,43 @@ func (c *cache) fits(n need, blocks int) bool {
 // physical memory. It needs mu.
 func (c *cache) wouldGrow(n need) bool { return c.mem.Spare() < n.blocks+c.reserve }
 
-// earmark keeps so many blocks, and no more, for the Set in s. It needs mu.
-func (c *cache) earmark(s *shard, blocks int) {
-	c.earmarked += blocks - s.earmarked
-	s.earmarked = blocks
+// earmark changes the blocks that are kept for one Set. It needs mu.
+func (c *cache) earmark(own *int, blocks int) {
+	c.earmarked += blocks - *own
+	*own = blocks
 }
 
 // admit reports whether the Set in s may take what it needs now. It may not grow
 // the cache while there is garbage, unless it has been through makeRoom, which
 // leaves it an earmark. It needs mu.
 func (c *cache) admit(s *shard, n need) bool {
-	if !c.fits(n, c.available(s)) || s.earmarked == 0 && c.wouldGrow(n) && (c.dirtiest(tidyLevel) != 0 || c.anyDue() != 0) {
+	more := need{blocks: n.blocks + c.slack}
+	untidy := c.wouldGrow(more) && (c.dirtiest(tidyLevel) != 0 || c.anyDue() != 0)
+	if !c.fits(n, c.available(s.earmarked)) || s.earmarked == 0 && untidy && c.wouldGrow(n) {
 		return false
 	}
-	c.earmark(s, max(s.earmarked-n.blocks, 0))
+	c.lacksSlack.Store(c.slack > 0 && (untidy || !c.fits(more, c.available(s.earmarked))))
+	c.earmark(&s.earmarked, max(s.earmarked-n.blocks, 0))
 	return true
+}
+
+// freeSlack frees the slack that earlier Sets took. A Set calls it before it locks
+// a writer, so most room is made without holding up the other Sets of a shard.
+func (c *cache) freeSlack() {
+	if c.lacksSlack.Load() && c.lacksSlack.Swap(false) {
+		_ = c.makeRoom(need{blocks: c.slack}, nil) // a Set that needs the memory will report a refusal
+	}
 }
 
 // refusalPause is how many blocks are written before a system that has refused
 // memory is asked again. A refusal costs system calls under mu, and heap garbage.
 const refusalPause = 256
 
-// grow maps memory for the Set in s, as far as the limit and the system allow.
+// grow maps memory until n is available, as far as the limit and the system allow.
 // Eviction makes up for a refusal, so that is an error only if it would take most
 // entries. It needs mu.
-func (c *cache) grow(s *shard, n need) (err error) {
-	lacking := n.blocks - c.available(s)
+func (c *cache) grow(n need, own int) (err error) {
+	lacking := n.blocks - c.available(own)
 	canMakeDo := func() bool { return n.blocks+c.reserve <= (c.mem.Used()+c.mem.Free())/2 }
 	if lacking <= 0 || c.written < c.askAgain && canMakeDo() {
 		return nil
@@ -87,6 +96,7 @@ const (
 type job struct {
 	task    task
 	segment segmentID
+	blocks  int // the most to drain
 	shard   *shard
 	epoch   uint32 // the shard's, when the job was chosen
 }
@@ -98,20 +108,20 @@ type effort struct {
 	sweeps  int
 }
 
-// makeRoom does jobs until n is earmarked for the Set in s, or there is nothing
-// left to free. The caller holds s.writer, and no other lock.
-func (c *cache) makeRoom(s *shard, n need) error {
+// makeRoom does jobs until n can be met, or there is nothing left to free. It
+// earmarks the blocks in own, unless that is nil. The caller may hold a writer,
+// and no other lock.
+func (c *cache) makeRoom(n need, own *int) error {
 	var e effort
 	for {
-		j, err := c.nextJob(s, n, e)
+		j, err := c.nextJob(n, own, e)
 		if j.task == noTask {
-			if s.earmarked == 0 {
+			if own != nil && *own == 0 {
 				runtime.Gosched() // other Sets have earmarked all that there is
 			}
 			return err
 		}
-		// A job frees no more than is needed, and moves no more than the reserve holds.
-		freed, stalled := c.do(j, min(n.blocks, c.segmentBlocks/4))
+		freed, stalled := c.do(j)
 		if j.task == sweepTask {
 			e.sweeps++
 		} else {
@@ -125,27 +135,36 @@ func (c *cache) makeRoom(s *shard, n need) error {
 }
 
 // nextJob earmarks what it can of n, and returns the next job toward the rest.
-func (c *cache) nextJob(s *shard, n need, e effort) (job, error) {
+func (c *cache) nextJob(n need, own *int, e effort) (job, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if err := c.grow(s, n); err != nil {
+	most := n.blocks
+	if own == nil {
+		own, most = new(int), 0
+	}
+	if c.closed {
+		return job{}, quarry.ErrClosed
+	}
+	if err := c.grow(n, *own); err != nil {
 		return job{}, err
 	}
-	c.earmark(s, clamp(c.available(s), s.earmarked, n.blocks))
-	full := !c.fits(n, c.available(s))
+	available := c.available(*own)
+	c.earmark(own, clamp(available, *own, most))
+	full := !c.fits(n, available)
 	if !full && !c.wouldGrow(n) {
 		return job{}, nil
 	}
 	t, id := c.choose(n, full, e)
 	if id == 0 {
 		if full {
-			c.earmark(s, 0) // or Sets that each have a part would wait for one another
+			c.earmark(own, 0) // or Sets that each have a part would wait for one another
 		}
 		return job{}, nil
 	}
-	owner := &c.shards[c.segments[id].shard]
-	owner.busy.Store(true)
-	return job{t, id, owner, owner.epoch}, nil
+	s := &c.shards[c.segments[id].shard]
+	s.busy.Store(true)
+	// A job frees no more than is needed, and moves no more than the reserve holds.
+	return job{t, id, clamp(n.blocks-available, 1, c.segmentBlocks/4), s, s.epoch}, nil
 }
 
 const (
@@ -201,7 +220,7 @@ func (c *cache) firstIdle(head segmentID, kind listKind) segmentID {
 
 // do does j, unless its segment may have been freed or requeued since it was
 // chosen. Its results are those of drain.
-func (c *cache) do(j job, most int) (freed int, stalled bool) {
+func (c *cache) do(j job) (freed int, stalled bool) {
 	j.shard.mu.Lock()
 	defer j.shard.mu.Unlock()
 	defer j.shard.busy.Store(false)
@@ -212,7 +231,7 @@ func (c *cache) do(j job, most int) (freed int, stalled bool) {
 	case c.segments[j.segment].large:
 		c.evictLarge(j)
 	default:
-		return c.drain(j, most)
+		return c.drain(j)
 	}
 	return 0, false
 }

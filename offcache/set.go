@@ -36,11 +36,11 @@ func (c *cache) put(s *shard, hash uint64, key string, value []byte, expiry int6
 			if lacking.blocks == 0 {
 				break
 			}
-			err = c.makeRoom(s, lacking)
+			err = c.makeRoom(lacking, &s.earmarked)
 		}
 		if s.earmarked != 0 {
 			c.mu.Lock()
-			c.earmark(s, 0)
+			c.earmark(&s.earmarked, 0)
 			c.mu.Unlock()
 		}
 		if err == nil {
@@ -89,7 +89,7 @@ func (c *cache) store(s *shard, n *newEntry, key string, value []byte) need {
 		}
 		n.queue, n.uses = c.segments[c.segmentOf(old.addr)].queue, slot.Uses()
 		c.remove(s, &p, &old)
-		s.replacing = n.hash | 1
+		s.replacing = keyMark(n.hash)
 	}
 	if (slot != nil || !s.index.Started() || s.index.Full(&p)) && !c.makeSlot(s, &p, n.hash) {
 		return need{blocks: 1}
@@ -108,7 +108,9 @@ func (c *cache) store(s *shard, n *newEntry, key string, value []byte) need {
 	s.index.Insert(&p, a, n.uses)
 	s.entries++
 	s.bytes += int64(len(key) + len(value))
-	s.replacing = 0
+	if s.replacing != 0 { // a needless write would take the cache line from other CPUs
+		s.replacing = 0
+	}
 	return need{}
 }
 

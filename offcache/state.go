@@ -29,46 +29,48 @@ type cache struct {
 
 	mu sync.Mutex
 	schedule
-	spareSegments segmentID // a list of unused records, through their queue links
-	lastSegment   segmentID // the highest ever used
-	written       uint64    // blocks taken for new entries: the clock by which segments age
-	askAgain      uint64    // the value of written from which a system that refused is asked again
-	earmarked     int       // the sum of the shards'
-	probation     float64   // the share of the queued blocks that probation may keep
+	spareSegments segmentID   // a list of unused records, through their queue links
+	lastSegment   segmentID   // the highest ever used
+	written       uint64      // blocks taken for new entries: the clock by which segments age
+	askAgain      uint64      // the value of written from which a system that refused is asked again
+	earmarked     int         // the sum of the shards'
+	lacksSlack    atomic.Bool // a hint to call makeRoom
+	probation     float64     // the share of the queued blocks that probation may keep
 }
 
 const cacheLine = 64
 
-// A shard is the part of a cache for some hashes.
+// A shard is the part of a cache for some hashes. Its fields are grouped into
+// cache lines by how often they are written.
 type shard struct {
-	// Gets write to this cache line, and only read the next.
-	mu           sync.RWMutex // guards the shard's blocks, and its fields unless they say otherwise
-	hits, misses atomic.Int64
-
 	// writer is held for the whole of a call that changes a key, while mu is released
 	// to make room or to run the function of an Update. So a shard has one Set at a time.
-	writer    sync.Mutex
-	earmarked int         // blocks kept for that Set; written under writer and the cache's lock
-	busy      atomic.Bool // a hint that a job for this shard is under way
-	epoch     uint32      // changes, under mu and the cache's lock, when a segment is freed or requeued
-
-	index          index.Index
-	replacing      uint64 // hash|1 of a key whose Set has removed the old value and lacks room, or 0
+	writer         sync.Mutex
+	mu             sync.RWMutex // guards the shard's blocks, and its fields unless they say otherwise
+	hits, misses   atomic.Int64
 	entries, bytes int64
+
+	index     index.Index
+	open      [queueCount]segmentID
+	earmarked int    // blocks kept for the Set; written under writer and the cache's lock
+	replacing uint32 // keyMark of a key whose Set has removed the old value and lacks room, or 0
+	number    uint16
 
 	evictions int64
 	recent    [queueCount]int64 // evictions from each queue, halved about once a lap
 	regret    int64             // entries by which probation should grow, or shrink if negative
-	open      [queueCount]segmentID
-	number    uint16
+	busy      atomic.Bool       // a hint that a job for this shard is under way
+	epoch     uint32            // changes, under mu and the cache's lock, when a segment is freed or requeued
 
-	_ [22]byte // to three cache lines on 64-bit systems, so that shards share none
+	_ [24]byte // to three cache lines on 64-bit systems, so that shards share none
 }
+
+func keyMark(hash uint64) uint32 { return uint32(hash>>32) | 1 }
 
 // rlock locks s for reading, at a time when a key is not between two values.
 func (s *shard) rlock(hash uint64) {
 	s.mu.RLock()
-	if s.replacing == hash|1 {
+	if s.replacing == keyMark(hash) {
 		s.mu.RUnlock()
 		s.rlockBetweenSets()
 	}
