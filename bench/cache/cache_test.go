@@ -1,5 +1,3 @@
-// Package cache drives offcache, and an LRU cache on offheap and on the Go heap,
-// with the value sizes of production caches, from Meta's CacheLib (Apache-2.0).
 package cache
 
 import (
@@ -20,26 +18,26 @@ import (
 
 var impls = []struct {
 	name string
-	open func(limit int64) (cacheload.Cache, error)
+	open func(limit int64) (Cache, error)
 }{
-	{"offheap", func(limit int64) (cacheload.Cache, error) {
+	{"offheap", func(limit int64) (Cache, error) {
 		heap, err := offheap.New(offheap.Options{Limit: limit})
-		return cacheload.LRU(heap), err
+		return LRU(heap), err
 	}},
-	{"goheap", func(limit int64) (cacheload.Cache, error) { return cacheload.LRU(&cacheload.GoHeap{Limit: limit}), nil }},
+	{"goheap", func(limit int64) (Cache, error) { return LRU(&GoHeap{Limit: limit}), nil }},
 	// The Go heap's answer to RSS, paid for in GC cycles. Rounding and the index
 	// take about a tenth over the limit, and the GC needs some room beyond that.
-	{"goheap-memlimit", func(limit int64) (cacheload.Cache, error) {
+	{"goheap-memlimit", func(limit int64) (Cache, error) {
 		debug.SetMemoryLimit(limit + limit/4)
-		return cacheload.LRU(&cacheload.GoHeap{Limit: limit}), nil
+		return LRU(&GoHeap{Limit: limit}), nil
 	}},
-	{"offcache", func(limit int64) (cacheload.Cache, error) {
+	{"offcache", func(limit int64) (Cache, error) {
 		c, err := offcache.New(offcache.Options{Limit: limit})
 		return numbered{c}, err
 	}},
 }
 
-// numbered gives an offcache the keys of package cacheload.
+// numbered gives an offcache the keys of package
 type numbered struct{ *offcache.Cache }
 
 const keyLen = 8
@@ -107,7 +105,7 @@ func BenchmarkCache(b *testing.B) {
 	}
 }
 
-func figures(r cacheload.Result, limit int64) map[string]float64 {
+func figures(r Result, limit int64) map[string]float64 {
 	m := map[string]float64{
 		"ns/op":       float64(r.Elapsed) / float64(r.Requests),
 		"ops/s":       float64(r.Requests) / r.Elapsed.Seconds(),
@@ -153,21 +151,21 @@ func work(text string) error {
 	if err != nil {
 		return err
 	}
-	c := cacheload.Config{Limit: j.Limit, Workers: j.Workers}
+	c := Config{Limit: j.Limit, Workers: j.Workers}
 	if c.Before, err = cacheload.ReadSizes(j.Before); err != nil {
 		return err
 	}
 	if c.After, err = cacheload.ReadSizes(j.After); err != nil {
 		return err
 	}
-	r, err := cacheload.Run(c, impls[j.Impl].open)
+	r, err := Run(c, impls[j.Impl].open)
 	if err != nil {
 		return err
 	}
 	return json.NewEncoder(os.Stdout).Encode(r)
 }
 
-func (j job) spawn(b *testing.B) (r cacheload.Result) {
+func (j job) spawn(b *testing.B) (r Result) {
 	self, err := os.Executable()
 	if err != nil {
 		b.Fatal(err)

@@ -12,3 +12,5 @@
 //	fastjson-full  the same, made to do what the others do: validate the input,
 //	               unescape every string and convert every number
 package jsonbench
+
+//go:generate go test -run TestTheParserIsTheExamples -update

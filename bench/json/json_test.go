@@ -13,8 +13,8 @@ import (
 	"github.com/valyala/fastjson"
 
 	"github.com/quarry/quarry/arena"
+	"github.com/quarry/quarry/bench/json/internal/tree"
 	"github.com/quarry/quarry/internal/dev/data"
-	"github.com/quarry/quarry/internal/dev/jsontree"
 )
 
 // A parser keeps its memory from one call to the next, if it can. If tally is
@@ -36,7 +36,7 @@ var impls = []struct {
 
 func treeParser(a *arena.Arena) parser {
 	return func(input []byte, t *tally) error {
-		v, err := jsontree.Parse(a, input)
+		v, err := tree.Parse(a, input)
 		if t != nil && err == nil {
 			t.add(v.Any())
 		}

@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"runtime"
@@ -10,147 +11,125 @@ import (
 
 	"github.com/quarry/quarry/arena"
 	"github.com/quarry/quarry/arenajson"
-	"github.com/quarry/quarry/internal/dev/jsontree"
-	"github.com/quarry/quarry/internal/plural"
 )
 
-// inArena parses data again and again in the same memory.
-func inArena(data []byte) func() error {
-	a := arena.NewArena()
-	return func() error {
-		_, err := jsontree.ParseAll(a, data)
-		a.Reset() // releases the whole tree at once
-		return err
-	}
+// decoders are the rows of the table. A nil arena stands for the Go heap.
+var decoders = [...]struct {
+	name    string
+	decode  func(a *arena.Arena, b batch) error
+	inArena bool
+}{
+	{"encoding/json", withEncodingJSON, false},
+	{"arenajson, no arena", withArenaJSON, false},
+	{"arenajson, reused arena", withArenaJSON, true},
+	{"own parser, no arena", withOwnParser, false},
+	{"own parser, reused arena", withOwnParser, true},
 }
 
-// onHeap runs the same parser with a nil arena, which stands for the Go heap.
-func onHeap(data []byte) func() error {
-	return func() error {
-		_, err := jsontree.ParseAll(nil, data)
-		return err
-	}
-}
-
-// withArenaJSON unmarshals into any, in a reused arena.
-func withArenaJSON(data []byte) func() error {
-	a := arena.NewArena()
-	return eachDocument(data, func(doc []byte) error {
+func withEncodingJSON(_ *arena.Arena, b batch) error {
+	for dec := json.NewDecoder(bytes.NewReader(b.text)); dec.More(); {
 		var v any
-		err := arenajson.Unmarshal(a, doc, &v)
-		a.Reset() // releases all of v but its maps and strings
-		return err
-	})
-}
-
-// withEncodingJSON unmarshals into any, on the heap.
-func withEncodingJSON(data []byte) func() error {
-	return eachDocument(data, func(doc []byte) error {
-		var v any
-		return json.Unmarshal(doc, &v)
-	})
-}
-
-// eachDocument returns a function that decodes each document in data. They are
-// split beforehand, which spares decode the copying of a json.Decoder.
-func eachDocument(data []byte, decode func(doc []byte) error) func() error {
-	var docs []json.RawMessage
-	for stream := json.NewDecoder(bytes.NewReader(bytes.TrimPrefix(data, []byte(jsontree.BOM)))); stream.More(); {
-		var doc json.RawMessage
-		if err := stream.Decode(&doc); err != nil {
-			return func() error { return err }
+		if err := dec.Decode(&v); err != nil {
+			return err
 		}
-		docs = append(docs, doc)
 	}
-	return func() error {
-		for _, doc := range docs {
-			if err := decode(doc); err != nil {
-				return err
-			}
-		}
-		return nil
-	}
-}
-
-// compare runs each parser on data for about d, and prints a table.
-func compare(w io.Writer, name string, data []byte, d time.Duration) error {
-	first, err := jsontree.ParseAll(nil, data)
-	if err != nil {
-		return fmt.Errorf("%s:%w", name, err)
-	}
-	docs, values := count(first)
-	fmt.Fprintf(w, "%s: %s, %s, %s\n\n", name, plural.Of(len(data), "byte"), plural.Of(docs, "document"), plural.Of(values, "value"))
-
-	fmt.Fprintf(w, "%-22s %8s %13s %14s %13s\n", "", "MB/s", "allocs/parse", "heap kB/parse", "GC cycles/GB")
-	var speeds []float64
-	for _, parser := range []struct {
-		name    string
-		prepare func(data []byte) (parse func() error)
-	}{
-		{"reused arena", inArena},
-		{"same parser, heap", onHeap},
-		{"encoding/json into any", withEncodingJSON},
-		{"arenajson into any", withArenaJSON},
-	} {
-		c, err := measure(parser.prepare(data), d)
-		if err != nil {
-			return fmt.Errorf("%s: %s: %w", name, parser.name, err)
-		}
-		parsed := float64(c.runs) * float64(len(data))
-		speed := parsed / 1e6 / c.elapsed.Seconds()
-		fmt.Fprintf(w, "%-22s %8.0f %13d %14.1f %13.0f\n",
-			parser.name, speed, c.allocs/c.runs, float64(c.bytes/c.runs)/1e3, float64(c.gcCycles)/(parsed/1e9))
-		speeds = append(speeds, speed)
-	}
-	fmt.Fprintf(w, "\nThe arena runs at %.1fx the speed of the heap and %.1fx that of encoding/json.\n",
-		speeds[0]/speeds[1], speeds[0]/speeds[2])
-	fmt.Fprintf(w, "arenajson gives the values of encoding/json at %.1fx its speed.\n", speeds[3]/speeds[2])
 	return nil
 }
 
-// count returns the length of a list of siblings, and the size of their trees.
-func count(first *jsontree.Value) (siblings, values int) {
-	for v := first; v != nil; v = v.Next {
-		_, below := count(v.First)
-		siblings++
-		values += 1 + below
-	}
-	return siblings, values
-}
-
-// A cost is the total for some runs of a parser.
-type cost struct {
-	runs, allocs, bytes uint64
-	gcCycles            uint32
-	elapsed             time.Duration
-}
-
-// measure warms parse up, then repeats it for at least d.
-func measure(parse func() error, d time.Duration) (cost, error) {
-	for range 2 {
-		if err := parse(); err != nil {
-			return cost{}, err
+func withArenaJSON(a *arena.Arena, b batch) error {
+	for dec := arenajson.NewDecoder(a, bytes.NewReader(b.text)); dec.More(); {
+		var v any
+		if err := dec.Decode(&v); err != nil {
+			return err
 		}
+		a.Reset() // releases all of v but its maps and strings
 	}
-	runtime.GC() // so that no parser pays for another's garbage
+	return nil
+}
 
-	var (
-		c             cost
-		before, after runtime.MemStats
-	)
-	runtime.ReadMemStats(&before)
-	for start := time.Now(); c.elapsed <= max(d, 0); c.elapsed = time.Since(start) {
-		// Batches grow, so that reading the clock does not weigh on a tiny input.
-		for range 1 + c.runs/8 {
-			if err := parse(); err != nil {
-				return cost{}, err
+func withOwnParser(a *arena.Arena, b batch) error {
+	for _, doc := range b.docs {
+		if _, err := Parse(a, doc); err != nil {
+			return err
+		}
+		a.Reset() // releases the whole tree at once
+	}
+	return nil
+}
+
+// A comparison is what an input holds, and what it cost each decoder.
+type comparison struct {
+	bytes, docs, values int64
+	costs               [len(decoders)]cost
+}
+
+// compare gives each batch to each decoder. If there is only one, each repeats it for d.
+func compare(s *stream, progress io.Writer, d time.Duration) (c comparison, err error) {
+	defer fmt.Fprintf(progress, "\r%50s\r", "")
+	for {
+		b, err := s.next()
+		if errors.Is(err, io.EOF) {
+			c.bytes += int64(len(s.rest)) // white space
+			return c, nil
+		} else if err != nil {
+			return c, err
+		}
+		if !s.ended {
+			d = 0
+		}
+		for i, decoder := range decoders {
+			var a *arena.Arena
+			if decoder.inArena {
+				a = arena.NewArena()
 			}
-			c.runs++
+			if err := c.costs[i].measure(func() error { return decoder.decode(a, b) }, b, d); err != nil {
+				return c, fmt.Errorf("%s: %w", decoder.name, err)
+			}
+		}
+		c.bytes, c.docs, c.values = c.bytes+int64(len(b.text)), c.docs+int64(len(b.docs)), c.values+int64(b.values)
+		fmt.Fprintf(progress, "\r%d MB, %d documents", c.bytes/1e6, c.docs)
+	}
+}
+
+func (c comparison) print(w io.Writer, name string) {
+	fmt.Fprintf(w, "%s: bytes %d, documents %d, values %d\n\n", name, c.bytes, c.docs, c.values)
+	fmt.Fprintf(w, "%-24s %6s %6s %16s %17s %13s\n", "", "MB/s", "speed", "allocs/document", "heap kB/document", "GC cycles/GB")
+	for i, cost := range c.costs {
+		fmt.Fprintf(w, "%-24s %6.0f %5.1fx %16.1f %17.1f %13.0f\n", decoders[i].name, cost.speed()/1e6, cost.speed()/c.costs[0].speed(),
+			cost.allocs/cost.docs, cost.heap/cost.docs/1e3, cost.gcCycles/(cost.bytes/1e9))
+	}
+}
+
+// A cost is a decoder's total: what it decoded, and what that took.
+type cost struct {
+	bytes, docs            float64
+	allocs, heap, gcCycles float64
+	elapsed                time.Duration
+}
+
+func (c cost) speed() float64 { return c.bytes / c.elapsed.Seconds() }
+
+// measure runs decode, which works on b, once, and then until d has passed.
+func (c *cost) measure(decode func() error, b batch, d time.Duration) error {
+	runtime.GC() // so that no decoder pays for another's garbage
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	runs, start := 0, time.Now()
+	for runs == 0 || time.Since(start) < d {
+		// The clock is read ever less often, so that it does not weigh on a tiny input.
+		for range 1 + runs/8 {
+			if err := decode(); err != nil {
+				return err
+			}
+			runs++
 		}
 	}
+	c.elapsed += max(time.Since(start), 1)
 	runtime.ReadMemStats(&after)
-	c.allocs = after.Mallocs - before.Mallocs
-	c.bytes = after.TotalAlloc - before.TotalAlloc
-	c.gcCycles = after.NumGC - before.NumGC
-	return c, nil
+	c.bytes += float64(runs) * float64(len(b.text))
+	c.docs += float64(runs) * float64(len(b.docs))
+	c.allocs += float64(after.Mallocs - before.Mallocs)
+	c.heap += float64(after.TotalAlloc - before.TotalAlloc)
+	c.gcCycles += float64(after.NumGC - before.NumGC)
+	return nil
 }

@@ -1,8 +1,8 @@
-// Jsontree shows what an arena does for a parser. It parses JSON into a tree of
-// ordinary Go structs, in a reused arena and, with the same code, on the heap,
-// and prints speed, allocations and GC cycles beside those of encoding/json.
-// The last row is package arenajson, which needs no parser of your own: it gives
-// the same values as encoding/json, in an arena.
+// Jsontree shows what an arena does for your JSON. It decodes a file with
+// encoding/json, and with package arenajson on the heap and in a reused arena, and
+// prints speed, allocations and GC cycles side by side. The loops to copy are in
+// compare.go. The last two rows are a parser of its own, in parse.go, which builds
+// a tree of ordinary Go structs.
 //
 // Usage:
 //
@@ -12,10 +12,9 @@
 // "go list -json std" prints.
 //
 // A file is UTF-8, with or without a byte order mark, and may hold several
-// documents in a row. Arrays and objects may nest 10000 deep. Bad input is
-// reported as file:line:column, and the exit status is 1.
-//
-// The parser is in internal/dev/jsontree.
+// documents in a row. JSON lines may be of any size, since only some megabytes, or
+// the longest line or document, are held at once. Arrays and objects may nest 10000
+// deep. Bad input is reported as file:line:column, and the exit status is 1.
 package main
 
 import (
@@ -27,16 +26,14 @@ import (
 	"os"
 	"os/exec"
 	"time"
-
-	"github.com/quarry/quarry/internal/dev/jsontree"
 )
 
 const usage = `usage: jsontree [-time DURATION] [FILE...]
 
-Parses JSON in an arena, on the heap, with encoding/json and with arenajson, and
-compares them. A FILE of - is standard input. With no FILE, parses what
-"go list -json std" prints. A file may hold several documents, nested at most
-%d deep.
+Decodes JSON with encoding/json, with arenajson and with a parser of its own, and
+compares them. A FILE of - is standard input. With no FILE, decodes what
+"go list -json std" prints. A file may hold any number of documents, such as JSON
+lines, nested at most %d deep.
 
 `
 
@@ -48,9 +45,9 @@ func main() {
 func run(args []string, stdin io.Reader, stdout, stderr io.Writer) (status int) {
 	flags := flag.NewFlagSet("jsontree", flag.ContinueOnError)
 	flags.SetOutput(stderr)
-	duration := flags.Duration("time", 500*time.Millisecond, "how long to run each parser on each file")
+	duration := flags.Duration("time", 500*time.Millisecond, "how long each decoder repeats a small file; a large one is read once")
 	flags.Usage = func() {
-		fmt.Fprintf(stderr, usage, jsontree.MaxDepth)
+		fmt.Fprintf(stderr, usage, MaxDepth)
 		flags.PrintDefaults()
 	}
 	if err := flags.Parse(args); errors.Is(err, flag.ErrHelp) {
@@ -67,11 +64,7 @@ func run(args []string, stdin io.Reader, stdout, stderr io.Writer) (status int) 
 		if i > 0 {
 			fmt.Fprintln(stdout)
 		}
-		data, err := in.read()
-		if err == nil {
-			err = compare(stdout, in.name, data, *duration)
-		}
-		if err != nil {
+		if err := in.compare(stdout, terminal(stderr), *duration); err != nil {
 			fmt.Fprintln(stderr, err)
 			status = 1
 		}
@@ -79,9 +72,19 @@ func run(args []string, stdin io.Reader, stdout, stderr io.Writer) (status int) 
 	return status
 }
 
+// terminal returns w if it is one, and otherwise a writer that discards.
+func terminal(w io.Writer) io.Writer {
+	if file, ok := w.(*os.File); ok {
+		if info, err := file.Stat(); err == nil && info.Mode()&os.ModeCharDevice != 0 {
+			return w
+		}
+	}
+	return io.Discard
+}
+
 type input struct {
 	name string
-	read func() ([]byte, error)
+	open func() (io.ReadCloser, error)
 }
 
 func inputsFor(files []string, stdin io.Reader) (inputs []input) {
@@ -90,16 +93,32 @@ func inputsFor(files []string, stdin io.Reader) (inputs []input) {
 	}
 	for _, file := range files {
 		if file == "-" {
-			inputs = append(inputs, input{"<stdin>", func() ([]byte, error) { return io.ReadAll(stdin) }})
+			inputs = append(inputs, input{"<stdin>", func() (io.ReadCloser, error) { return io.NopCloser(stdin), nil }})
 		} else {
-			inputs = append(inputs, input{file, func() ([]byte, error) { return os.ReadFile(file) }})
+			inputs = append(inputs, input{file, func() (io.ReadCloser, error) { return os.Open(file) }})
 		}
 	}
 	return inputs
 }
 
+func (in input) compare(stdout, progress io.Writer, d time.Duration) error {
+	r, err := in.open()
+	if err != nil {
+		return err
+	}
+	defer func() { _ = r.Close() }() // it was only read
+	c, err := compare(newStream(r, batchSize), progress, d)
+	if _, ok := errors.AsType[*SyntaxError](err); ok {
+		return fmt.Errorf("%s:%w", in.name, err)
+	} else if err != nil {
+		return fmt.Errorf("%s: %w", in.name, err)
+	}
+	c.print(stdout, in.name)
+	return nil
+}
+
 // listStd returns real JSON that any machine with Go can produce offline.
-func listStd() ([]byte, error) {
+func listStd() (io.ReadCloser, error) {
 	var stderr bytes.Buffer
 	cmd := exec.Command("go", "list", "-json", "std")
 	// Whatever module or workspace surrounds the working directory is irrelevant.
@@ -109,5 +128,5 @@ func listStd() ([]byte, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%sgo list -json std: %w; name a JSON file instead", stderr.Bytes(), err)
 	}
-	return data, nil
+	return io.NopCloser(bytes.NewReader(data)), nil
 }

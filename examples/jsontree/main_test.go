@@ -24,14 +24,12 @@ func writeFile(t *testing.T, name, text string) string {
 	return path
 }
 
-var table = regexp.MustCompile(`MB/s +allocs/parse +heap kB/parse +GC cycles/GB
-reused arena( +[\d.]+){4}
-same parser, heap( +[\d.]+){4}
-encoding/json into any( +[\d.]+){4}
-arenajson into any( +[\d.]+){4}
-
-The arena runs at [\d.]+x the speed of the heap and [\d.]+x that of encoding/json.
-arenajson gives the values of encoding/json at [\d.]+x its speed.
+var table = regexp.MustCompile(`MB/s +speed +allocs/document +heap kB/document +GC cycles/GB
+encoding/json( +[\d.x]+){5}
+arenajson, no arena( +[\d.x]+){5}
+arenajson, reused arena( +[\d.x]+){5}
+own parser, no arena( +[\d.x]+){5}
+own parser, reused arena( +[\d.x]+){5}
 `)
 
 func TestFilesAndStandardInputEachGetATable(t *testing.T) {
@@ -40,7 +38,7 @@ func TestFilesAndStandardInputEachGetATable(t *testing.T) {
 	if status != 0 || stderr != "" {
 		t.Fatalf("status %d: %s", status, stderr)
 	}
-	for _, want := range []string{path + ": 22 bytes, 2 documents, 5 values\n", "<stdin>: 1 byte, 1 document, 1 value\n"} {
+	for _, want := range []string{path + ": bytes 19, documents 2, values 5\n", "<stdin>: bytes 1, documents 1, values 1\n"} {
 		if !strings.Contains(stdout, want) {
 			t.Errorf("no %q in:\n%s", want, stdout)
 		}
@@ -78,7 +76,7 @@ func TestNoArgumentWorksInAnyFolder(t *testing.T) {
 	}
 	t.Chdir(filepath.Dir(writeFile(t, "go.mod", "not a module")))
 	stdout, stderr, status := command("")
-	if status != 0 || !regexp.MustCompile(`go list -json std: \d{6,} bytes`).MatchString(stdout) || !table.MatchString(stdout) {
+	if status != 0 || !regexp.MustCompile(`go list -json std: bytes \d{6,}`).MatchString(stdout) || !table.MatchString(stdout) {
 		t.Errorf("status %d:\n%s%s", status, stderr, stdout)
 	}
 }

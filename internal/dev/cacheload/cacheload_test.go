@@ -10,9 +10,6 @@ import (
 	"reflect"
 	"strings"
 	"testing"
-
-	"github.com/quarry/quarry"
-	"github.com/quarry/quarry/internal/dev/lru"
 )
 
 func read(t *testing.T, text string) (*Sizes, error) {
@@ -55,86 +52,35 @@ func TestOnlyTheRatiosOfWeightsMatter(t *testing.T) {
 	}
 }
 
-func TestConfigSurvivesJSON(t *testing.T) {
+func TestSizesSurviveJSON(t *testing.T) {
 	s, err := read(t, `{"valSizeRange": [10, 30], "valSizeRangeProbability": [0.1, 0.7]}`)
 	if err != nil {
 		t.Fatal(err)
 	}
-	want := Config{Limit: 1 << 40, Before: s, After: Spread(8, 800), Workers: 3}
-	var got Config
+	want := []*Sizes{s, Spread(8, 800)}
+	var got []*Sizes
 	text, err := json.Marshal(want)
 	if err = errors.Join(err, json.Unmarshal(text, &got)); err != nil || !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v, %v; want %+v", got, err, want)
 	}
 }
 
-func TestFileAsWindowsSavesItIsRead(t *testing.T) {
-	s, err := parseSizes([]byte("\uFEFF{\r\n\"valSizeRange\": [10, 30],\r\n\"valSizeRangeProbability\": [1, 1]\r\n}\r\n"))
-	if err != nil || s.Mean() != 20 {
-		t.Errorf("got %v and %v", s, err)
-	}
-}
-
 func TestBadSizesAreRefused(t *testing.T) {
 	for text, want := range map[string]string{
-		`{`:                       "unexpected end of JSON input; want " + SizesFormat,
-		`{}`:                      "no sizes; want " + SizesFormat,
-		`null`:                    "no sizes; want " + SizesFormat,
-		`[1]`:                     "unexpected array at byte 1; want " + SizesFormat,
-		`{"valSizeRange": [1.5]}`: "unexpected number 1.5 at",
-		`{"valSizeRange": [1]}`:   "valSizeRange has 1 size but valSizeRangeProbability has 0 weights",
+		`{`:                       "unexpected end of JSON input",
+		`{}`:                      "no sizes",
+		`null`:                    "no sizes",
+		`[1]`:                     "array",
+		`{"valSizeRange": [1.5]}`: "number 1.5",
+		`{"valSizeRange": [1]}`:   "differ in length",
 		`{"valSizeRange": [0], "valSizeRangeProbability": [1]}`:   "size 0 in valSizeRange",
 		`{"valSizeRange": [1], "valSizeRangeProbability": [-1]}`:  "weight -1 in valSizeRangeProbability",
 		`{"valSizeRange": [1], "valSizeRangeProbability": [0]}`:   "every weight in valSizeRangeProbability is 0",
-		`{"valSizeRange": [1], "valSizeRangeProbability": ["1"]}`: "unexpected string at",
+		`{"valSizeRange": [1], "valSizeRangeProbability": ["1"]}`: "string",
 	} {
 		if _, err := read(t, text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", text, err, want)
 		}
-	}
-}
-
-func runOn(a lru.Allocator, before, after *Sizes) (Result, error) {
-	c := Config{Limit: 1 << 20, Before: before, After: after, Workers: 1}
-	return Run(c, func(int64) (Cache, error) { return LRU(a), nil })
-}
-
-func TestFillIsValueBytesOverTheLimit(t *testing.T) {
-	heap := &GoHeap{Limit: 1 << 20}
-	r, err := runOn(heap, Spread(96, 96), Spread(992, 992))
-	if err != nil {
-		t.Fatal(err)
-	}
-	// Each value shares its block with 32 bytes of entry.
-	if math.Abs(r.FillBefore-96.0/128) > 0.01 || math.Abs(r.FillAfter-992.0/1024) > 0.01 || math.Abs(r.FillLowest-r.FillBefore) > 0.01 {
-		t.Errorf("got %+v", r)
-	}
-	if r.Hits == 0 || r.Hits >= r.Requests || heap.inUse.Load() != 0 {
-		t.Errorf("got %+v, leaving %d bytes", r, heap.inUse.Load())
-	}
-}
-
-// A scribbler damages a live value at each allocation.
-type scribbler struct {
-	GoHeap
-	last []byte
-}
-
-func (s *scribbler) AllocUninit(size, align int) (b []byte, err error) {
-	if s.last != nil {
-		s.last[len(s.last)-1]++
-	}
-	s.last, err = s.GoHeap.AllocUninit(size, align)
-	return s.last, err
-}
-
-func TestFailuresEndTheRun(t *testing.T) {
-	_, err := runOn(&scribbler{GoHeap: GoHeap{Limit: 1 << 20}}, Spread(8, 8), Spread(8, 8))
-	if err == nil || !strings.Contains(err.Error(), "wrong value") {
-		t.Errorf("damaged values: got %v", err)
-	}
-	if _, err = runOn(&GoHeap{Limit: 100}, Spread(200, 200), Spread(8, 8)); !errors.Is(err, quarry.ErrSize) {
-		t.Errorf("values over the limit: got %v", err)
 	}
 }
 

@@ -1,7 +1,8 @@
+// Package cacheload draws the keys and the sizes of values that tests and
+// benchmarks put in a cache.
 package cacheload
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -9,12 +10,7 @@ import (
 	"math/bits"
 	"os"
 	"slices"
-
-	"github.com/quarry/quarry/internal/plural"
 )
-
-// SizesFormat describes a file of sizes, for usage and error messages.
-const SizesFormat = `a JSON object, in UTF-8, of sizes in whole bytes and their weights, as in {"valSizeRange": [100, 2000], "valSizeRangeProbability": [0.75, 0.25]}`
 
 // Sizes is a distribution of value sizes.
 type Sizes struct {
@@ -33,9 +29,9 @@ type sizesFile struct {
 func newSizes(sizes []int, weights []float64) (*Sizes, error) {
 	switch {
 	case len(sizes) == 0:
-		return nil, errors.New("found no sizes; want " + SizesFormat)
+		return nil, errors.New("found no sizes")
 	case len(sizes) != len(weights):
-		return nil, fmt.Errorf("valSizeRange has %s but valSizeRangeProbability has %s", plural.Of(len(sizes), "size"), plural.Of(len(weights), "weight"))
+		return nil, errors.New("valSizeRange and valSizeRangeProbability differ in length")
 	case slices.Min(weights) < 0:
 		return nil, fmt.Errorf("weight %v in valSizeRangeProbability is negative", slices.Min(weights))
 	case slices.Max(weights) == 0:
@@ -69,26 +65,11 @@ func ReadSizes(path string) (*Sizes, error) {
 	if err != nil {
 		return nil, err
 	}
-	s, err := parseSizes(text)
-	if err != nil {
+	s := new(Sizes)
+	if err := s.UnmarshalJSON(text); err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	return s, nil
-}
-
-// byteOrderMark is what some editors on Windows put at the start of UTF-8.
-const byteOrderMark = "\uFEFF"
-
-func parseSizes(text []byte) (*Sizes, error) {
-	var file sizesFile
-	if err := json.Unmarshal(bytes.TrimPrefix(text, []byte(byteOrderMark)), &file); err != nil {
-		// This error's own text is about Go's types.
-		if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-			err = fmt.Errorf("unexpected %s at byte %d", wrong.Value, wrong.Offset)
-		}
-		return nil, fmt.Errorf("%w; want %s", err, SizesFormat)
-	}
-	return newSizes(file.Sizes, file.Weights)
 }
 
 // MarshalJSON writes the form that [ReadSizes] reads.
@@ -98,7 +79,11 @@ func (s *Sizes) MarshalJSON() ([]byte, error) {
 
 // UnmarshalJSON reads what [Sizes.MarshalJSON] writes.
 func (s *Sizes) UnmarshalJSON(text []byte) error {
-	parsed, err := parseSizes(text)
+	var file sizesFile
+	if err := json.Unmarshal(text, &file); err != nil {
+		return err
+	}
+	parsed, err := newSizes(file.Sizes, file.Weights)
 	if err == nil {
 		*s = *parsed
 	}

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/quarry/quarry"
-	"github.com/quarry/quarry/internal/dev/lru"
+	"github.com/quarry/quarry/bench/cache/internal/lru"
 	"github.com/quarry/quarry/offheap"
 	"github.com/quarry/quarry/quarrytest"
 )

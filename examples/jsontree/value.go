@@ -1,4 +1,4 @@
-package jsontree
+package main
 
 import "iter"
 
@@ -37,21 +37,6 @@ func (v *Value) Children() iter.Seq[*Value] {
 		for c := v.First; c != nil && yield(c); c = c.Next {
 		}
 	}
-}
-
-// Get returns the member of an Object with the given key, or nil. Of duplicates
-// it returns the last, as encoding/json does. It visits every member.
-func (v *Value) Get(key string) *Value {
-	if v.Kind != Object {
-		return nil
-	}
-	var found *Value
-	for c := v.First; c != nil; c = c.Next {
-		if c.Key == key {
-			found = c
-		}
-	}
-	return found
 }
 
 // Any returns what encoding/json would have put in an interface value. Its maps

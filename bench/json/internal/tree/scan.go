@@ -1,4 +1,6 @@
-package jsontree
+// Code generated from examples/jsontree by go generate. DO NOT EDIT.
+
+package tree
 
 import (
 	"encoding/binary"

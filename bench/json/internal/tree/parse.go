@@ -1,7 +1,19 @@
-package jsontree
+// Code generated from examples/jsontree by go generate. DO NOT EDIT.
+
+package tree
+
+// This file parses JSON (RFC 8259) into a tree of ordinary Go structs, in an arena
+// or, given a nil arena, on the heap.
+//
+// A parse copies its input into the arena once, and then allocates one Value for
+// each JSON value. Strings are substrings of that copy, unless they hold escapes.
+// So the tree points only into its arena, which may be untraced.
+//
+// When a parse returns, all of the input has been validated, every string unescaped
+// and every number converted. Values are those of encoding/json, but invalid UTF-8
+// is an error, and is not replaced.
 
 import (
-	"bytes"
 	"strings"
 	"unicode/utf8"
 
@@ -12,21 +24,23 @@ import (
 // recurse; the limit protects code that walks the tree.
 const MaxDepth = 10000
 
-// BOM is the byte order mark that may precede the input.
-const BOM = "\uFEFF"
-
 // Parse parses data, which must be exactly one document, into a. It keeps no
 // reference to data. Bad input gives a [*SyntaxError], and leaves what was
 // parsed so far in the arena. At the arena's limit Parse panics, as [arena.New]
 // does; call it inside [arena.Try] to get an error.
 func Parse(a *arena.Arena, data []byte) (*Value, error) {
-	return parse(a, data, false)
-}
-
-// ParseAll is like [Parse] for one document or more in a row, as in JSON Lines.
-// It returns the first, and the others follow it through Next.
-func ParseAll(a *arena.Arena, data []byte) (*Value, error) {
-	return parse(a, data, true)
+	p, err := newParser(a, data)
+	if err != nil {
+		return nil, err
+	}
+	doc, end, err := p.document(0)
+	if err != nil {
+		return nil, err
+	}
+	if _, i := skipSpace(data, end); i < len(data) {
+		return nil, p.expected(i, "the end of the input")
+	}
+	return doc, nil
 }
 
 // A parser holds what stays the same during a parse. The position is passed
@@ -38,30 +52,13 @@ type parser struct {
 	scratch []byte // where strings are unescaped
 }
 
-func parse(a *arena.Arena, data []byte, many bool) (*Value, error) {
-	p := parser{arena: a, data: bytes.TrimPrefix(data, []byte(BOM))}
-	if !utf8.Valid(p.data) {
-		return nil, p.invalidUTF8()
+func newParser(a *arena.Arena, data []byte) (parser, error) {
+	p := parser{arena: a, data: data}
+	if !utf8.Valid(data) {
+		return p, p.invalidUTF8()
 	}
-	p.text = arena.NewString(a, p.data)
-
-	var first *Value
-	for link, i := &first, 0; ; {
-		doc, end, err := p.document(i)
-		if err != nil {
-			return nil, err
-		}
-		*link, link = doc, &doc.Next
-		if _, i = skipSpace(p.data, end); i == len(p.data) {
-			return first, nil
-		}
-		if !many {
-			return nil, p.expected(i, "the end of the input")
-		}
-		if i == end && doc.Kind <= Number { // "1-2" is not two documents
-			return nil, p.expected(i, "white space after the value")
-		}
-	}
+	p.text = arena.NewString(a, data)
+	return p, nil
 }
 
 // document parses the value that follows position i, and returns where it ends.

@@ -1,4 +1,4 @@
-package cacheload
+package cache
 
 import (
 	"sync/atomic"

@@ -1,4 +1,4 @@
-package jsontree
+package main
 
 import (
 	"bytes"
@@ -13,6 +13,7 @@ type SyntaxError struct {
 	Line   int // from 1
 	Column int // from 1, in characters
 	Reason string
+	AtEnd  bool // more input might have mended it
 }
 
 func (e *SyntaxError) Error() string {
@@ -23,13 +24,14 @@ func (e *SyntaxError) Error() string {
 // good input does not pay for them.
 func (p *parser) errorf(i int, format string, args ...any) error {
 	if isWide(p.data) {
-		return &SyntaxError{1, 1, "input looks like UTF-16 or UTF-32; save it as UTF-8"}
+		return &SyntaxError{Line: 1, Column: 1, Reason: "input looks like UTF-16 or UTF-32; save it as UTF-8"}
 	}
 	before := p.data[:i]
 	return &SyntaxError{
 		Line:   1 + bytes.Count(before, []byte("\n")),
 		Column: 1 + utf8.RuneCount(before[bytes.LastIndexByte(before, '\n')+1:]),
 		Reason: fmt.Sprintf(format, args...),
+		AtEnd:  i == len(p.data),
 	}
 }
 

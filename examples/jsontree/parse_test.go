@@ -1,4 +1,4 @@
-package jsontree_test
+package main
 
 import (
 	"bytes"
@@ -9,8 +9,6 @@ import (
 	"math"
 	"math/big"
 	"math/rand/v2"
-	"os"
-	"path/filepath"
 	"reflect"
 	"runtime"
 	"strconv"
@@ -20,8 +18,6 @@ import (
 
 	"github.com/quarry/quarry"
 	"github.com/quarry/quarry/arena"
-	"github.com/quarry/quarry/internal/dev/data"
-	"github.com/quarry/quarry/internal/dev/jsontree"
 )
 
 // agree fails t unless Parse and encoding/json both reject data, or give the
@@ -29,10 +25,10 @@ import (
 func agree(t *testing.T, a *arena.Arena, data []byte) error {
 	t.Helper()
 	var want any
-	wantErr := json.Unmarshal(bytes.TrimPrefix(data, []byte(jsontree.BOM)), &want)
-	v, err := jsontree.Parse(a, data)
+	wantErr := json.Unmarshal(data, &want)
+	v, err := Parse(a, data)
 	if err != nil {
-		if _, ok := errors.AsType[*jsontree.SyntaxError](err); !ok {
+		if _, ok := errors.AsType[*SyntaxError](err); !ok {
 			t.Fatalf("%.100q: error %v is a %T", data, err, err)
 		}
 	}
@@ -45,58 +41,12 @@ func agree(t *testing.T, a *arena.Arena, data []byte) error {
 	return err
 }
 
-func readFile(t *testing.T, path string) []byte {
-	t.Helper()
-	data, err := os.ReadFile(path)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return data
-}
-
-// The cases are those of Nicolas Seriot's JSONTestSuite (MIT), as JSON lines with
-// the fields name, valid and base64.
-func TestJSONTestSuite(t *testing.T) {
-	lines := readFile(t, data.Path(t, "jsontestsuite", "cases.jsonl"))
-	for line := range bytes.Lines(lines) {
-		var c struct {
-			Name   string
-			Valid  bool
-			Base64 []byte
-		}
-		if err := json.Unmarshal(line, &c); err != nil {
-			t.Fatal(err)
-		}
-		if err := agree(t, nil, c.Base64); c.Valid != (err == nil) {
-			t.Errorf("%s: got error %v", c.Name, err)
-		}
-	}
-}
-
-func TestCorpusGivesTheValuesOfEncodingJSON(t *testing.T) {
-	paths, _ := filepath.Glob(filepath.Join(data.Path(t, "json"), "*.json"))
-	if len(paths) == 0 {
-		t.Fatal("the corpus is empty")
-	}
-	a := arena.NewArena()
-	for _, path := range paths {
-		data := readFile(t, path)
-		if testing.Short() && len(data) > 1<<19 {
-			continue
-		}
-		if err := agree(t, a, data); err != nil {
-			t.Errorf("%s: %v", path, err)
-		}
-		a.Reset()
-	}
-}
-
 const sample = `{"id": 7, "tags": ["a", "b\n\u00e9\ud83d\ude00", "", "é"], "at": {"x": -1.5e3, "y": 43.420273000000009},
 	"ok": true, "no": false, "none": null, "k\"ey": [[], {}, [[0]]], "id": 8}`
 
 func FuzzParse(f *testing.F) {
 	for _, seed := range []string{
-		sample, jsontree.BOM + "[1]\r\n", `"\ud800"`, `"\ud800\u0041"`, `"\udc00\ud800\udc00"`, `"\ud800\ud8`,
+		sample, "[1]\r\n", `"\ud800"`, `"\ud800\u0041"`, `"\udc00\ud800\udc00"`, `"\ud800\ud8`,
 		`"\u0000\/\b\f\r\t"`, "-0", "1E400", "1e-400", "18446744073709551616", "{} [] 1 \"\"null", "\"\xff\"", "[\x00]",
 	} {
 		f.Add([]byte(seed))
@@ -105,22 +55,26 @@ func FuzzParse(f *testing.F) {
 		a := arena.NewArena()
 		oneErr := agree(t, a, data)
 
-		doc, err := jsontree.ParseAll(a, data)
+		b, err := split(data)
 		if err != nil {
 			if oneErr == nil {
-				t.Fatalf("ParseAll rejects what Parse accepts: %v", err)
+				t.Fatalf("split rejects what Parse accepts: %v", err)
 			}
 			return
 		}
-		stream := json.NewDecoder(bytes.NewReader(bytes.TrimPrefix(data, []byte(jsontree.BOM))))
-		for ; doc != nil; doc = doc.Next {
+		stream := json.NewDecoder(bytes.NewReader(data))
+		for _, text := range b.docs {
+			doc, err := Parse(a, text)
+			if err != nil {
+				t.Fatal(err)
+			}
 			var want any
 			if err := stream.Decode(&want); err != nil || !reflect.DeepEqual(doc.Any(), want) {
 				t.Fatalf("got %v; encoding/json gives %v, %v", doc.Any(), want, err)
 			}
 		}
 		if err := stream.Decode(new(any)); !errors.Is(err, io.EOF) {
-			t.Fatalf("ParseAll stopped early; encoding/json goes on with error %v", err)
+			t.Fatalf("split stopped early; encoding/json goes on with error %v", err)
 		}
 	})
 }
@@ -152,7 +106,7 @@ func TestEveryByteAtEveryPlaceInAWord(t *testing.T) {
 func TestNumbersAreCorrectlyRounded(t *testing.T) {
 	check := func(text string) {
 		want, _ := strconv.ParseFloat(text, 64)
-		v, err := jsontree.Parse(nil, []byte(text))
+		v, err := Parse(nil, []byte(text))
 		if err != nil || math.Float64bits(v.Number) != math.Float64bits(want) || v.Text != text {
 			t.Fatalf("%s: got %+v, %v; want %v", text, v, err, want)
 		}
@@ -189,7 +143,7 @@ func TestErrorsGivePlaceAndCause(t *testing.T) {
 		"[1,]":                  "1:4: expected a value, found ']'",
 		"{\r\n  \"a\": 1,\r\n}": "3:1: expected a key in double quotes, found '}'",
 		`{"é" 1}`:               "1:6: expected ':' after the key, found '1'",
-		jsontree.BOM + `[1}`:    "1:3: expected ',' or ']', found '}'",
+		bom + `[1}`:             "1:3: expected ',' or ']', found '}'",
 		`{"a":[]]`:              "1:8: expected ',' or '}', found ']'",
 		"[tru]":                 `1:2: expected a value, found "tru"`,
 		"[“a”]":                 "1:2: expected a value, found '“'",
@@ -210,7 +164,7 @@ func TestErrorsGivePlaceAndCause(t *testing.T) {
 		"[\x00]\x00":            "1:1: input looks like UTF-16",
 		"\x00\x00\x00" + "1":    "1:1: input looks like UTF-16 or UTF-32",
 	} {
-		if _, err := jsontree.ParseAll(nil, []byte(input)); err == nil || !strings.HasPrefix(err.Error(), want) {
+		if _, err := readAll(input, 1); err == nil || !strings.HasPrefix(err.Error(), want) {
 			t.Errorf("%q: got error %v, want %s", input, err, want)
 		}
 	}
@@ -218,38 +172,13 @@ func TestErrorsGivePlaceAndCause(t *testing.T) {
 
 func TestNestingLimit(t *testing.T) {
 	nested := func(depth int) string { return strings.Repeat("[", depth) + strings.Repeat("]", depth) }
-	twice := "[" + nested(jsontree.MaxDepth-1) + "," + nested(jsontree.MaxDepth-1) + "]"
-	if _, err := jsontree.Parse(nil, []byte(twice)); err != nil {
+	twice := "[" + nested(MaxDepth-1) + "," + nested(MaxDepth-1) + "]"
+	if _, err := Parse(nil, []byte(twice)); err != nil {
 		t.Errorf("at the limit: %v", err)
 	}
 	const want = "1:10001: arrays and objects nest deeper than the limit of 10000"
-	if _, err := jsontree.Parse(nil, []byte(nested(jsontree.MaxDepth+1))); err == nil || err.Error() != want {
+	if _, err := Parse(nil, []byte(nested(MaxDepth+1))); err == nil || err.Error() != want {
 		t.Errorf("past the limit: got error %v, want %s", err, want)
-	}
-}
-
-func TestParseAllLinksDocuments(t *testing.T) {
-	doc, err := jsontree.ParseAll(nil, []byte(jsontree.BOM+"{\"a\":[1]}\r\n[]\"s\"2 null\r\n"))
-	var got []any
-	for ; doc != nil; doc = doc.Next {
-		got = append(got, doc.Any())
-	}
-	want := []any{map[string]any{"a": []any{1.0}}, []any{}, "s", 2.0, nil}
-	if err != nil || !reflect.DeepEqual(got, want) {
-		t.Errorf("got %v, %v; want %v", got, err, want)
-	}
-}
-
-func TestGetFindsTheLastMemberOfAnObject(t *testing.T) {
-	doc, err := jsontree.Parse(nil, []byte(sample))
-	if err != nil {
-		t.Fatal(err)
-	}
-	if got := doc.Get("id").Number; got != 8 {
-		t.Errorf("id is %v, want 8", got)
-	}
-	if doc.Get("absent") != nil || doc.Get("tags").Get("") != nil {
-		t.Error("found a member that is not there")
 	}
 }
 
@@ -260,7 +189,7 @@ func TestTreePointsOnlyIntoItsArena(t *testing.T) {
 	}
 	a := arena.NewArenaWith(arena.Options{Untraced: true, Checked: true})
 	data := []byte(sample)
-	doc, err := jsontree.Parse(a, data)
+	doc, err := Parse(a, data)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -1,9 +1,9 @@
-package cacheload
+package cache
 
 import (
 	"io"
 
-	"github.com/quarry/quarry/internal/dev/lru"
+	"github.com/quarry/quarry/bench/cache/internal/lru"
 )
 
 // LRU returns an [lru.Cache] on a. Its Clear and Close also call the Trim and

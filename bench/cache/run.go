@@ -1,12 +1,13 @@
-// Package cacheload drives a [Cache] with a seeded stream of requests, and
-// measures the process while it does.
+// Package cache drives offcache, and an LRU cache on offheap and on the Go heap,
+// with a seeded stream of requests, and measures the process while it does. The
+// sizes of values are those of production caches, from Meta's CacheLib (Apache-2.0).
 //
 // A request reads a key and checks its value, or on a miss stores one. A run
 // has two phases with different keys and value sizes, so that the second must
 // take over the memory of the first. Each phase has four times the keys that
 // would fill the limit, and as many requests as keys, half of which go to a
 // quarter of the keys.
-package cacheload
+package cache
 
 import (
 	"bytes"
@@ -20,6 +21,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/quarry/quarry/internal/dev/cacheload"
 	"github.com/quarry/quarry/internal/dev/procstat"
 )
 
@@ -35,7 +37,7 @@ type Cache interface {
 // Config describes a run.
 type Config struct {
 	Limit         int64 // of the cache, in bytes
-	Before, After *Sizes
+	Before, After *cacheload.Sizes
 	Workers       int // goroutines that make requests
 }
 
@@ -113,8 +115,8 @@ const samples = 256
 
 type fill struct{ settled, lowest float64 }
 
-func (r *Result) phase(c Config, cache Cache, number uint64, sizes *Sizes) (fill, error) {
-	keys := 4 * float64(c.Limit) / sizes.mean
+func (r *Result) phase(c Config, cache Cache, number uint64, sizes *cacheload.Sizes) (fill, error) {
+	keys := 4 * float64(c.Limit) / sizes.Mean()
 	batch := int(keys)/c.Workers/samples + 1
 	workers := make([]worker, c.Workers)
 	var wg sync.WaitGroup
@@ -148,7 +150,7 @@ func (r *Result) phase(c Config, cache Cache, number uint64, sizes *Sizes) (fill
 
 type worker struct {
 	cache    Cache
-	sizes    *Sizes
+	sizes    *cacheload.Sizes
 	keys     float64
 	firstKey uint64
 

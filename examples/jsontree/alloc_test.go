@@ -1,21 +1,20 @@
 //go:build !quarrycheck
 
-package jsontree_test
+package main
 
 import (
 	"strings"
 	"testing"
 
 	"github.com/quarry/quarry/arena"
-	"github.com/quarry/quarry/internal/dev/jsontree"
 )
 
 func TestNoHeapAllocationOnceWarm(t *testing.T) {
-	data := []byte(strings.Repeat(sample, 100) + `"` + strings.Repeat(`long\n`, 1000) + `"`)
+	data := []byte("[" + strings.Repeat(sample+",", 100) + `"` + strings.Repeat(`long\n`, 1000) + `"]`)
 	for _, untraced := range []bool{false, true} {
 		a := arena.NewArenaWith(arena.Options{Untraced: untraced})
 		parse := func() {
-			if _, err := jsontree.ParseAll(a, data); err != nil {
+			if _, err := Parse(a, data); err != nil {
 				t.Fatal(err)
 			}
 			a.Reset()
