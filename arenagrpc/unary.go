@@ -2,6 +2,7 @@ package arenagrpc
 
 import (
 	"context"
+	"runtime"
 	"sync/atomic"
 
 	"google.golang.org/grpc"
@@ -31,6 +32,7 @@ type unaryCall struct {
 // and then runs the service's method under the interceptor.
 func (m *method) unary(generated grpc.MethodHandler) grpc.MethodHandler {
 	return func(service any, ctx context.Context, decode func(any) error, interceptor grpc.UnaryServerInterceptor) (any, error) {
+		growStack(false)
 		selected := m.Reuse != nil && m.Reuse(m.name)
 		carried := m.takesCarriers(ctx, selected)
 		var later *ending // nil unless the arena may be reused
@@ -82,6 +84,18 @@ func (m *method) unary(generated grpc.MethodHandler) grpc.MethodHandler {
 			handedOver = true
 		}
 		return reply, err
+	}
+}
+
+// growStack has the runtime grow a new goroutine's stack to what a call will need.
+// Growing costs time for each frame on the stack, and deep in the codec there would be
+// several times as many. The array is in the frame even though it is never used.
+//
+//go:noinline
+func growStack(use bool) {
+	if use {
+		var room [5 << 10]byte
+		runtime.KeepAlive(&room)
 	}
 }
 
