@@ -84,7 +84,7 @@ func decodeSlice(d *decoder, pl *plan, p addr, i int) int {
 		return i + 1
 	}
 
-	data, room, n := dst.data, dst.cap, 0
+	data, room, n, start := dst.data, dst.cap, 0, i
 	if room == 0 {
 		if !d.afford(int64(pl.length) * int64(elem.size)) {
 			return scan.Bad
@@ -93,7 +93,7 @@ func decodeSlice(d *decoder, pl *plan, p addr, i int) int {
 	}
 	for {
 		if n == room {
-			if room = d.nextCapacity(elem, n, i); room < 0 || !d.afford(int64(room)*int64(elem.size)) {
+			if room = d.nextCapacity(elem, n, start, i); room < 0 || !d.afford(int64(room)*int64(elem.size)) {
 				return scan.Bad
 			}
 			data = resize(d.arena, elem.arenaType, data, n, room)
@@ -127,21 +127,25 @@ func decodeSlice(d *decoder, pl *plan, p addr, i int) int {
 // hold several times what it needs, and be refused although it fits the Limit. So a
 // long slice has its remaining elements counted, and then grows for the last time.
 const (
-	longSlice = 32 << 10 // bytes, or else the Limit divided by maxCounts
+	// A slice is long once it has someSlice bytes, if the rest of the text could take
+	// it to longSlice. It is long too once it has the Limit divided by maxCounts.
+	someSlice = 32 << 10
+	longSlice = 256 << 10
 
 	// maxCounts is how often the text may be passed over to count. Long slices
 	// that lie inside each other would otherwise take quadratic time.
 	maxCounts = 16
 )
 
-// nextCapacity returns the capacity for a slice whose n elements are in use, when
-// another one starts at i. It returns scan.Bad if the text has proved invalid.
-func (d *decoder) nextCapacity(elem *plan, n, i int) int {
+// nextCapacity returns the capacity for a slice whose n elements, from start on, are
+// in use, when another one starts at i. It returns scan.Bad if the text has proved invalid.
+func (d *decoder) nextCapacity(elem *plan, n, start, i int) int {
 	size := int64(n) * int64(elem.size)
-	if size < longSlice && (d.limit == 0 || size <= d.limit/maxCounts) || d.counted > maxCounts*int64(len(d.text)) {
+	isLong := size >= someSlice && i > start && float64(size)*float64(len(d.text)-start)/float64(i-start) >= longSlice
+	if !isLong && (d.limit == 0 || size <= d.limit/maxCounts) || d.counted > maxCounts*int64(len(d.text)) {
 		return max(2*n, 4)
 	}
-	start := i
+	start = i
 	for more := true; more; n++ {
 		i, more = scan.More(d.text, scan.Skip(d.text, i, d.depth), ']')
 	}
