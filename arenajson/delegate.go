@@ -41,15 +41,13 @@ func (d *decoder) ask(target any, i, end int, before, value, after string) int {
 	}
 	d.delegated = true
 	d.charge(askBytes + int64(len(value)))
-	quotable := textCopies * int64(len(emptied(value))) // an error may quote a string or a number
-	d.allowScratch(quotable)
 	envelope := arenajsonEnvelope{Target: target}
 	err := d.standard(slices.Concat([]byte(envelopeHead), bytesOf(before), bytesOf(value), bytesOf(after), []byte(envelopeTail)), &envelope)
 	stops := !envelope.Done && !fields.OnV2
 	if err == nil {
 		return end
 	} else if !d.wants(stops) {
-		d.charge(quotable)
+		d.charge(int64(len(value))) // the error may have quoted it
 		return end
 	}
 	if e, ok := err.(*json.UnmarshalTypeError); ok { //nolint:errorlint // encoding/json does not unwrap either
@@ -68,13 +66,17 @@ func (d *decoder) ask(target any, i, end int, before, value, after string) int {
 	return d.resume(end)
 }
 
-// delegate has encoding/json decode one value, which is not null.
+// delegate has encoding/json decode one value, which is not null and may be an error.
 func delegate(d *decoder, pl *plan, p addr, i int) int {
 	end := scan.Skip(d.text, i, d.depth)
 	if end < 0 {
 		return scan.Bad
 	}
-	return d.ask(pl.pointerTo(p), i, end, "", d.text[i:end], "")
+	value := d.text[i:end]
+	if !pl.byFrom { // then it is a time or a Number, which has no use for elements
+		value = d.quotable(value)
+	}
+	return d.ask(pl.pointerTo(p), i, end, "", value, "")
 }
 
 // delegateField is the decodeFunc for a value that encoding/json must see as a
@@ -83,6 +85,9 @@ func delegateField(d *decoder, pl *plan, p addr, i int) int {
 	end := scan.Skip(d.text, i, d.depth)
 	if end < 0 {
 		return scan.Bad
+	}
+	if pl.field != nil && (pl.elem == nil || pl.elem.kind != reflect.String) {
+		d.quotable(d.text[i:end])
 	}
 	return d.ask(rebox(pl.asField(), p), i, end, envelopeHead, d.text[i:end], "}")
 }

@@ -4,36 +4,37 @@
 //	var order Order
 //	err := arenajson.Unmarshal(a, data, &order)
 //
-// The destination is the value that the last argument points at. The pointers,
-// slices and interface values that the decoder makes for it lie in the arena, so
-// the destination dies at the arena's Reset. Zero it before decoding into it
-// again; a checked arena reports a destination that was not zeroed.
+// The destination is the value that the last argument points at. The pointers and
+// slices that the decoder makes for it lie in the arena, so the destination dies at
+// the arena's Reset. Zero it before decoding into it again; one that still points
+// at released memory is an error.
 //
-// Strings are stable: they are ordinary Go strings, and outlive the arena,
-// unless [Options.ArenaStrings] is set. Maps are builtin maps on the heap, and
-// count toward the arena's Limit. A nil arena stands for the heap. An untraced
-// arena is refused.
+// Strings are stable: they are ordinary Go strings, and outlive the arena, unless
+// [Options.ArenaStrings] is set. Map keys, and the strings, numbers and booleans in
+// interfaces, always are. Maps are builtin maps on the heap, and count toward the
+// arena's Limit. A nil arena stands for the heap. An untraced arena is refused.
 //
 // Any number of goroutines may decode at once, each with its own arena.
 //
 // # Types that decode themselves
 //
-// UnmarshalJSON and UnmarshalText are called only if the whole document is
-// valid JSON. They get a copy of their bytes on the heap, which they may keep.
-// What they allocate is outside the Limit. They are called once for each value
-// of a document that decodes without error, and may be called twice otherwise.
+// UnmarshalJSON and UnmarshalText are called as encoding/json calls them: once for
+// each value, and only if the whole document is valid JSON. They get a copy of their
+// bytes on the heap, which they may keep. What they allocate is outside the Limit.
 //
 // # How it works
 //
 // A plan, compiled once for each type, says which function decodes each part of
-// the type, and at which offset. Short strings are copied into blocks of 4 KiB
-// while they are scanned.
+// the type, and at which offset. Those functions check the syntax as they go, and
+// copy short strings into blocks of 256 bytes while they scan them.
 //
-// Those functions take only input without errors. At an error the decoder stops,
-// and replays: encoding/json decodes the whole document, on the heap, so that the
-// error and the partial result are those of the running release of Go. A rare
-// feature that is not an error, such as a map with float keys, is delegated:
-// encoding/json decodes that value alone. Before either, the arena is charged an
-// estimate of what encoding/json will allocate, so that the Limit holds there
-// too.
+// So most documents take one pass. The text is validated first only when a syntax
+// error could no longer be undone, or would have cost too much: for a destination
+// that is not zero, before a method is called, and once the document nests deep or
+// has taken much memory.
+//
+// A value that does not suit its type is skipped. encoding/json is shown the first
+// such value alone, so that the error has the words of the running release of Go.
+// A value that needs a rare feature, such as UnmarshalJSONFrom, is delegated:
+// encoding/json decodes that value alone, on the heap.
 package arenajson

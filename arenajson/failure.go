@@ -57,7 +57,7 @@ func mismatch(d *decoder, pl *plan, p addr, i int) int {
 	if pl.hiddenBy != nil {
 		target = rebox(reflect.Zero(pl.hiddenBy).Interface(), p)
 	}
-	end = d.ask(target, i, end, "", emptied(d.text[i:end]), "")
+	end = d.ask(target, i, end, "", d.quotable(d.text[i:end]), "")
 	if e, ok := d.failure.(*json.UnmarshalTypeError); ok && !fields.OnV2 { //nolint:errorlint // as encoding/json made it
 		if pl.hiddenBy == anyStruct {
 			e.Type = pl.typ
@@ -68,11 +68,13 @@ func mismatch(d *decoder, pl *plan, p addr, i int) int {
 	return end
 }
 
-// emptied returns the JSON value v without its elements, if it has any.
-func emptied(v string) string {
+// quotable returns the JSON value v without its elements, if it has any, and ends
+// the call if an error that quotes the result would pass the Limit.
+func (d *decoder) quotable(v string) string {
 	if v[0] == '[' || v[0] == '{' {
 		return v[:1] + v[len(v)-1:]
 	}
+	d.allowScratch(textCopies * int64(len(v)))
 	return v
 }
 

@@ -94,7 +94,7 @@ func (d *decoder) locate(f *field, owner addr, i int) (p addr, next int) {
 			if end < 0 || !d.wants(false) {
 				return addr{}, end
 			} else if fields.OnV2 {
-				return addr{}, d.ask(f.owner.pointerTo(owner), i, end, "{"+f.label, emptied(d.text[i:end]), "}")
+				return addr{}, d.ask(f.owner.pointerTo(owner), i, end, "{"+f.label, d.quotable(d.text[i:end]), "}")
 			}
 			d.fail(fmt.Errorf("json: cannot set embedded pointer to unexported struct: %v", h.to.typ), false)
 			return addr{}, end

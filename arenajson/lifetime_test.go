@@ -191,11 +191,15 @@ type method struct{ f func([]byte) error }
 
 func (m *method) UnmarshalJSON(b []byte) error { return m.f(b) }
 
-func TestAMethodThatFailsOnlyOnceStillFailsTheCall(t *testing.T) {
-	next := errRefused
-	dst := method{func([]byte) (err error) { err, next = next, nil; return err }}
-	if err := Unmarshal(nil, []byte("1"), &dst); !errors.Is(err, errRefused) {
-		t.Errorf("error %v", err)
+func TestAMethodMayChangeItsBytes(t *testing.T) {
+	dst := struct {
+		Before, After string
+		M             method
+	}{M: method{func(b []byte) error { clear(b[:cap(b)]); return nil }}}
+	for _, value := range []string{"1", `"abc"`, array("1", 1000)} {
+		if mustDecode(t, Options{}, nil, `{"Before":"a","M":`+value+`,"After":"b"}`, &dst); dst.Before != "a" || dst.After != "b" {
+			t.Errorf("the strings are %q and %q", dst.Before, dst.After)
+		}
 	}
 }
 

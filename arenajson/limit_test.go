@@ -112,9 +112,12 @@ func TestDocumentsThatFitTheLimitAreDecoded(t *testing.T) {
 		`"` + strings.Repeat("a", 900_000) + `"`:     reflect.TypeFor[string](),
 		`"` + strings.Repeat(`\n`, 900_000) + `"`:    reflect.TypeFor[string](),
 		array(`"`+strings.Repeat("a", 500)+`"`, 8e5): reflect.TypeFor[[]string](),
-		object("1", 5000):                            reflect.TypeFor[map[string]int](),
-		`{"Unknown":` + array("0", 4e6) + "}":        reflect.TypeFor[kilobyte](),
-		`{"N":"","Rest":` + array("{}", 1500) + "}":  reflect.TypeFor[afterError[[]kilobyte]](),
+		`{"A":"\"` + strings.Repeat("a", 300_000) + `\\n\""}`: reflect.TypeFor[struct {
+			A string `json:",string"`
+		}](),
+		object("1", 5000):                           reflect.TypeFor[map[string]int](),
+		`{"Unknown":` + array("0", 4e6) + "}":       reflect.TypeFor[kilobyte](),
+		`{"N":"","Rest":` + array("{}", 1500) + "}": reflect.TypeFor[afterError[[]kilobyte]](),
 	} {
 		for _, o := range []Options{{}, {ArenaStrings: true}} {
 			_, _ = agree(t, o, limited(testLimit), doc, reflect.New(typ).Interface(), reflect.New(typ).Interface())

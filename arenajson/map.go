@@ -222,7 +222,7 @@ func (d *decoder) unusualKey(pl *plan, p addr, start, end int) (next int, ok boo
 	}
 	one := reflect.New(reflect.MapOf(pl.key.typ, reflect.TypeFor[int]()))
 	d.charge(pl.mapCost.Make(1))
-	next = d.ask(one.Interface(), start, end, "{", d.text[start:end], ":0}")
+	next = d.ask(one.Interface(), start, end, "{", d.quotable(d.text[start:end]), ":0}")
 	for k := range one.Elem().Seq() {
 		key.Set(k)
 		ok = true

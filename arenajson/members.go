@@ -21,6 +21,7 @@ type members struct {
 	table   []*field // open addressing, by a hash that ignores ASCII case
 	all     []field  // in order of precedence under case folding
 	longest int      // the most bytes of a key that may match a name
+	wide    bool     // some name is not ASCII
 	others  fields.Others
 }
 
@@ -48,6 +49,7 @@ func newMembers(all []field, others fields.Others) *members {
 
 		m.longest = max(m.longest, utf8.UTFMax*len(f.Name))
 		if ascii := m.insert(f.Name, f); !ascii {
+			m.wide = true
 			m.insert(view(appendFolded(nil, f.Name)), f)
 		}
 	}
@@ -119,6 +121,9 @@ func (m *members) lookup(key string) *field {
 	slot, ascii := m.slot(key)
 	if f := m.find(slot, key); ascii || f != nil && f.Name == key {
 		return f
+	}
+	if !m.wide && !strings.Contains(key, "\u212a") && !strings.Contains(key, "\u017f") {
+		return nil // only the Kelvin sign and the long s fold to ASCII
 	}
 	// The hash knows nothing of Unicode's case folding, so the table also has each
 	// name that is not ASCII under its folded form.

@@ -3,6 +3,7 @@ package arenajson
 import (
 	"encoding/base64"
 	"encoding/binary"
+	"strings"
 
 	"github.com/quarry/quarry/arena"
 	"github.com/quarry/quarry/arena/decodekit"
@@ -92,20 +93,20 @@ func (d *decoder) finishString(start, i int) (v string, next int) {
 
 // decodeBase64 decodes a string into a slice of bytes.
 func decodeBase64(d *decoder, pl *plan, p addr, i int) int {
-	dst := as[[]byte](p)
-	if fields.OnV2 && cap(*dst) > 0 { // v2 writes over the old bytes
-		return delegate(d, pl, p, i)
-	}
 	text, next := d.readString(i)
 	if next < 0 {
 		return scan.Bad
 	}
-	b := d.makeBytes(base64.StdEncoding.DecodedLen(len(text)))
-	n, err := base64.StdEncoding.Decode(b, bytesOf(text))
+	dst, size := as[[]byte](p), base64.RawStdEncoding.DecodedLen(len(strings.TrimRight(text, "=")))
+	room := *dst
+	if !fields.OnV2 || cap(room) == 0 || cap(room) < size { // v2 writes over the old bytes
+		room = d.makeBytes(size)
+	}
+	b, err := base64.StdEncoding.AppendDecode(room[:0], bytesOf(text))
 	if err != nil {
 		return mismatch(d, pl, p, i)
 	}
-	*dst = b[:n:n]
+	*dst = b
 	return next
 }
 

@@ -25,15 +25,16 @@ type Options struct {
 
 	// ArenaStrings puts strings in the arena too. They then make no garbage,
 	// but change when the arena is reused, so nothing may keep one: not a logger,
-	// a cache, an error or a URL given to an HTTP client. Map keys stay stable.
+	// a cache, an error or a URL given to an HTTP client. Map keys and the
+	// strings in interfaces stay stable.
 	ArenaStrings bool
 
 	_ struct{}
 }
 
 // Unmarshal decodes the JSON document data into the value that v points at,
-// with the result and the error of [json.Unmarshal]. New pointers, slices and
-// interface values lie in a, or on the heap if a is nil. Strings are stable, and
+// with the result and the error of [json.Unmarshal]. New pointers and slices
+// lie in a, or on the heap if a is nil. Strings are stable, and
 // nothing refers to data afterwards.
 //
 // Once a is reset, *v must be zeroed before it is used or decoded into again.

@@ -7,6 +7,7 @@ import (
 	jsonv2 "encoding/json/v2"
 	"errors"
 	"reflect"
+	"strings"
 	"testing"
 
 	"github.com/quarry/quarry"
@@ -33,6 +34,16 @@ func TestAnEmbeddedMapCountsItsTextAndLeavesTheOtherFieldsLimited(t *testing.T) 
 		if took := heapBytes(func() { err = Unmarshal(limited(testLimit), data, &dst) }); !errors.Is(err, quarry.ErrLimit) || took > 6*testLimit {
 			t.Errorf("%.20s: allocated %d bytes, error %v", doc, took, err)
 		}
+	}
+}
+
+func TestLongDelegatedValuesThatFitTheLimitAreDecoded(t *testing.T) {
+	type target struct {
+		Rest map[string]string `json:",embed"`
+		From streamed
+	}
+	for _, key := range []string{"From", "other"} {
+		_, _ = agree(t, Options{}, limited(testLimit), `{"`+key+`":"`+strings.Repeat("a", testLimit/2)+`"}`, new(target), new(target))
 	}
 }
 
