@@ -49,7 +49,7 @@ func (a *Arena) heapChunk(l *lane, r *request) (piece, bool) {
 			from = max(least, l.nextClass(format))
 		}
 		// Fit a whole number of such values, or the end would be wasted.
-		if class = from; room > from.Size()/16 && l.expected == 0 {
+		if class = from; room > from.Size()/16 && l.used() >= int64(l.expected) {
 			class = max(from, format.Fit((from.Size()*15/16+room-1)/room*room))
 		}
 	}
@@ -122,16 +122,21 @@ func (l *lane) firstClass(format chunk.Format, types int32) chunk.Class {
 
 // nextClass returns the class for a later shared chunk.
 func (l *lane) nextClass(format chunk.Format) chunk.Class {
-	if lack := int64(l.expected) - l.used(); lack > 0 {
-		return format.Fit(uintptr(min(lack, max(l.used(), minChunk), maxExpected)))
-	}
 	want := uintptr(2 * minChunk)
 	if l.history != nil {
 		if want += l.history.added; want > midChunk {
 			want = min(max(l.history.added/16, midChunk), maxChunk)
 		}
 	}
-	return chunk.ClassOf(1 << (bits.Len(uint(max(want, min(l.class.Size(), maxShared)))) - 1))
+	want = 1 << (bits.Len(uint(max(want, min(l.class.Size(), maxShared)))) - 1)
+	switch used, lack := l.used(), int64(l.expected)-l.used(); {
+	case l.lastNeed == 0:
+		return chunk.ClassOf(want)
+	case lack > 0:
+		return format.Fit(uintptr(min(lack, max(used, minChunk), maxExpected)))
+	default: // double the excess, which is often small
+		return chunk.ClassOf(uintptr(min(int64(want), max(-lack, used/8, minChunk/2))))
+	}
 }
 
 // soloSize returns the room that a new solo for r should have.

@@ -22,8 +22,9 @@ type lane struct {
 	next    *lane
 	history *history // nil while the lane has only its first chunk, and no mark
 
-	// What the lane needed in the uses that ended with Free, in bytes of shared chunks.
-	// expected is the lesser of the last two, so that one large use misleads no other.
+	// The bytes of shared chunks that the lane needed before the latest Free, and that
+	// it expects to need next. That is little more than the lesser of its last two
+	// needs, so that one large use does not make a later one large.
 	lastNeed, expected uint32
 }
 
@@ -149,7 +150,9 @@ func (l *lane) need() uintptr {
 // learn leaves l's chunks to the GC, and notes how much of them it needed.
 func (l *lane) learn(epoch uint64) {
 	if need := uint32(min(l.need(), math.MaxInt32)); need != 0 {
-		l.lastNeed, l.expected, l.lastUsed = need, min(need, l.lastNeed), uint32(epoch)
+		less := min(need, l.lastNeed)
+		l.expected = min(max(need, l.lastNeed), less+less/8+min(less, minChunk/2))
+		l.lastNeed, l.lastUsed = need, uint32(epoch)
 	}
 	if l.history != nil {
 		*l.history = history{}

@@ -50,7 +50,9 @@ func (a *Arena) empty() {
 			need := l.need()
 			a.rewind(l, position{})
 			h.marked = position{}
-			l.outgrowFirst(need, a.epoch)
+			if retain := a.opts.Retain; retain == 0 || a.account.Held() <= retain/3 { // or the new chunk might not be kept
+				l.outgrowFirst(need, a.epoch)
+			}
 		} else if l.off != 0 { // the usual case, kept short
 			l.truncate(0)
 			l.lastUsed = uint32(a.epoch)

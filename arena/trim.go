@@ -44,16 +44,16 @@ func (a *Arena) dropChunks(keep int64, minAge uint32) {
 }
 
 // dropOutgrown makes way for a new solo of the given class, by dropping up to as many
-// bytes of l's smaller spares. Otherwise a value that grows a little in each cycle
-// would leave a chunk behind in each. A workload that does need both sizes takes the
-// smaller again, and from then on finds both.
+// bytes of the spares that are a little smaller. Otherwise a value that grows in each
+// cycle would leave a chunk behind in each. A workload that does need both sizes takes
+// the smaller again, and from then on finds both.
 func (a *Arena) dropOutgrown(l *lane, class chunk.Class) {
 	if l.history == nil {
 		return
 	}
 	keep := a.account.Held() - int64(class.Size())
 	l.history.spares.drop(func(s *cursor) bool {
-		return s.class < class && s.room > maxShared && a.dropChunk(s, keep, 0)
+		return s.class < class && s.class.Size() >= class.Size()/2 && s.room > maxShared && a.dropChunk(s, keep, 0)
 	})
 }
 
