@@ -134,8 +134,9 @@ func TestExpiredEntriesMakeRoomBeforeTheCacheGrows(t *testing.T) {
 						time.Sleep(10 * time.Second * time.Duration(step) / time.Duration(n))
 					}
 				}
-				if st := c.Stats(); st.Held > 4*live || st.Evictions != 0 {
-					t.Errorf("values of %d bytes, with %d ttls: %+v", size, spread, st)
+				st := c.Stats()
+				if t.Logf("values of %d bytes, with %d ttls: %+v", size, spread, st); st.Held > 4*live || st.Evictions != 0 {
+					t.Fail()
 				}
 			})
 		}
@@ -163,7 +164,7 @@ func TestNothingIsEvictedWhileAnEighthHasExpired(t *testing.T) {
 					setRange(t, c, i, i+1, size, 2*time.Second)
 				}
 			}
-			for i := n; c.state.mem.Free() > g.reserve+g.slack+8 || c.Stats().Held < limit*9/10; i++ {
+			for i := n; c.state.mem.Used() < g.blockCount-g.reserve-g.slack-8; i++ {
 				setRange(t, c, i, i+1, size, 0)
 			}
 			time.Sleep(time.Minute)

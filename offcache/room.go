@@ -108,12 +108,11 @@ type effort struct {
 	sweeps  int
 }
 
-// makeRoom does jobs until n can be met, or there is nothing left to free. It
-// earmarks the blocks in own, unless that is nil. The caller may hold a writer,
-// and no other lock.
+// makeRoom does jobs until n can be met, or there is nothing left to free, and
+// earmarks the blocks in own. If own is nil, others may take them as they come
+// free, so it soon gives up. The caller may hold a writer, and no other lock.
 func (c *cache) makeRoom(n need, own *int) error {
-	var e effort
-	for {
+	for e := (effort{}); own != nil || e.drained < maxDrained/4; {
 		j, err := c.nextJob(n, own, e)
 		if j.task == noTask {
 			if own != nil && *own == 0 {
@@ -132,6 +131,7 @@ func (c *cache) makeRoom(n need, own *int) error {
 			runtime.Gosched() // other jobs are using the reserve
 		}
 	}
+	return nil
 }
 
 // nextJob earmarks what it can of n, and returns the next job toward the rest.

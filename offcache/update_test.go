@@ -5,6 +5,7 @@ import (
 	"errors"
 	"runtime"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -12,7 +13,7 @@ import (
 	"github.com/quarry/quarry"
 )
 
-// Each new value has a new size, so the old one is often gone while room is made.
+// Each new value has a new size, so the old one is removed before it is stored.
 func TestUpdatesLoseNoCountAndHideNoKey(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(max(runtime.GOMAXPROCS(0), 8)))
 	const goroutines, each = 8, 1000
@@ -37,6 +38,36 @@ func TestUpdatesLoseNoCountAndHideNoKey(t *testing.T) {
 	wg.Wait()
 	if got, _ := c.Get(nil, "count"); binary.LittleEndian.Uint32(got) != goroutines*each {
 		t.Errorf("counted to %d", binary.LittleEndian.Uint32(got))
+	}
+}
+
+func TestReadersWaitForAKeyThatIsBetweenTwoValues(t *testing.T) {
+	var sys testSystem
+	c := sys.open(t, plan(1<<20))
+	setRange(t, c, 0, 100, 10, 0)
+	var wg sync.WaitGroup
+	var found atomic.Int32
+	// The system is asked for memory once the old value is gone.
+	sys.refuse = sync.OnceValue(func() bool {
+		wg.Go(func() {
+			_, ok := c.Get(nil, key(0))
+			found.Add(int32(b2i(ok)))
+		})
+		wg.Go(func() {
+			_, ok := c.TTL(key(0))
+			found.Add(int32(b2i(ok)))
+		})
+		wg.Go(func() {
+			for e := range c.All() {
+				found.Add(int32(b2i(e.Key == key(0))))
+			}
+		})
+		time.Sleep(20 * time.Millisecond)
+		return false
+	})
+	setRange(t, c, 0, 1, 200_000, 0)
+	if wg.Wait(); found.Load() != 3 {
+		t.Errorf("%d of Get, TTL and All found the key", found.Load())
 	}
 }
 
