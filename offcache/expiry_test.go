@@ -157,6 +157,7 @@ func TestNothingIsEvictedWhileAnEighthHasExpired(t *testing.T) {
 			g.segmentBlocks, g.largeAbove, g.segmentCount = 8, 4*g.blockSize, 4*g.segmentCount
 			g.tableBytes += g.segmentCount * 2 * blocks.SizeOf[segment]()
 			g.limit *= 2 // to cover the larger tables
+			g.slack = 0  // so that the first Set that lacks room must find it
 			c, n := new(testSystem).open(t, g), capacity(limit, size+8)*88/100
 			setRange(t, c, 0, n, size, time.Second)
 			for i := range n {
@@ -164,7 +165,7 @@ func TestNothingIsEvictedWhileAnEighthHasExpired(t *testing.T) {
 					setRange(t, c, i, i+1, size, 2*time.Second)
 				}
 			}
-			for i := n; c.state.mem.Used() < g.blockCount-g.reserve-g.slack-8; i++ {
+			for i := n; c.state.mem.Used() < g.blockCount-g.reserve-8; i++ {
 				setRange(t, c, i, i+1, size, 0)
 			}
 			time.Sleep(time.Minute)
