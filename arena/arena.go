@@ -53,7 +53,8 @@ type Options struct {
 
 	// Retain is the most bytes that Reset keeps for reuse, and a negative value
 	// keeps nothing. The default, 0, follows recent use: what any of the last
-	// 16 cycles used is kept, and the rest is let go within 32 calls of Reset.
+	// 16 cycles used is kept, unless a larger chunk has replaced it, and the rest is
+	// let go within 32 calls of Reset.
 	Retain int64
 
 	// Untraced hides the arena's contents from the GC, so that a cycle costs

@@ -6,7 +6,7 @@ type home struct {
 	_      noCopy
 	arena  *Arena
 	epoch  uint64 // the arena's, when the container was made
-	logged uint64 // the serial of the latest level of marks that knows that it grew
+	logged uint64 // the level.serial under which its growth was last put in marks.grown
 	state  state
 }
 

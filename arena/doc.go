@@ -16,13 +16,13 @@
 //
 // # Lifetimes
 //
-// After [Arena.Free], or once an arena is dropped, a stale reference is
-// harmless: it sees its own old value. But Free alone gains little on a small
-// arena. Most of the speed lies in reusing memory, through [Arena.Reset],
-// [Arena.Rewind] or a [Pool], and after those a stale reference is a bug: it
-// sees zero or a later value, and stale strings and boxes change. Even then the
-// GC of a default arena is not misled, because memory that held pointers is
-// reused only as the same type.
+// After [Arena.Free], or once an arena is dropped, a stale reference is harmless:
+// it sees its own old value. An arena that is freed after each use is about as fast
+// as the heap on small inputs, and faster on large ones. The full speed comes from
+// reusing memory, through [Arena.Reset], [Arena.Rewind] or a [Pool], and after
+// those a stale reference is a bug: it sees zero or a later value, and stale
+// strings and boxes change. Even then the GC of a default arena is not misled,
+// because memory that held pointers is reused only as the same type.
 //
 // [Clone] and [Detach] copy a value out. [Options.Checked] finds references
 // that outlive their values.
@@ -57,14 +57,14 @@
 // check of its own for that. Memory is zeroed when it is released, so all beyond
 // an offset is always zero.
 //
-// A lane's first chunk has room for a few values, and later ones grow to 1 MiB. A
-// solo is a chunk made for one value: one above 16 KiB that does not fit the
-// current chunk.
+// A lane's first chunk has room for a few values, or for what the lane needed
+// before Free, and later ones grow to 1 MiB. A solo is a chunk made for one value:
+// one above 16 KiB that does not fit the current chunk.
 //
 // A family is an arena with all its forks. Each member has lanes of its own, and
-// they share a root, which holds the list of their chunks and the rest of the
-// limit. In an untraced arena each chunk is unscanned except for a leading pointer
-// to the root, so a pointer to any value keeps the whole family alive.
+// they share the limit, and a root that holds the list of their chunks. In an
+// untraced arena each chunk is unscanned except for a leading pointer to the root,
+// so a pointer to any value keeps the whole family alive.
 //
 // A checked arena, and one that a [Pool] watches, has no windows. Every value
 // misses the fast path and gets a solo, which the GC can then report on by itself.

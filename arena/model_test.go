@@ -174,8 +174,13 @@ func (m *model) appendBytes() {
 	old := m.state.bytes
 	if how := m.next(); how%8 == 0 || len(old) > 1<<17 {
 		old = old[len(old)*3/4:]
+	} else if how%16 == 1 {
+		old = slices.Clip(old)
 	}
 	add := m.pattern(m.size())
+	if room := cap(old) - len(old); m.next()%4 == 0 && room < 2000 {
+		add = m.pattern(room)
+	}
 	want := slices.Concat(old, add)
 	var b []byte
 	switch m.next() % 3 {
@@ -185,6 +190,11 @@ func (m *model) appendBytes() {
 		b = arena.AppendString(m.a, old, string(add))
 	default:
 		b = append(arena.Grow(m.a, old, len(add)), add...)
+	}
+	if shares := unsafe.SliceData(b) == unsafe.SliceData(old); len(add) <= cap(old)-len(old) {
+		m.require(shares, "a slice with room was moved")
+	} else if len(old) == cap(old) {
+		m.require(!shares || len(old) == 0, "a full slice was not copied")
 	}
 	m.state.bytes = b
 	m.track(func() bool { return bytes.Equal(b, want) })
@@ -489,7 +499,7 @@ func TestWhatFitsDependsOnNeitherHistoryNorChecks(t *testing.T) {
 			}
 			m.used = append(m.used, a.Stats().Used)
 		}
-		m.empty(false)
+		m.empty(seed > 99)
 		return m.used
 	}
 	for seed, limit := range []int64{2000, 30_000, 150_000, 1 << 30} {
@@ -497,7 +507,7 @@ func TestWhatFitsDependsOnNeitherHistoryNorChecks(t *testing.T) {
 		want := course(arena.NewArenaWith(o), o, uint64(seed))
 		for _, o := range []arena.Options{o, {Limit: limit, Untraced: true}, {Limit: limit, Checked: true}} {
 			for _, a := range []*arena.Arena{arena.NewArenaWith(o), watched(o)} {
-				course(a, o, 99)
+				course(a, o, uint64(98+seed)) // the last two end with Free
 				if got := course(a, o, uint64(seed)); !slices.Equal(got, want) {
 					t.Errorf("%+v: a used arena took another course than a fresh one", o)
 				}

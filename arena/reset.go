@@ -64,9 +64,10 @@ func (a *Arena) empty() {
 	}
 }
 
-// Free empties a and leaves its memory to the GC. a stays usable, with the
-// same options. Dropping an arena does the same, but one that is freed and used again is
-// faster than a new one: it keeps its table of types, and how much each type needed.
+// Free empties a and leaves its memory to the GC. a stays usable, with the same
+// options. Dropping an arena does the same, but one that is freed and used again is
+// faster than a new one: it keeps its table of types, and how much each type
+// needed.
 //
 // A reference that is used afterwards is harmless: it sees its own old value.
 // Containers can still be read, but no longer grow. Forks, even busy ones, go on

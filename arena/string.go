@@ -29,9 +29,10 @@ func NewString[S ~string | ~[]byte](a *Arena, s S) string {
 // changes, whatever becomes of a.
 //
 // Stable strings are packed into small heap blocks that are never reused, so one
-// that is kept holds on to at most 256 bytes, or to itself alone. Their length counts
-// toward Used and Limit until Reset, as if passed to [Arena.Charge]. The values of
-// an untraced arena may point at the stable strings that it has made since its last Reset.
+// that is kept holds on to at most 256 bytes, or to itself alone. Their length
+// counts toward Used and Limit until Reset, as if passed to [Arena.Charge]. The
+// values of an untraced arena may point at the stable strings that it has made
+// since its last Reset.
 func StableString[S ~string | ~[]byte](a *Arena, s S) string { return a.stableString(view(s)) }
 
 // Concat returns the parts joined, as a stable string: see [StableString].

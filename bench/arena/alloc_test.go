@@ -104,7 +104,7 @@ func (w workload) reused() []impl {
 			return func() { clear(buf) }
 		}},
 		// On amd64 the runtime bypasses the cache to clear 32 MiB or more in one
-		// call. No arena whose chunks are smaller than that can have the benefit.
+		// call. This shows what pieces cost without that.
 		{"piecewise", func() func() {
 			buf := make([]byte, w.allocs()*w.size)
 			return func() {

@@ -2,7 +2,7 @@ package main
 
 const (
 	arenas      = "heap,heap@gogc400,arena,untraced,experiment,classic"
-	arenaRivals = "heap,heap-gogc400,experiment,classic,syncpool,slab"
+	arenaRivals = "heap,heap-gogc400,experiment,classic,syncpool,slab,memslab"
 	mallocs     = "glibc-cgo,jemalloc-cgo,mimalloc-cgo,glibc-c,jemalloc-c,mimalloc-c"
 	caches      = "freecache,fastcache,bigcache,otter"
 	serverUnits = "cpu-ns/req,p99-ns,allocs/req,GCs/kreq,peak-RSS-MiB"
@@ -71,17 +71,18 @@ every type, and checks no UTF-8.`,
 	name: "arena-small", title: "Small values in an arena",
 	text: `Each pass makes 100,000 values, stores each to a global and releases them all; zeroing and ´Reset´ are timed.
 *node* has two pointers, and *64types* interleaves 64 types with pointers. *heap* is ´new´, *classic* is the usual untyped
-arena that hides pointers from the GC, and *slab* is a hand-written ´&buf[i]´: the limit.`,
+arena that hides pointers from the GC, and *slab* is a hand-written ´&buf[i]´. *memslab* is that with ´i´ in memory: the
+limit for an allocator. In *Fresh*, *arena* is a new one for each pass, and *freed* is kept and freed after each.`,
 	runs: []run{
-		{"arena", "Reused/case=8B,16B,node,64types/impl=" + arenas + ",syncpool,slab", "20ms", 11},
-		{"arena", "Fresh/case=8B,16B,node,64types/impl=" + arenas + ",slab", "40ms", 11},
+		{"arena", "Reused/case=8B,16B,node,64types/impl=" + arenas + ",syncpool,slab,memslab", "20ms", 11},
+		{"arena", "Fresh/case=8B,16B,node,64types/impl=" + arenas + ",freed,slab", "40ms", 11},
 	},
-	ours: "arena", rivals: arenaRivals, units: "ns/alloc",
+	ours: "arena", rivals: arenaRivals, units: "ns/alloc", ratios: "arena ÷ memslab,heap ÷ freed",
 }, {
 	name: "arena-large", title: "Large values in an arena",
 	text: `The same for 100,000 values of ´[64]int´ and of ´[1024]int´, and 100 of 1 MiB. Zeroing is most of the cost, so *clear*
 shows it alone, in one call. *piecewise* clears the same bytes 1 MiB at a time; from 32 MiB up the runtime bypasses the cache,
-which is faster. The heap reuses each dead value at once, while an arena keeps them all until it is released.`,
+which is faster, and so does ´Reset´. The heap reuses each dead value at once, while an arena keeps them all until it is released.`,
 	runs: []run{{"arena", "Reused,Fresh/case=512B,8KiB,1MiB/impl=heap,heap@gogc400,arena,experiment,classic,clear,piecewise", "30ms", 3}},
 	ours: "arena", rivals: arenaRivals, units: "ns/alloc", ratios: "arena ÷ clear",
 }, {
@@ -91,10 +92,10 @@ which is faster. The heap reuses each dead value at once, while an arena keeps t
 	ours: "arena", rivals: arenaRivals, units: "ns/alloc",
 }, {
 	name: "arena-short", title: "Short-lived arenas and pools",
-	text: `Reuse is where most of an arena's speed is: one that is used once must pay for its chunks. The cases of *UsedOnce* are
+	text: `*arena* is a new one for each use, except in *Pool* and *Buffers*, and *freed* is kept and freed after each. The cases of *UsedOnce* are
 numbers of nodes, and those of *ThirtyTypesOnce* are values of each type. ´sync.Pool´ does not zero its buffers.`,
-	runs: []run{{"arena", "UsedOnce,ThirtyTypesOnce,Pool,Buffers/case=*/impl=heap,heap@gogc400,arena,syncpool", "30ms", 7}},
-	ours: "arena", rivals: arenaRivals, units: "ns/op,allocs/op",
+	runs: []run{{"arena", "UsedOnce,ThirtyTypesOnce,Pool,Buffers/case=*/impl=heap,heap@gogc400,arena,freed,syncpool", "30ms", 7}},
+	ours: "arena", rivals: arenaRivals, units: "ns/op,allocs/op", ratios: "heap ÷ freed",
 }, {
 	name: "arena-map", title: "Maps in an arena",
 	text: `Setting and getting 1,000 keys, and draining 100,000. The builtin map grows from empty as the arena's does (*heap*), is made
@@ -114,8 +115,8 @@ at its final size (*presized*), or is kept between uses and emptied with ´clear
 }, {
 	name: "arena-trees", title: "Binary trees",
 	text: "The Benchmarks Game's binary-trees, on one goroutine.",
-	runs: []run{{"arena", "BinaryTrees/case=*/impl=" + arenas + ",slab", "1x", 3}},
-	ours: "arena", rivals: arenaRivals, units: "ns/op",
+	runs: []run{{"arena", "BinaryTrees/case=*/impl=" + arenas + ",memslab", "1x", 3}},
+	ours: "arena", rivals: arenaRivals, units: "ns/op", ratios: "arena ÷ memslab",
 }, {
 	name: "gc-cycle", title: "The cost of a GC cycle",
 	text: "One full collection while a tree of two-pointer nodes is live.",
