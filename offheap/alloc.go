@@ -6,6 +6,7 @@ import (
 
 	"github.com/quarry/quarry"
 	"github.com/quarry/quarry/internal/bulk"
+	"github.com/quarry/quarry/internal/goruntime"
 	"github.com/quarry/quarry/internal/rounding"
 	"github.com/quarry/quarry/offheap/internal/mem"
 	"github.com/quarry/quarry/offheap/internal/pageheap"
@@ -32,14 +33,10 @@ func (h *Heap) Alloc(size, align int) ([]byte, error) { return h.allocCached(siz
 //go:noinline
 func (h *Heap) AllocUninit(size, align int) ([]byte, error) { return h.allocCached(size, align, false) }
 
-// inline calls f. A function that only passes it a closure is inlined with all of
-// the closure, however far that is over the compiler's budget.
-func inline(f func()) { f() }
-
 // allocCached is inlined in the two methods above, and no further, to keep callers
 // small. The ifs are nested because early returns compile to more jumps.
 func (h *Heap) allocCached(size, align int, zero bool) (b []byte, err error) {
-	inline(func() {
+	goruntime.Inline(func() {
 		_ = &h.active // a nil h must panic here, since a panic while pinned is fatal
 		slot := pin.Pin()
 		if last := sizeclass.LastByte(size, align); last < sizeclass.MaxSize && uint(slot) < maxCachingPs {

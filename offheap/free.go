@@ -3,6 +3,7 @@ package offheap
 import (
 	"runtime"
 
+	"github.com/quarry/quarry/internal/goruntime"
 	"github.com/quarry/quarry/offheap/internal/mem"
 	"github.com/quarry/quarry/offheap/internal/pageheap"
 	"github.com/quarry/quarry/offheap/internal/pin"
@@ -100,7 +101,7 @@ func (h *Heap) cacheAndUnpin(slot int, c *cache, key uint16, blk block) {
 
 // smallAt returns the live small block that starts at a and its class, or class 0.
 func (h *Heap) smallAt(a mem.Addr) (blk block, class uint8) {
-	inline(func() {
+	goruntime.Inline(func() {
 		if h.pages.Hit(a) || h.pages.Contains(a) {
 			e := pageheap.EntryOf(a)
 			key := e.Key()

@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"github.com/quarry/quarry"
+	"github.com/quarry/quarry/internal/goruntime"
 	"github.com/quarry/quarry/internal/rounding"
 	"github.com/quarry/quarry/offheap/internal/mem"
 	"github.com/quarry/quarry/offheap/internal/pageheap"
@@ -57,7 +58,7 @@ func (l *Local) Alloc(size, align int) ([]byte, error) { return l.alloc(size, al
 func (l *Local) AllocUninit(size, align int) ([]byte, error) { return l.alloc(size, align, false) }
 
 func (l *Local) alloc(size, align int, zero bool) (b []byte, err error) {
-	inline(func() {
+	goruntime.Inline(func() {
 		// The ifs are nested because && compiles to more instructions here.
 		if last := sizeclass.LastByte(size, align); last < localSize {
 			if c, class := l.free, uint32(sizeclass.Holding(last)); !c.empty(class) {
@@ -119,7 +120,7 @@ func (l *Local) refill(class uint8) bool {
 
 // Free is [Heap.Free].
 func (l *Local) Free(b []byte) {
-	inline(func() {
+	goruntime.Inline(func() {
 		if cap(b) == 0 {
 			return
 		}

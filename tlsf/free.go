@@ -36,11 +36,7 @@ func (h *Heap) Free(b []byte) {
 		*m.header(p) = 0
 		p -= t.size
 		size += t.size
-		if t.isFirst() {
-			r.free.pop(m, t.class(), t.next)
-		} else {
-			t.bypass(m)
-		}
+		r.free.remove(m, t)
 	}
 	if next&freeBit == 0 {
 		*m.header(end) = next | prevFreeBit
@@ -62,11 +58,7 @@ func (h *Heap) Free(b []byte) {
 	t := m.trailer(end)
 	t.size = size
 	if c := classOf(size); t.prev != c.marker() {
-		if t.isFirst() {
-			r.free.pop(m, t.class(), t.next)
-		} else {
-			t.bypass(m)
-		}
+		r.free.remove(m, t)
 		r.free.push(m, c, end, t)
 	}
 	runtime.KeepAlive(r)

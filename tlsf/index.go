@@ -1,6 +1,10 @@
 package tlsf
 
-import "math/bits"
+import (
+	"math/bits"
+
+	"github.com/quarry/quarry/internal/goruntime"
+)
 
 const (
 	subBits     = 5
@@ -87,26 +91,16 @@ func (x *index) pop(m memory, c class, next offset) {
 	}
 }
 
-// bypass removes a block that is not the first in its list.
-func (t *trailer) bypass(m memory) {
-	m.trailer(t.prev).next = t.next
-	if t.next != 0 {
-		m.trailer(t.next).prev = t.prev
-	}
-}
-
-// isFirst reports whether the block is the first in its list.
-func (t *trailer) isFirst() bool { return t.prev&1 != 0 }
-
-// class returns the class of a block that is the first in its list.
-func (t *trailer) class() class { return class(t.prev / 2) }
-
-// remove takes a block off its list. It is too large to inline, so Free has its
-// own copies of the body.
+// remove takes the block with trailer t off its list.
 func (x *index) remove(m memory, t *trailer) {
-	if t.isFirst() {
-		x.pop(m, t.class(), t.next)
-	} else {
-		t.bypass(m)
-	}
+	goruntime.Inline(func() {
+		if t.prev&1 != 0 { // a marker, so the block is the first in its class
+			x.pop(m, class(t.prev/2), t.next)
+			return
+		}
+		m.trailer(t.prev).next = t.next
+		if t.next != 0 {
+			m.trailer(t.next).prev = t.prev
+		}
+	})
 }

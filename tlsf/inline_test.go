@@ -26,7 +26,7 @@ func TestHotHelpersInline(t *testing.T) {
 		"blockSize", "classOf", "granules", "class.marker",
 		"memory.bytes", "memory.header", "memory.offsetOf", "memory.trailer",
 		"(*index).above", "(*index).pop", "(*index).push",
-		"(*trailer).bypass", "(*trailer).class", "(*trailer).isFirst",
+		"(*index).remove",
 		"(*region).followsLive", "(*region).isLive",
 	} {
 		if !strings.Contains(string(out), "can inline "+name+"\n") {
