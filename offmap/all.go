@@ -4,13 +4,13 @@ import (
 	"iter"
 	"math"
 	"math/rand/v2"
+	"slices"
 
-	"github.com/quarry/quarry/internal/bulk"
 	"github.com/quarry/quarry/offmap/internal/raw"
 )
 
-// All yields the entries, in no particular order. A string key is a new copy on
-// the Go heap, which the caller may keep.
+// All yields the entries, in no particular order. Strings are new copies on the Go
+// heap, which the caller may keep. Short keys share blocks of 256 bytes.
 //
 // The loop may change the map, under the rules of the builtin one. An entry that
 // is deleted before it is reached is not yielded, and one that is added may or may
@@ -20,7 +20,7 @@ func (m *Map[K, V]) All() iter.Seq2[K, V] {
 		// Going round the hashes from a random start keeps a caller that deletes the
 		// first entry, again and again, from crossing an ever longer empty stretch.
 		start := rand.Uint64()
-		w := walk[K, V]{m: m, yield: yield}
+		w := walk[K, V]{m: m, yield: yield, groupsLog: 2}
 		if w.hashes(start, math.MaxUint64) && (start == 0 || w.hashes(0, start-1)) {
 			w.nans()
 		}
@@ -28,14 +28,28 @@ func (m *Map[K, V]) All() iter.Seq2[K, V] {
 }
 
 // A walk is one loop over a map. It holds no position in the map's memory while
-// the loop's body runs, only a hash and copies of a few entries. So the body may
+// the loop's body runs, only a hash and copies of some entries. So the body may
 // make the map move anything.
 type walk[K comparable, V any] struct {
 	m     *Map[K, V]
 	yield func(K, V) bool
 	batch []entry[K, V]
 	links []link
+	block []byte // the rest of its capacity is for the next short keys
+
+	// A batch covers up to 1<<groupsLog groups. The first is small, for a loop that
+	// ends early, and later ones are large, so that many records are fetched at once.
+	groupsLog int
+	keyBytes  int // in the string keys of the batch
 }
+
+const (
+	maxGroupsLog  = 7
+	maxBatchBytes = 64 << 10 // batches of large keys or values stop growing here
+
+	ahead    = 24  // records lie anywhere, so each is fetched this many before its turn
+	keyBlock = 256 // the most memory that one short key keeps alive
+)
 
 // hashes yields the entries whose hashes lie from first to limit, and reports
 // whether the loop goes on.
@@ -45,10 +59,11 @@ func (w *walk[K, V]) hashes(first, limit uint64) bool {
 		changes := m.changes
 		for i := range w.batch {
 			e, present := &w.batch[i], true
-			if m.changes != changes {
-				e.value, present = m.Get(e.key)
+			value := e.value
+			if (m.changes != changes || m.hasStringValues()) && equal(e.key, e.key) {
+				value, present = m.Get(e.key)
 			}
-			if present && !w.yield(e.key, e.value) {
+			if m.len == 0 || present && !w.yield(e.key, value) {
 				return false
 			}
 		}
@@ -64,26 +79,49 @@ func (w *walk[K, V]) hashes(first, limit uint64) bool {
 // last that it returns.
 func (w *walk[K, V]) fill(first, limit uint64) (last uint64) {
 	m := w.m
-	if m.changes%2 != 0 {
-		panic("offmap: concurrent iteration and write of a Map")
+	m.checkIdle()
+	if w.groupsLog < maxGroupsLog && len(w.batch)*raw.SizeOf[entry[K, V]]()+w.keyBytes < maxBatchBytes {
+		w.groupsLog++
 	}
-	w.batch = w.batch[:0]
-	if !m.hasStringKeys() {
-		w.batch, last = m.fixed.Scan(w.batch, first, limit)
+	w.keyBytes = 0
+	if !m.isPacked() {
+		w.batch, last = m.fixed.Scan(w.batch[:0], first, limit, w.groupsLog)
 		return last
 	}
-	w.links, last = m.strings.index.Scan(w.links[:0], first, limit)
-	for _, l := range w.links {
-		r := m.strings.records.At(l.place())
-		key, value := r.Key(raw.SizeOf[V]()), r.Value(raw.SizeOf[V]())
-		clone := make([]byte, len(key))
-		bulk.CopyString(clone, key)
-		var e entry[K, V]
-		*raw.String(&e.key) = raw.View(clone)
-		copy(raw.Bytes(&e.value), value)
-		w.batch = append(w.batch, e)
+	w.links, last = m.packed.index.Scan(w.links[:0], first, limit, w.groupsLog)
+	span := int(min(m.packed.records.Live()/int64(m.len), 64)) // a typical record, up to a cache line
+	for _, l := range w.links[:min(ahead, len(w.links))] {
+		m.packed.prefetch(l, span)
+	}
+	w.batch = slices.Grow(w.batch[:0], len(w.links))[:len(w.links)]
+	for i, l := range w.links {
+		if i+ahead < len(w.links) {
+			m.packed.prefetch(w.links[i+ahead], span)
+		}
+		e, r := &w.batch[i], m.packed.records.At(l.place())
+		if m.hasStringKeys() {
+			*raw.String(&e.key) = w.copyKey(m.packed.key(r))
+		} else {
+			copy(raw.Bytes(&e.key), m.packed.key(r))
+		}
+		// A string value may be long, so it waits for its turn if Get can find it then.
+		if !m.hasStringValues() || !equal(e.key, e.key) {
+			m.loadValue(&e.value, r)
+		}
 	}
 	return last
+}
+
+// copyKey copies a key to the Go heap. No byte of a block is written twice.
+func (w *walk[K, V]) copyKey(key string) string {
+	if w.keyBytes += len(key); len(key) > cap(w.block)-len(w.block) {
+		if len(key) > keyBlock/2 {
+			return clone(key)
+		}
+		w.block = make([]byte, 0, keyBlock)
+	}
+	w.block = append(w.block, key...)
+	return raw.View(w.block[len(w.block)-len(key):])
 }
 
 // nans yields the entries that are not in the index. Only Close removes them.

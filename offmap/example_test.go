@@ -75,3 +75,30 @@ func ExampleMap_Set_limit() {
 	fmt.Println(errors.Is(err, quarry.ErrLimit), budget.Stats().InUse <= 1<<20)
 	// Output: true true
 }
+
+// A string value is a record of any length.
+func ExampleMap_Update() {
+	heap, err := offheap.New(offheap.Options{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	history, err := offmap.New[uint64, string](heap)
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer history.Close()
+
+	for _, event := range []string{"placed", "paid", "sent"} {
+		err := history.Update(1042, func(old string, found bool) string {
+			if !found {
+				return event
+			}
+			return old + ", " + event
+		})
+		if err != nil {
+			log.Fatal(err)
+		}
+	}
+	fmt.Println(history.Get(1042))
+	// Output: placed, paid, sent true
+}

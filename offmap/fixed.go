@@ -4,11 +4,12 @@ import (
 	"hash/maphash"
 
 	"github.com/quarry/quarry"
+	"github.com/quarry/quarry/internal/goruntime"
 	"github.com/quarry/quarry/offmap/internal/index"
 	"github.com/quarry/quarry/offmap/internal/raw"
 )
 
-// This file stores keys of fixed size, which lie in the index beside their values.
+// This file stores the entries that have no string, which lie in the index.
 
 // An entry has its value first, because Go pads a struct that ends in a field of
 // size 0, and the value of a set is struct{}.
@@ -26,62 +27,69 @@ type nan[K comparable, V any] struct {
 
 func (m *Map[K, V]) initFixed() {
 	m.fixed = index.Index[entry[K, V]]{Allocator: m.allocator, HashBits: 40}
-	if m.kind == integerKeys {
-		m.fixed.Hash = func(e *entry[K, V]) uint64 { return m.hasher.integer(raw.Integer(&e.key)) }
-	} else {
-		m.fixed.Hash = func(e *entry[K, V]) uint64 { return maphash.Comparable(m.hasher.seed, e.key) }
-	}
+	m.fixed.Hash = func(e *entry[K, V]) uint64 { return m.hashFixed(e.key) }
 }
 
-// find hashes a key and searches for it. If it is absent, slot is -1 and the
-// search has reached a group with room. The index must not be empty.
-func (m *Map[K, V]) find(key K) (hash uint64, s index.Search[entry[K, V]], slot int) {
-	if m.kind == integerKeys {
-		hash = m.hasher.integer(raw.Integer(&key))
-	} else {
-		hash = maphash.Comparable(m.hasher.seed, key)
-	}
-	for s = m.fixed.Search(hash); ; s = s.Next() {
-		g := s.Group()
-		for set := g.Tags.Match(hash); set != 0; set = set.Rest() {
-			if g.Slots[set.First()].key == key {
-				return hash, s, set.First()
+func (m *Map[K, V]) hashFixed(key K) (hash uint64) {
+	inlineInner(func() {
+		if m.kind == integerKeys {
+			hash = m.hasher.integer(raw.Integer(&key))
+		} else {
+			hash = maphash.Comparable(m.hasher.seed, key)
+		}
+	})
+	return hash
+}
+
+// inlineInner is goruntime.Inline for a use inside another.
+func inlineInner(f func()) { f() }
+
+// findFixed hashes a key and searches for it. If it is absent, slot is -1 and the
+// search has reached a group with room. The index must not be empty. It is inlined,
+// since a call would be much of the cost for a small map.
+func (m *Map[K, V]) findFixed(key K) (hash uint64, s index.Search[entry[K, V]], slot int) {
+	goruntime.Inline(func() {
+		hash = m.hashFixed(key)
+		for s = m.fixed.Search(hash); ; s = s.Next() {
+			g := s.Group()
+			for set := g.Tags.Match(hash); set != 0; set = set.Rest() {
+				if slot = set.First(); g.Slot(set).key == key {
+					return
+				}
+			}
+			if slot = -1; !g.Tags.Full() {
+				return
 			}
 		}
-		if !g.Tags.Full() {
-			return hash, s, -1
-		}
-	}
+	})
+	return
 }
 
-func (m *Map[K, V]) setFixed(key K, value *V) (added bool, err error) {
-	if m.len == 0 {
-		if err := m.fixed.Reserve(0); err != nil { // so that there is a table to search
-			return false, err
-		}
-	}
+// storeFixed stores an entry for which findFixed has returned hash, g and slot.
+func (m *Map[K, V]) storeFixed(hash uint64, g *index.Group[entry[K, V]], slot int, key K, value *V) (err error) {
+	m.beginChange()
 	var e *entry[K, V]
-	hash, s, slot := m.find(key)
 	if slot >= 0 {
-		e = &s.Group().Slots[slot]
+		e = &g.Slots[slot]
 	} else if !equal(key, key) {
-		if e, err = m.addNaN(); err != nil {
-			return false, err
+		e, err = m.addNaN()
+	} else if e = m.fixed.TryInsert(hash, g); e == nil {
+		if err = m.fixed.Reserve(hash); err == nil {
+			e = m.fixed.Insert(hash)
 		}
-	} else if e = m.fixed.TryInsert(hash, s.Group()); e == nil {
-		if err := m.fixed.Reserve(hash); err != nil {
-			return false, err
-		}
-		e = m.fixed.Insert(hash)
 	}
-	// Storing the value first spares a nil check of e, which is a read and would
-	// wait for memory.
-	e.value = *value
-	// An equal key is replaced too, as the builtin map does for 0 and -0. It is
-	// copied as bytes because this function is also compiled for string keys, and
-	// an assignment would make every caller's key escape to the heap.
-	copy(raw.Bytes(&e.key), raw.Bytes(&key))
-	return slot < 0, nil
+	if e != nil {
+		// An equal key is replaced too, as the builtin map does for 0 and -0. Both are
+		// copied as bytes because this function is also compiled for strings, and an
+		// assignment would make every caller's strings escape to the heap.
+		copy(raw.Bytes(&e.value), raw.Bytes(value))
+		copy(raw.Bytes(&e.key), raw.Bytes(&key))
+		if slot < 0 {
+			m.len++
+		}
+	}
+	m.changes++
+	return err
 }
 
 func (m *Map[K, V]) addNaN() (*entry[K, V], error) {
@@ -91,14 +99,6 @@ func (m *Map[K, V]) addNaN() (*entry[K, V], error) {
 	}
 	r.Get().next, m.nans = m.nans, r
 	return &r.Get().entry, nil
-}
-
-func (m *Map[K, V]) deleteFixed(key K) (found bool) {
-	hash, s, slot := m.find(key)
-	if slot >= 0 {
-		m.fixed.Remove(hash, s, slot)
-	}
-	return slot >= 0
 }
 
 func (m *Map[K, V]) freeFixed() {

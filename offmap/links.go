@@ -7,13 +7,17 @@ import (
 	"github.com/quarry/quarry/offmap/internal/records"
 )
 
-// A stringMap maps strings to values of one size, which it sees as bytes. It is
-// not generic, so it is compiled once for all value types.
-type stringMap struct {
-	hasher  hasher
-	index   index.Index[link]
-	records records.Store
+// A packedMap keeps an index of links in step with the records that they lead to. It
+// is not generic, so it is compiled once for all types.
+type packedMap struct {
+	hasher   hasher
+	keySize  int // or variable, for string keys
+	keyLenAt int // where in a record the length of a string key is
+	index    index.Index[link]
+	records  records.Store
 }
+
+const variable = -1
 
 // A link is the index's slot for a record. It holds the first bits of the key's
 // hash, so that the index can move it without reading the record, and then the
@@ -28,42 +32,89 @@ func (l link) hash() uint64             { return uint64(l &^ placeMask) }
 func (l link) matches(hash uint64) bool { return (uint64(l)^hash)>>records.PlaceBits == 0 }
 func (l link) place() records.Place     { return records.Place(l & placeMask) }
 
-func (m *stringMap) init(a quarry.Allocator, h hasher, valueSize int) {
-	m.hasher = h
+func (m *packedMap) init(a quarry.Allocator, fixedSize int) {
 	m.index = index.Index[link]{Allocator: a, Hash: func(l *link) uint64 { return l.hash() }, HashBits: 64 - records.PlaceBits}
-	m.records = records.Store{Allocator: a, ValueSize: valueSize, Moved: m.relink}
+	m.records = records.Store{Allocator: a, FixedSize: fixedSize, Moved: m.relink}
 }
 
-// find searches for a key, and returns its link and its record. If the key is
-// absent, the link is nil. The map must not be empty.
-func (m *stringMap) find(key string, hash uint64) (*link, records.Record) {
-	for s := m.index.Search(hash); ; s = s.Next() {
-		g := s.Group()
-		for set := g.Tags.Match(hash); set != 0; set = set.Rest() {
-			if l := &g.Slots[set.First()]; l.matches(hash) {
-				switch r := m.records.At(l.place()); {
-				case r.KeyLen() != len(key):
-				case len(key) >= raw.WordSize && len(key) <= maxShort:
-					if raw.HasWords(r.KeyBytes(m.records.ValueSize), key) {
-						return l, r
-					}
-				case r.Key(m.records.ValueSize) == key:
-					return l, r
+// key views the bytes of a record's key.
+func (m *packedMap) key(r records.Record) string {
+	n := m.keySize
+	if n == variable {
+		n = int(r.Uint32(m.keyLenAt))
+	}
+	return r.Text(m.records.FixedSize)[:n]
+}
+
+// value views a record's value, which is a string.
+func (m *packedMap) value(r records.Record) string { return r.Text(numberSize)[len(m.key(r)):] }
+
+// find is Map.findPacked for a string key. Most searches end at the first candidate, so
+// for a short key that one is tried with no loop and no call.
+func (m *packedMap) find(key string) (uint64, *link, records.Record) {
+	if !isShort(key) {
+		return m.findSlow(key, m.hasher.text(key))
+	}
+	hash := m.hasher.short(key)
+	g := m.index.Search(hash).Group()
+	if set := g.Tags.Match(hash); set != 0 {
+		if l := g.Slot(set); l.matches(hash) {
+			if r := m.records.At(l.place()); int(r.Uint32(m.keyLenAt)) == len(key) {
+				if raw.Differ(r.TextBytes(m.records.FixedSize), key) == 0 {
+					return hash, l, r
 				}
 			}
 		}
-		if !g.Tags.Full() {
-			return nil, records.Record{}
-		}
+	} else if !g.Tags.Full() {
+		return hash, nil, records.Record{}
 	}
+	return m.findSlow(key, hash)
 }
 
-// locate returns the group and slot of the link to a record that is in the index.
-func (m *stringMap) locate(p records.Place, hash uint64) (s index.Search[link], slot int) {
-	for s = m.index.Search(hash); ; s = s.Next() {
+func (m *packedMap) findSlow(key string, hash uint64) (uint64, *link, records.Record) {
+	l, r := m.search(hash, func(r records.Record) bool { return m.key(r) == key })
+	return hash, l, r
+}
+
+// search returns the link and the record that have this hash and the key that is
+// sought, or a nil link. It is inlined, and so is hasKey.
+func (m *packedMap) search(hash uint64, hasKey func(records.Record) bool) (l *link, r records.Record) {
+	inlineInner(func() {
+		for s := m.index.Search(hash); ; s = s.Next() {
+			g := s.Group()
+			for set := g.Tags.Match(hash); set != 0; set = set.Rest() {
+				if l = g.Slot(set); l.matches(hash) {
+					if r = m.records.At(l.place()); hasKey(r) {
+						return
+					}
+				}
+			}
+			if l = nil; !g.Tags.Full() {
+				return
+			}
+		}
+	})
+	return l, r
+}
+
+// relink updates the index for a record that has moved.
+func (m *packedMap) relink(from, to records.Place) {
+	var hash uint64
+	if r := m.records.At(to); m.keySize == variable {
+		hash = m.hasher.text(m.key(r))
+	} else {
+		hash = uint64(r.Uint32(records.FixedAt)) << 32
+	}
+	s, slot := m.locate(linkTo(from, hash))
+	s.Group().Slots[slot] = linkTo(to, hash)
+}
+
+// locate returns the group and slot of a link that is in the index.
+func (m *packedMap) locate(l link) (s index.Search[link], slot int) {
+	for s = m.index.Search(l.hash()); ; s = s.Next() {
 		g := s.Group()
-		for set := g.Tags.Match(hash); set != 0; set = set.Rest() {
-			if g.Slots[set.First()].place() == p {
+		for set := g.Tags.Used(); set != 0; set = set.Rest() {
+			if g.Slots[set.First()] == l {
 				return s, set.First()
 			}
 		}
@@ -73,46 +124,36 @@ func (m *stringMap) locate(p records.Place, hash uint64) (s index.Search[link], 
 	}
 }
 
-func (m *stringMap) set(key string, value []byte, empty bool) (added bool, err error) {
-	hash := m.hasher.text(key)
-	if !empty {
-		if l, r := m.find(key, hash); l != nil {
-			copy(r.Value(len(value)), value)
-			return false, nil
-		}
-	}
+func (m *packedMap) add(hash uint64, c *records.Contents) error {
 	if err := m.index.Reserve(hash); err != nil {
-		return false, err
+		return err
 	}
-	p, err := m.records.Append(key, value)
-	if err != nil {
-		return false, err
+	p, err := m.records.Append(c)
+	if err == nil {
+		*m.index.Insert(hash) = linkTo(p, hash)
 	}
-	*m.index.Insert(hash) = linkTo(p, hash)
-	return true, nil
+	return err
 }
 
-func (m *stringMap) delete(key string) (found bool) {
-	hash := m.hasher.text(key)
-	l, _ := m.find(key, hash)
-	if l == nil {
-		return false
+// replace gives the entry of l new contents. If it fails, the entry is as it was.
+func (m *packedMap) replace(l *link, c *records.Contents) error {
+	if m.records.Overwrite(l.place(), c) {
+		return nil
 	}
-	p := l.place()
-	s, slot := m.locate(p, hash)
-	m.index.Remove(hash, s, slot)
-	m.records.Delete(p)
-	return true
+	p, err := m.records.Append(c)
+	if err == nil {
+		old := l.place() // read only now, since Append may have moved the old record
+		*l = linkTo(p, l.hash())
+		m.records.Delete(old)
+	}
+	return err
 }
 
-// relink updates the index for a record that has moved.
-func (m *stringMap) relink(key string, from, to records.Place) {
-	hash := m.hasher.text(key)
-	s, slot := m.locate(from, hash)
-	s.Group().Slots[slot] = linkTo(to, hash)
+func (m *packedMap) remove(l link) {
+	s, slot := m.locate(l)
+	m.index.Remove(l.hash(), s, slot)
+	m.records.Delete(l.place())
 }
 
-func (m *stringMap) free() {
-	m.index.Free()
-	m.records.Free()
-}
+// prefetch starts fetching about so many bytes, up to 64, of the record that l leads to.
+func (m *packedMap) prefetch(l link, bytes int) { raw.Prefetch(m.records.At(l.place()).Bytes, bytes-1) }

@@ -3,7 +3,6 @@ package offmap
 import (
 	"errors"
 	"fmt"
-	"hash/maphash"
 	"reflect"
 	"runtime"
 
@@ -22,19 +21,24 @@ type Map[K comparable, V any] struct {
 	_   noCopy
 	len int
 
-	// changes rises at the start and at the end of each Set and Delete, so it is
+	// changes rises at the start and at the end of each change, so it is
 	// odd during one.
 	changes uint64
 
-	kind   keyKind
-	hasher hasher
+	kind         keyKind
+	stringValues bool
+	hasher       hasher
 
-	fixed   index.Index[entry[K, V]] // the entries, unless K is a string type
-	strings stringMap                // the entries, if it is
-	nans    quarry.Ref[nan[K, V]]    // the entries whose keys do not equal themselves
+	fixed  index.Index[entry[K, V]] // the entries, unless K or V is a string type
+	packed packedMap                // the entries, if one is
+	nans   quarry.Ref[nan[K, V]]    // the fixed entries whose keys do not equal themselves
 
 	allocator quarry.Allocator // nil once closed
 }
+
+// A Map's methods are compiled in the package that uses them. They can inline a function
+// of the packages below this one only if it was inlined here too, which this sees to.
+var _ Map[string, string]
 
 // noCopy makes go vet report a copy of the struct that has it.
 type noCopy struct{}
@@ -56,9 +60,9 @@ var (
 	errNotMade = errors.New("offmap: the Map was not made by New")
 )
 
-// New returns an empty map, which takes memory from a as it grows. K must be a
-// string type or hold no pointers, and V must hold no pointers. Otherwise the
-// error is [quarry.ErrPointers], and names the field. New panics if a is nil.
+// New returns an empty map, which takes memory from a as it grows. K and V must
+// each be a string type or hold no pointers. Otherwise the error is
+// [quarry.ErrPointers], and names the field. New panics if a is nil.
 //
 // a must stay open until the map is closed. It must also keep its own blocks
 // alive, as this module's allocators do: the map links them as a [quarry.Ref] does.
@@ -66,7 +70,7 @@ func New[K comparable, V any](a quarry.Allocator) (*Map[K, V], error) {
 	if a == nil {
 		panic("offmap: New with a nil Allocator")
 	}
-	m := &Map[K, V]{allocator: a, hasher: newHasher()}
+	m := &Map[K, V]{allocator: a, hasher: newHasher(), stringValues: reflect.TypeFor[V]().Kind() == reflect.String}
 	switch kind := reflect.TypeFor[K]().Kind(); {
 	case kind == reflect.String:
 		m.kind = stringKeys
@@ -75,11 +79,11 @@ func New[K comparable, V any](a quarry.Allocator) (*Map[K, V], error) {
 	case shape.HasPointers[K]():
 		return nil, pointersError("key", reflect.TypeFor[K]())
 	}
-	if shape.HasPointers[V]() {
+	if !m.stringValues && shape.HasPointers[V]() {
 		return nil, pointersError("value", reflect.TypeFor[V]())
 	}
-	if m.kind == stringKeys {
-		m.strings.init(a, m.hasher, raw.SizeOf[V]())
+	if m.isPacked() {
+		m.initPacked()
 	} else {
 		m.initFixed()
 	}
@@ -100,72 +104,97 @@ func (m *Map[K, V]) hasStringKeys() bool {
 	return raw.SizeOf[K]() == raw.SizeOf[string]() && m.kind == stringKeys
 }
 
+func (m *Map[K, V]) hasStringValues() bool {
+	return raw.SizeOf[V]() == raw.SizeOf[string]() && m.stringValues
+}
+
+func (m *Map[K, V]) isPacked() bool { return m.hasStringKeys() || m.hasStringValues() }
+
 // Len returns the number of entries.
 func (m *Map[K, V]) Len() int { return m.len }
 
-// Get returns the value for a key, and whether there is one.
+// Get returns the value for a key, and whether there is one. A string value is a new
+// copy on the Go heap.
 func (m *Map[K, V]) Get(key K) (value V, ok bool) {
 	if m.len == 0 {
 		return value, false
 	}
-	if m.changes%2 != 0 {
-		panic("offmap: concurrent read and write of a Map")
-	}
-	if m.hasStringKeys() {
-		text := *raw.String(&key)
-		l, r := m.strings.find(text, m.hasher.text(text))
-		if l != nil {
-			copy(raw.Bytes(&value), r.Value(raw.SizeOf[V]()))
+	m.checkIdle()
+	if m.isPacked() {
+		if _, l, r := m.findPacked(key); l != nil {
+			m.loadValue(&value, r)
+			ok = true
 		}
-		runtime.KeepAlive(m) // m keeps the allocator's memory alive, and r does not
-		return value, l != nil
+	} else if _, s, slot := m.findFixed(key); slot >= 0 {
+		value, ok = s.Group().Slots[slot].value, true
 	}
-	// This is find, written out: a call would be much of the cost for a small map.
-	var hash uint64
-	if m.kind == integerKeys {
-		hash = m.hasher.integer(raw.Integer(&key))
-	} else {
-		hash = maphash.Comparable(m.hasher.seed, key)
-	}
-	for s := m.fixed.Search(hash); ; s = s.Next() {
-		g := s.Group()
-		for set := g.Tags.Match(hash); set != 0; set = set.Rest() {
-			if e := &g.Slots[set.First()]; e.key == key {
-				value = e.value
-				runtime.KeepAlive(m) // likewise for e
-				return value, true
-			}
-		}
-		if !g.Tags.Full() {
-			runtime.KeepAlive(m)
-			return value, false
-		}
-	}
+	runtime.KeepAlive(m) // m keeps the allocator's memory alive, and an address in it does not
+	return value, ok
 }
 
-// Set stores a value for a key. Replacing the value of a key that is present
-// needs no memory. For a new key the error is the allocator's, such as
-// [quarry.ErrLimit], and the map then has the same entries as before. After Close
-// the error is [quarry.ErrClosed].
-func (m *Map[K, V]) Set(key K, value V) (err error) {
-	if m.allocator == nil {
-		if m.hasher == (hasher{}) {
-			return errNotMade
+// Set stores a value for a key. Replacing a value with one of the same size needs no
+// memory. Otherwise the error is the allocator's, such as [quarry.ErrLimit], and the
+// map then has the same entries as before. After Close the error is [quarry.ErrClosed].
+func (m *Map[K, V]) Set(key K, value V) error {
+	if m.len == 0 || m.changes%2 != 0 {
+		if err := m.prepare(); err != nil {
+			return err
 		}
+	}
+	if m.isPacked() {
+		hash, l, _ := m.findPacked(key)
+		return m.storePacked(hash, l, key, &value)
+	}
+	hash, s, slot := m.findFixed(key)
+	return m.storeFixed(hash, s.Group(), slot, key, &value)
+}
+
+// Update stores what f returns for a key's value, or for the zero V and false if there
+// is none. It is Get and then Set, with the errors of Set, but looks the key up once.
+//
+// Nothing changes until f returns, so f may panic. It may also use the map: if it
+// changes it, the key is looked up again.
+func (m *Map[K, V]) Update(key K, f func(old V, found bool) V) error {
+	if m.len == 0 || m.changes%2 != 0 {
+		if err := m.prepare(); err != nil {
+			return err
+		}
+	}
+	var value V
+	if changes := m.changes; m.isPacked() {
+		hash, l, r := m.findPacked(key)
+		if l != nil {
+			m.loadValue(&value, r)
+		}
+		if value = f(value, l != nil); m.changes == changes {
+			return m.storePacked(hash, l, key, &value)
+		}
+	} else {
+		hash, s, slot := m.findFixed(key)
+		if slot >= 0 {
+			value = s.Group().Slots[slot].value
+		}
+		if value = f(value, slot >= 0); m.changes == changes {
+			return m.storeFixed(hash, s.Group(), slot, key, &value)
+		}
+	}
+	return m.Set(key, value)
+}
+
+// prepare gives an empty map a table to search, and panics if a change is in progress.
+func (m *Map[K, V]) prepare() error {
+	switch {
+	case m.hasher == hasher{}:
+		return errNotMade
+	case m.allocator == nil:
 		return errClosed
 	}
 	m.beginChange()
-	var added bool
-	if m.hasStringKeys() {
-		added, err = m.strings.set(*raw.String(&key), raw.Bytes(&value), m.len == 0)
-	} else {
-		added, err = m.setFixed(key, &value)
+	defer func() { m.changes++ }()
+	if m.isPacked() {
+		return m.packed.index.Reserve(0)
 	}
-	if added {
-		m.len++
-	}
-	m.changes++
-	return err
+	return m.fixed.Reserve(0)
 }
 
 // Delete removes the entry for a key, if there is one. It cannot fail. As entries
@@ -175,29 +204,33 @@ func (m *Map[K, V]) Delete(key K) {
 		return
 	}
 	m.beginChange()
-	var found bool
-	if m.hasStringKeys() {
-		found = m.strings.delete(*raw.String(&key))
-	} else {
-		found = m.deleteFixed(key)
-	}
-	if found {
+	if m.isPacked() {
+		if _, l, _ := m.findPacked(key); l != nil {
+			m.packed.remove(*l)
+			m.len--
+		}
+	} else if hash, s, slot := m.findFixed(key); slot >= 0 {
+		m.fixed.Remove(hash, s, slot)
 		m.len--
 	}
 	m.changes++
 }
 
-// beginChange catches most unsynchronised use, as the builtin map does.
-func (m *Map[K, V]) beginChange() {
+// checkIdle catches most unsynchronised use, as the builtin map does.
+func (m *Map[K, V]) checkIdle() {
 	if m.changes%2 != 0 {
-		panic("offmap: concurrent writes to a Map")
+		panic("offmap: concurrent use of a Map that is being changed")
 	}
+}
+
+func (m *Map[K, V]) beginChange() {
+	m.checkIdle()
 	m.changes++
 }
 
 // Close gives all of the map's memory back to the allocator. Afterwards the map
-// is empty, and Set fails. Closing it again does nothing. A map that is dropped
-// without Close keeps its blocks until the allocator is closed.
+// is empty, and Set and Update fail. Closing it again does nothing. A map that is
+// dropped without Close keeps its blocks until the allocator is closed.
 func (m *Map[K, V]) Close() {
 	if m.allocator == nil {
 		return
@@ -205,8 +238,9 @@ func (m *Map[K, V]) Close() {
 	// If the allocator was closed first, the map's memory is unmapped already. An
 	// empty request finds that out.
 	if _, err := m.allocator.AllocUninit(0, 0); !errors.Is(err, quarry.ErrClosed) {
-		if m.hasStringKeys() {
-			m.strings.free()
+		if m.isPacked() {
+			m.packed.index.Free()
+			m.packed.records.Free()
 		} else {
 			m.freeFixed()
 		}

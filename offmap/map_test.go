@@ -63,7 +63,7 @@ func TestTypesThatHoldPointersAreRefusedByName(t *testing.T) {
 		"key interface {}":                       errorOf[any, int](a),
 		"key [1]string[0] has type string":       errorOf[[1]string, int](a),
 		"key offmap.user.Name has type string":   errorOf[user, int](a),
-		"value string":                           errorOf[int, string](a),
+		"value [1]string[0] has type string":     errorOf[int, [1]string](a),
 		"value []uint8":                          errorOf[string, []byte](a),
 		"value offmap.user.Name has type string": errorOf[string, user](a),
 	} {
@@ -71,6 +71,7 @@ func TestTypesThatHoldPointersAreRefusedByName(t *testing.T) {
 			t.Errorf("got %v, want ErrPointers for %s", err, want)
 		}
 	}
+	check(t, errorOf[name, name](a))
 	check(t, errorOf[quarry.Ref[int], quarry.Ref[int]](a))
 }
 
@@ -237,6 +238,7 @@ func TestMisuseIsNamed(t *testing.T) {
 	a.during = func() {
 		got = []string{
 			panicOf(func() { m.Get(0) }), panicOf(func() { _ = m.Set(0, 0) }),
+			panicOf(func() { _ = m.Update(0, nil) }),
 			panicOf(func() { m.Delete(0) }), panicOf(func() { _ = maps.Collect(m.All()) }),
 		}
 	}

@@ -208,7 +208,7 @@ func TestAMapKeepsNothingOnTheGoHeap(t *testing.T) {
 
 func TestAnIndexThatCannotSplitRefuses(t *testing.T) {
 	m := newMap[string, struct{}](t, newHeap(t))
-	m.strings.index.HashBits = 11 // enough for two tables
+	m.packed.index.HashBits = 11 // enough for two tables
 	var err error
 	for i := 0; err == nil && i < 20_000; i++ {
 		err = m.Set(strconv.Itoa(i), struct{}{})
@@ -234,7 +234,7 @@ func TestAChunkOfDeletedKeysIsNotKeptForOneThatStays(t *testing.T) {
 			next++
 			check(t, m.Set(key, struct{}{}))
 			keys = append(keys, key)
-			if l, _ := m.strings.find(key, m.hasher.text(key)); l.place()%(1<<14) == (perChunk-1)*1024/4 {
+			if _, l, _ := m.packed.find(key); l.place()%(1<<14) == (perChunk-1)*1024/4 {
 				return keys
 			}
 		}

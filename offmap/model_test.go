@@ -5,6 +5,7 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"runtime"
 	"strconv"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/quarry/quarry"
 	"github.com/quarry/quarry/checked"
+	"github.com/quarry/quarry/offmap/internal/index"
 	"github.com/quarry/quarry/tlsf"
 )
 
@@ -63,11 +65,22 @@ type trial[K comparable, V comparable] struct {
 
 func (r *trial[K, V]) set(k K) {
 	v, refusals := r.value(r.rng.Uint64()), r.a.refusals
-	_, present := r.want[k]
-	if err := r.m.Set(k, v); err == nil {
+	want, present := r.want[k]
+	var err error
+	if r.rng.IntN(2) == 0 {
+		err = r.m.Set(k, v)
+	} else {
+		err = r.m.Update(k, func(old V, found bool) V {
+			if old != want || found != present {
+				r.t.Fatalf("Update(%.40v) gives f %.40v, %t; want %.40v, %t", k, old, found, want, present)
+			}
+			return v
+		})
+	}
+	if err == nil {
 		r.want[k] = v
-	} else if present || r.a.refusals == refusals || !errors.Is(err, quarry.ErrLimit) {
-		r.t.Fatalf("Set of a key that is present=%t: %v", present, err)
+	} else if present && !r.m.stringValues || r.a.refusals == refusals || !errors.Is(err, quarry.ErrLimit) {
+		r.t.Fatalf("storing a key that is present=%t: %v", present, err)
 	}
 	r.get(k)
 }
@@ -153,13 +166,44 @@ func (r *trial[K, V]) run(script []byte) {
 	}
 }
 
+// verify checks that the index has Len entries, and that a search reaches each.
 func (m *Map[K, V]) verify() error {
-	fixed, err1 := m.fixed.Verify()
-	linked, err2 := m.strings.index.Verify()
-	if err := errors.Join(err1, err2); err != nil || fixed+linked == m.len {
-		return err
+	if m.len == 0 {
+		return nil
 	}
-	return fmt.Errorf("the index has %d entries, and Len is %d", fixed+linked, m.len)
+	if m.isPacked() {
+		return verifyIndex(&m.packed.index, m.len)
+	}
+	return verifyIndex(&m.fixed, m.len)
+}
+
+func verifyIndex[S any](x *index.Index[S], entries int) error {
+	var slots []S
+	for first, last := uint64(0), uint64(0); last != math.MaxUint64; first = last + 1 {
+		slots, last = x.Scan(slots[:0], first, math.MaxUint64, 5)
+		entries -= len(slots)
+		for i := range slots {
+			hash := x.Hash(&slots[i])
+			for s := x.Search(hash); !holds(x, s.Group(), hash); s = s.Next() {
+				if !s.Group().Tags.Full() {
+					return fmt.Errorf("a search for %#x ends early", hash)
+				}
+			}
+		}
+	}
+	if entries != 0 {
+		return fmt.Errorf("the index has %d entries fewer than Len", entries)
+	}
+	return nil
+}
+
+func holds[S any](x *index.Index[S], g *index.Group[S], hash uint64) bool {
+	for set := g.Tags.Used(); set != 0; set = set.Rest() {
+		if x.Hash(g.Slot(set)) == hash {
+			return true
+		}
+	}
+	return false
 }
 
 func runTrial[K comparable, V comparable](t *testing.T, script []byte, key func(int) K, value func(uint64) V) {
@@ -192,8 +236,10 @@ func mixedKey(i int) string {
 	case i%211 == 2:
 		return strconv.Itoa(i) + padding[:8150+i%50]
 	}
-	return strconv.Itoa(i) + padding[:i%23]
+	return strconv.Itoa(i) + padding[:i%37]
 }
+
+func mixedValue(v uint64) name { return name(mixedKey(int(v % 4000))) }
 
 type (
 	name   string
@@ -218,6 +264,13 @@ var trials = []func(*testing.T, []byte){
 	func(t *testing.T, script []byte) { // large entries make small tables, and so a deep directory
 		runTrial(t, script, func(i int) padded { return padded{int8(i), float64(i >> 8), 1} },
 			func(v uint64) [60]uint64 { return [60]uint64{0: v, 59: ^v} })
+	},
+	func(t *testing.T, script []byte) { runTrial(t, script, mixedKey, mixedValue) },
+	func(t *testing.T, script []byte) {
+		runTrial(t, script, func(i int) uint32 { return uint32(i) }, mixedValue)
+	},
+	func(t *testing.T, script []byte) {
+		runTrial(t, script, func(i int) padded { return padded{int8(i), float64(i >> 8), 1} }, mixedValue)
 	},
 }
 

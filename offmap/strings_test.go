@@ -1,34 +1,43 @@
 package offmap
 
 import (
+	"errors"
 	"runtime"
 	"strings"
 	"testing"
 )
 
-// Hashes almost never collide, so this test searches for other keys under the
-// hash of one that is present.
+// Hashes almost never collide, so this test gives each other key a link to the record
+// of one that is present.
 func TestKeysWithOneHashAreToldApart(t *testing.T) {
-	m := newMap[string, [3]byte](t, newHeap(t))
+	m, text := newMap[string, [3]byte](t, newHeap(t)), newMap[string, string](t, newHeap(t))
 	for n := range maxShort + 10 {
 		key := strings.Repeat("k", n)
-		if err := m.Set(key, [3]byte{}); err != nil {
-			t.Fatal(err)
-		}
-		runtime.GC()
-		hash := m.hasher.text(key)
-		if l, _ := m.strings.find(strings.Clone(key), hash); l == nil {
-			t.Fatalf("a key of %d bytes is not found", n)
-		}
-		others := []string{key + "k", key + "\x00"}
+		check(t, errors.Join(m.Set(key, [3]byte{}), text.Set(key, "kk")))
+		others := []string{key + "k", key + "kk", key + "\x00"}
 		for i := range n {
 			others = append(others, key[:i], key[:i]+"j"+key[i+1:])
 		}
-		for _, other := range others {
-			if l, _ := m.strings.find(other, hash); l != nil {
-				t.Fatalf("%q is taken for %q", other, key)
+		runtime.GC()
+		for _, p := range []*packedMap{&m.packed, &text.packed} {
+			hash, l, _ := p.find(strings.Clone(key))
+			if l == nil {
+				t.Fatalf("a key of %d bytes is not found", n)
+			}
+			place := l.place()
+			relink := func(to uint64) {
+				s, slot := p.locate(linkTo(place, hash))
+				p.index.Remove(hash, s, slot)
+				*p.index.Insert(to), hash = linkTo(place, to), to
+			}
+			for _, other := range append(others, key) {
+				relink(p.hasher.text(other))
+				if _, l, _ := p.find(other); (l != nil) != (other == key) {
+					t.Fatalf("with %q present, %q is found=%t", key, other, l != nil)
+				}
 			}
 		}
 		m.Delete(key)
+		text.Delete(key)
 	}
 }

@@ -71,6 +71,24 @@ func benchmarkGet(b *testing.B, cases []benchCase, present bool) {
 	})
 }
 
+// BenchmarkMapScan loops over a map. ns/op is one entry. The loop reads no bytes of a
+// string key, so the builtin map never fetches them, while offmap copies them all.
+func BenchmarkMapScan(b *testing.B) {
+	cases := append(slices.Clone(smallCases), benchCase{"string-2.8M", true, allCases()[2].n / 25 * 14})
+	each(b, cases, []string{"builtin", "offmap"}, func(b *testing.B, c benchCase, keys keyList, impl string) {
+		m := open(b, impl, newHeap(b), keys)
+		defer m.close()
+		check(b, m.set(keys))
+		runtime.GC()
+		for b.Loop() {
+			if m.scan() == 0 {
+				b.Fatal("the scan found nothing")
+			}
+		}
+		reportEach(b, c.n)
+	})
+}
+
 // BenchmarkMapSet fills an empty map. ns/op is one Set of a new key, with the
 // map's growth and the GC's assists. The impls are builtin, offmap and
 // builtin-presized, which is told the number of keys beforehand.

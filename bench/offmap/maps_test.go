@@ -51,6 +51,7 @@ func upTo(n int) []int { return rand.New(rand.NewPCG(3, 4)).Perm(n) }
 type subject interface {
 	set(keyList) error // the value of a key is its position, counted from 1
 	get(keyList) (sum uint64)
+	scan() (sum uint64) // of the values, the integer keys, and the lengths of the others
 	held() int64 // bytes outside the Go heap
 	close()
 }
@@ -76,6 +77,16 @@ func (m builtin) get(k keyList) (sum uint64) {
 	}
 	for text := k.text; len(text) >= keyLength; text = text[keyLength:] {
 		sum += m.strings[text[:keyLength]]
+	}
+	return sum
+}
+
+func (m builtin) scan() (sum uint64) {
+	for key, v := range m.ints {
+		sum += v + key
+	}
+	for key, v := range m.strings {
+		sum += v + uint64(len(key))
 	}
 	return sum
 }
@@ -111,6 +122,16 @@ func (m ours) get(k keyList) (sum uint64) {
 	for text := k.text; len(text) >= keyLength; text = text[keyLength:] {
 		v, _ := m.strings.Get(text[:keyLength])
 		sum += v
+	}
+	return sum
+}
+
+func (m ours) scan() (sum uint64) {
+	for key, v := range m.ints.All() {
+		sum += v + key
+	}
+	for key, v := range m.strings.All() {
+		sum += v + uint64(len(key))
 	}
 	return sum
 }
@@ -160,11 +181,11 @@ func TestImplementationsAgree(t *testing.T) {
 			if got := m.get(keys); got != n*(n+1)/2 {
 				t.Errorf("%s: the values add up to %d", impl, got)
 			}
-			sums[m.get(keysFor(asStrings, numbers(0, 2*n, n)))] = true
+			sums[m.get(keysFor(asStrings, numbers(0, 2*n, n)))+m.scan()] = true
 			m.close()
 		}
 		if len(sums) != 1 {
-			t.Errorf("lookups of present and absent keys add up to %v", sums)
+			t.Errorf("a scan, and lookups of present and absent keys, add up to %v", sums)
 		}
 	}
 }

@@ -105,6 +105,7 @@ key-value cache, as a geometric mean. Large ones have the sizes of a CDN's, 33 K
 			{"5 million strings: ´Get´", "offmap", "MapGet", "string-5M", "ns/op", "offmap"},
 			{"5 million strings: memory", "offmap", "MapGC", "string-5M", "B/entry", "offmap"},
 			{"5 million strings: a GC cycle", "offmap", "MapGC", "string-5M", "ns/op", "offmap"},
+			{"2.8 million strings: a loop over all", "offmap", "MapScan", "string-2.8M", "ns/op", "offmap"},
 			{"5 million integers: ´Get´", "offmap", "MapGet", "int-5M", "ns/op", "offmap"},
 			{"10,000 strings: ´Set´", "offmap", "MapSet", "string-10k", "ns/op", "offmap"},
 			{"10,000 strings: ´Get´", "offmap", "MapGet", "string-10k", "ns/op", "offmap"},

@@ -148,12 +148,14 @@ that fit, with and without scans, and a miss sets the key. freecache refuses val
 	ours: "offcache", rivals: caches,
 }, {
 	name: "offmap", title: "Large maps",
-	text: `´offmap´ on an ´offheap´ heap. A string key has 24 bytes, and each map makes its own copy. *MapSet* fills an empty map, and
+	text: `´offmap´ on an ´offheap´ heap. A string key has 24 bytes, and each map makes its own copy. *MapSet* fills an empty map.
+*MapScan* loops over it and reads no key's bytes, which ´offmap´ copies all the same.
 *MapGC* is one GC cycle while the map is live; *none* has no map.`,
 	runs: []run{
-		{"offmap", "MapGet,MapMiss,MapSet,MapGC/case=*-10k/impl=*,builtin@gogc400", "40ms", 5},
+		{"offmap", "MapGet,MapMiss,MapSet,MapScan,MapGC/case=*-10k/impl=*,builtin@gogc400", "40ms", 5},
 		{"offmap", "MapGet,MapSet/case=*-5M/impl=builtin,offmap", "1x", 3},
 		{"offmap", "MapSet/case=string-5M/impl=builtin@gogc400", "1x", 3},
+		{"offmap", "MapScan/case=string-2.8M", "3x", 3},
 		{"offmap", "MapGC/case=string-5M", "20ms", 3},
 	},
 	ours: "offmap", rivals: "builtin,builtin-gogc400,builtin-presized",

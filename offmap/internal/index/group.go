@@ -1,6 +1,10 @@
 package index
 
-import "math/bits"
+import (
+	"math/bits"
+
+	"github.com/quarry/quarry/offmap/internal/raw"
+)
 
 // groupSlots is 7, so that a group of 8-byte slots fills one cache line.
 const groupSlots = 7
@@ -29,8 +33,10 @@ func (t Tags) Match(hash uint64) Set {
 // Full reports whether no slot is empty. A search goes on past a full group.
 func (t Tags) Full() bool { return t.empty() == 0 }
 
+// Used returns the slots that hold an entry.
+func (t Tags) Used() Set { return Set(t & highBits) }
+
 func (t Tags) empty() Set { return Set(^t & highBits) }
-func (t Tags) used() Set  { return Set(t & highBits) }
 
 func (t Tags) at(i int) uint8 { return uint8(t >> (8 * uint(i) % 64)) }
 
@@ -44,6 +50,9 @@ func (s Set) First() int { return bits.TrailingZeros64(uint64(s)) >> 3 }
 
 // Rest returns the set without its lowest slot.
 func (s Set) Rest() Set { return s & (s - 1) }
+
+// Slot returns the lowest slot of a set that is not empty, with no bounds check.
+func (g *Group[S]) Slot(s Set) *S { return raw.Nth(&g.Slots[0], s.First()) }
 
 // take marks an empty slot as used, with the low seven bits of tag, and returns it.
 func (g *Group[S]) take(tag uint8) *S {

@@ -14,7 +14,7 @@
 // search wraps at the table's end. Removing an entry moves a later one into the
 // hole, so there are no tombstones.
 //
-// Invariants, which [Index.Verify] checks:
+// Invariants, which the tests check:
 //
 //  1. Every group from an entry's home up to the one that holds it is full.
 //  2. No table is more than four fifths full, so every search ends.
@@ -178,7 +178,7 @@ func (x *Index[S]) refill(t *table[S], hole int) {
 	for i := t.next(hole); i != hole; i = t.next(i) {
 		g := t.groups.At(i)
 		wasFull := g.Tags.Full()
-		for set := g.Tags.used(); set != 0; set = set.Rest() {
+		for set := g.Tags.Used(); set != 0; set = set.Rest() {
 			if slot := set.First(); distance(t.home(x.Hash(&g.Slots[slot])), i) >= distance(hole, i) {
 				*t.groups.At(hole).take(g.Tags.at(slot)) = g.Slots[slot]
 				g.Tags.clear(slot)

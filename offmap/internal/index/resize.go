@@ -61,7 +61,7 @@ func (x *Index[S]) install(first int, t table[S]) {
 func (x *Index[S]) rehome(old table[S], into [2]*table[S]) {
 	for i := range int(old.size) {
 		g := old.groups.At(i)
-		for set := g.Tags.used(); set != 0; set = set.Rest() {
+		for set := g.Tags.Used(); set != 0; set = set.Rest() {
 			slot := set.First()
 			hash := x.Hash(&g.Slots[slot])
 			*into[hash<<(old.depth%64)>>63].insert(hash, g.Tags.at(slot)) = g.Slots[slot]
@@ -178,7 +178,7 @@ func (x *Index[S]) merge(low, high int) {
 	pile, merged := x.directory[low], x.directory[high]
 	for i, to := 0, 0; i < int(merged.size); i++ {
 		g := merged.groups.At(i)
-		for set := g.Tags.used(); set != 0; set = set.Rest() {
+		for set := g.Tags.Used(); set != 0; set = set.Rest() {
 			for pile.groups.At(to).Tags.Full() {
 				to++
 			}

@@ -15,7 +15,7 @@ const (
 	maxShared = maxChunk / 8 // a larger record has a chunk to itself
 )
 
-var errTooManyChunks = fmt.Errorf("%w: the offmap.Map has as many bytes of keys as it can address", quarry.ErrLimit)
+var errTooManyChunks = fmt.Errorf("%w: the offmap.Map has as many bytes of strings as it can address", quarry.ErrLimit)
 
 // A chunk describes one block of records. If its size is 0 there is no block, and
 // end is the next number in the list of unused chunks.

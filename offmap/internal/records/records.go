@@ -1,10 +1,10 @@
-// Package records stores the string keys of an offmap.Map, each with its value,
-// packed end to end in an Allocator.
+// Package records stores the entries of an offmap.Map that have a string, packed end
+// to end in an Allocator.
 //
-// A record is a header, a value and a key, padded to a multiple of 4 bytes. The
-// header is the key's length, and a bit that says if the record was deleted.
+// A record is a header, a part of fixed size and text, padded to a multiple of 4 bytes.
+// The header is the text's length, and a bit that says if the record was deleted.
 //
-//	│ header (4 bytes) │ value │ key │ padding │
+//	│ header (4 bytes) │ fixed part │ text │ padding │
 //
 // Records lie in chunks, which are blocks of the Allocator. New records are
 // appended to one of them, the tail. A large record has a chunk to itself.
@@ -30,8 +30,10 @@ const (
 	deletedBit = 1 << 31
 	unit       = 4 // records start at multiples of this
 
-	// MaxRecord bounds the sum of a key's length and a value's size.
-	MaxRecord = math.MaxInt32 - headerSize - unit
+	// FixedAt is the offset of a record's fixed part.
+	FixedAt = headerSize
+
+	maxRecord = math.MaxInt32 - headerSize - unit // for the fixed part and the text
 
 	offsetBits = 14
 	chunkBits  = 22
@@ -51,12 +53,11 @@ func (p Place) offset() int { return int(p%(1<<offsetBits)) * unit }
 // A Store holds records. Set its exported fields before use.
 type Store struct {
 	chunks    []chunk // in the Allocator. Number 0 is never used, and stands for none.
-	ValueSize int
+	FixedSize int
 	Allocator quarry.Allocator
 
-	// Moved is called for each record that moves. The key is valid only during
-	// the call, which must not use the Store.
-	Moved func(key string, from, to Place)
+	// Moved is called after each move of a record. It must not change the Store.
+	Moved func(from, to Place)
 
 	tail       int   // the chunk that records are appended to
 	unused     int   // the first of a list of chunk numbers that are free for reuse
@@ -65,50 +66,77 @@ type Store struct {
 }
 
 // A Record is the bytes of a live record. It is valid until the next Append or
-// Delete, and so are its key and value. Its methods inline, and must be given the
-// Store's ValueSize.
-type Record struct{ bytes raw.Array[byte] }
+// Delete, and so are its parts. Its methods inline, and must be given the Store's FixedSize.
+type Record struct{ Bytes raw.Array[byte] }
 
 // At returns the record at a place.
 func (s *Store) At(p Place) Record { return Record{s.chunks[p.chunk()].block.From(p.offset())} }
 
-// Value returns the record's value.
-func (r Record) Value(valueSize int) []byte {
-	return r.bytes.Slice(headerSize + valueSize)[headerSize:]
-}
+// Live returns the bytes of the records that share chunks.
+func (s *Store) Live() int64 { return s.live }
 
-// Key returns the record's key.
-func (r Record) Key(valueSize int) string {
+// Uint32 reads a number at offset 0, where the text's length is, or at FixedAt.
+func (r Record) Uint32(offset int) uint32 { return raw.Uint32(r.Bytes.From(offset)) }
+
+// Text returns the record's text.
+func (r Record) Text(fixedSize int) string {
 	// Slicing from the record's start never makes a pointer past the chunk's end,
-	// even for an empty key.
-	return raw.Text(r.bytes, headerSize+valueSize+raw.Uint32(r.bytes))[headerSize+valueSize:]
+	// even for an empty text.
+	return raw.Text(r.Bytes, headerSize+fixedSize+int(raw.Uint32(r.Bytes)))[headerSize+fixedSize:]
 }
 
-// KeyLen returns the length of the record's key.
-func (r Record) KeyLen() int { return raw.Uint32(r.bytes) }
-
-// KeyBytes returns where the record's key starts. Unlike the result of Key, that
+// TextBytes returns where the record's text starts. Unlike the result of Text, that
 // does not depend on the header, so the CPU can fetch both at once.
-func (r Record) KeyBytes(valueSize int) raw.Array[byte] { return r.bytes.From(headerSize + valueSize) }
+func (r Record) TextBytes(fixedSize int) raw.Array[byte] { return r.Bytes.From(headerSize + fixedSize) }
+
+// Contents are what a record is made from. Its text is Key and then Value.
+type Contents struct {
+	Fixed      []byte
+	Key, Value string
+}
+
+// size returns the size of the record, or 0 if it would be too large.
+func (c *Contents) size() int {
+	if len(c.Key) > maxRecord-len(c.Fixed) || len(c.Value) > maxRecord-len(c.Fixed)-len(c.Key) {
+		return 0
+	}
+	return padded(len(c.Fixed) + len(c.Key) + len(c.Value))
+}
+
+func (c *Contents) write(b []byte) {
+	binary.NativeEndian.PutUint32(b, uint32(len(c.Key)+len(c.Value)))
+	b = b[headerSize:]
+	b = b[copy(b, c.Fixed):]
+	if b = b[bulk.CopyString(b, c.Key):]; c.Value != "" {
+		bulk.CopyString(b, c.Value)
+	}
+}
 
 // Append adds a record. If it fails, the Store has the same records as before.
 // Either way, they may have moved.
-func (s *Store) Append(key string, value []byte) (Place, error) {
-	if len(key) > MaxRecord-s.ValueSize {
-		return 0, fmt.Errorf("%w: a key of %d bytes with a value of %d", quarry.ErrSize, len(key), s.ValueSize)
+func (s *Store) Append(c *Contents) (_ Place, err error) {
+	size, n := c.size(), s.tail
+	if size == 0 {
+		return 0, fmt.Errorf("%w: an offmap entry must be under 2 GiB", quarry.ErrSize)
 	}
-	size, n := s.recordSize(len(key)), s.tail
 	if size > maxShared || !s.tailFits(size) {
-		var err error
 		if n, err = s.chunkFor(size); err != nil {
 			return 0, err
 		}
 	}
 	p, b := s.extend(n, size)
-	binary.NativeEndian.PutUint32(b, uint32(len(key)))
-	b = b[headerSize:]
-	bulk.CopyString(b[copy(b, value):], key)
+	c.write(b)
 	return p, nil
+}
+
+// Overwrite replaces a record in place if its size stays the same, and reports whether it does.
+func (s *Store) Overwrite(p Place, c *Contents) bool {
+	r, size := s.At(p), c.size()
+	if size != padded(s.FixedSize+int(r.Uint32(0))) {
+		return false
+	}
+	c.write(r.Bytes.Slice(size))
+	return true
 }
 
 // Delete deletes a record. Others may move.
@@ -122,7 +150,7 @@ func (s *Store) Delete(p Place) {
 	header := c.bytes()[p.offset():]
 	length := binary.NativeEndian.Uint32(header)
 	binary.NativeEndian.PutUint32(header, length|deletedBit)
-	size := s.recordSize(int(length))
+	size := padded(s.FixedSize + int(length))
 	c.live -= int32(size)
 	s.live -= int64(size)
 	switch {
@@ -138,9 +166,8 @@ func (s *Store) Delete(p Place) {
 	}
 }
 
-func (s *Store) recordSize(keyLength int) int {
-	return (headerSize + s.ValueSize + keyLength + unit - 1) &^ (unit - 1)
-}
+// padded returns the size of a record whose parts have n bytes.
+func padded(n int) int { return (headerSize + n + unit - 1) &^ (unit - 1) }
 
 // extend adds size live bytes to chunk n, which has room for them.
 func (s *Store) extend(n, size int) (Place, []byte) {
@@ -164,8 +191,7 @@ func (s *Store) evacuate(n int) {
 	c.end, c.live = 0, 0
 	for offset := 0; offset < len(old); {
 		header := binary.NativeEndian.Uint32(old[offset:])
-		length := int(header &^ deletedBit)
-		size := s.recordSize(length)
+		size := padded(s.FixedSize + int(header&^deletedBit))
 		if header&deletedBit == 0 {
 			if !s.tailFits(size) {
 				s.setTail(n)
@@ -173,7 +199,7 @@ func (s *Store) evacuate(n int) {
 			to, b := s.extend(s.tail, size)
 			copy(b, old[offset:])
 			if from := placeOf(n, offset); from != to {
-				s.Moved(raw.View(b[headerSize+s.ValueSize:][:length]), from, to)
+				s.Moved(from, to)
 			}
 		}
 		offset += size
