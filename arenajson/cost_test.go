@@ -200,7 +200,7 @@ func TestFindingAKeyTakesFewProbesAtAnyWidth(t *testing.T) {
 
 func TestTheStringOptionOnARecursivePointerIsNotDelegated(t *testing.T) {
 	type chain struct {
-		Next *chain `json:",string"`
+		Next *chain `json:",string"` //nolint:staticcheck // the option is misplaced on purpose
 	}
 	if how := agreeAs[chain](t, strings.Repeat(`{"Next":`, 9000)+"null"+strings.Repeat("}", 9000)); how != direct {
 		t.Errorf("it was %s", how)

@@ -22,7 +22,8 @@ func staysNearTheLimit(t *testing.T, name, doc string, dst any) {
 	_ = json.Unmarshal([]byte("{}"), reflect.New(reflect.TypeOf(dst).Elem()).Interface()) // fills its caches too
 	data, a := []byte(doc), limited(smallLimit)
 	var err error
-	if took := heapBytes(func() { err = Unmarshal(a, data, dst) }); err == nil || took > 8*smallLimit {
+	// A checked arena keeps a record of each value, outside the Limit.
+	if took := heapBytes(func() { err = Unmarshal(a, data, dst) }); err == nil || took > 8*smallLimit && !a.Options().Checked {
 		t.Errorf("%s, %d bytes: allocated %d times the Limit, error %.60v", name, len(doc), took/smallLimit, err)
 	}
 }

@@ -49,7 +49,7 @@ type (
 	embedsTaggedMethods struct {
 		label    `json:"key"`
 		keeper   `json:"a"`
-		appender `json:"b"`
+		appender `json:"b"` //nolint:unused // only decoders see it
 	}
 	Loop struct {
 		*Loop
