@@ -41,7 +41,7 @@ func TestCacheFromOutsideABubbleExpiresInside(t *testing.T) {
 		if ttl, ok := c.TTL(key(0)); ttl != 1 || !ok {
 			t.Errorf("got %v, %v", ttl, ok)
 		}
-		if time.Sleep(1); countRange(t, c, 0, 1, 10) != 0 || countRange(t, c, 1, 2, 10) != 1 {
+		if time.Sleep(time.Nanosecond); countRange(t, c, 0, 1, 10) != 0 || countRange(t, c, 1, 2, 10) != 1 {
 			t.Error("want the first key expired, and the second not")
 		}
 	})
