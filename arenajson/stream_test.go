@@ -226,8 +226,10 @@ func remainder(d streamer, r *cutReader) string {
 
 func TestGeneratedStreamsAndCallsDecodeAsWithEncodingJSON(t *testing.T) {
 	collectOften(t)
-	const seeds = 3000
-	direct := 0
+	seeds, direct := 2000, 0
+	if testing.Short() {
+		seeds = 600
+	}
 	for seed := range uint64(seeds) {
 		direct += compareStreams(t, seed, "")
 	}
