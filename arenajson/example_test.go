@@ -47,7 +47,7 @@ func ExampleDecoder() {
 			Host string
 			Load []float64
 		}
-		if err := dec.Decode(&sample); err == io.EOF {
+		if err := dec.Decode(&sample); errors.Is(err, io.EOF) {
 			break
 		} else if err != nil {
 			log.Fatal(err)

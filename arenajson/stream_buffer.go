@@ -1,6 +1,7 @@
 package arenajson
 
 import (
+	"errors"
 	"fmt"
 	"io"
 
@@ -78,7 +79,7 @@ func (b *streamBuffer) fill() bool {
 			return true
 		}
 	}
-	if b.err != io.EOF {
+	if !errors.Is(b.err, io.EOF) {
 		b.lender = nil // a reader that gave up on a timeout may still have a goroutine writing here
 	}
 	b.rest()

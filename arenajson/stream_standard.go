@@ -78,6 +78,8 @@ func (s *standardStream) catchUp() []byte {
 type unwanted struct{}
 
 // value returns the text of the next value.
+//
+//nolint:errorlint // a wrapped error is the reader's, and must stay as it is
 func (s *standardStream) value() ([]byte, error) {
 	if s.in.refused != nil {
 		return nil, s.in.refused
@@ -118,6 +120,8 @@ func (s *standardStream) inputOffset() int64 { return s.offset + s.dec.InputOffs
 
 // relocate returns an error of s.dec with the offset that it has in the whole
 // stream. The function again repeats the call that failed.
+//
+//nolint:errorlint // a wrapped error is the reader's, and must stay as it is
 func (s *standardStream) relocate(err error, again func() error) error {
 	switch e := err.(type) {
 	case *json.SyntaxError:
