@@ -4,6 +4,8 @@
 //	var order Order
 //	err := arenajson.Unmarshal(a, data, &order)
 //
+// For a request body, JSON lines or any other stream, use [NewDecoder].
+//
 // The destination is the value that the last argument points at. The pointers and
 // slices that the decoder makes for it lie in the arena, so the destination dies at
 // the arena's Reset. Zero it before decoding into it again; one that still points
