@@ -2,7 +2,7 @@
 // receiver on loopback, as gRPC comes, under arenagrpc's defaults and with reuse,
 // and prints what a request costs each way. From the root of a checkout:
 //
-//	go -C arenagrpc run ./examples/otlp
+//	go -C recipes run ./otlp
 //
 // The receiver is in receiver.go. The other files only measure it.
 package main
