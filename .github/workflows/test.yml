@@ -16,7 +16,7 @@ jobs:
         os: [ubuntu-latest, macos-latest, windows-latest]
         go: ["1.26", "1.27"]
     runs-on: ${{ matrix.os }}
-    timeout-minutes: 20
+    timeout-minutes: 30
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-go@v5
@@ -29,7 +29,9 @@ jobs:
       - run: go -C arenapb test -short -race ./...
       - run: go -C arenagrpc test ./...
       - run: go -C arenagrpc test -short -race ./...
-      - run: go -C lint test ./...
+      - run: go -C lint test -count=1 ./...
+      - run: go -C recipes test ./...
+      - run: go -C recipes test -short -tags quarrycheck ./...
 
   modules:
     runs-on: ubuntu-latest
@@ -41,7 +43,7 @@ jobs:
       - uses: actions/setup-go@v5
         with:
           go-version: "1.26"
-      - run: .ci/installation
+      - run: .ci/run installation
       - run: .ci/conformance
 
   lint:
