@@ -17,13 +17,16 @@
 // reset. [proto.Clone] and [arena.Detach] make a copy that lives on.
 //
 // Strings are stable: they are ordinary Go strings on the heap, which never
-// change. [Options.ArenaStrings] puts them in the arena instead. Maps are
-// always on the heap, though their values need not be.
+// change. [Options.ArenaStrings] puts them in the arena instead. Maps and their
+// keys are always on the heap, though their values need not be. So are extensions.
+//
+// With a nil arena, or [Options.OnHeap], all values are ordinary ones on the heap.
 //
 // # Fallbacks
 //
 // A fallback is a part of the input that this package hands to
-// [proto.Unmarshal], and which so lands on the heap: an extension, or a message
+// [proto.Unmarshal], and which so lands on the heap: a message or extension
 // whose Go type has a layout that the package does not know. The result is the
 // same, but only a fallback's size on the wire counts toward the arena's limit.
+// [Fallbacks] lists them.
 package arenapb

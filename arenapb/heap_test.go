@@ -74,7 +74,7 @@ func TestAKeptSubmessageHoldsLittle(t *testing.T) {
 			mixed.Methods = append(mixed.Methods, method)
 		}
 		if i < 300 && i%5 == 1 {
-			mixed.Methods[i] = &apipb.Method{Name: strings.Repeat("x", 10_000)}
+			mixed.Methods[i] = &apipb.Method{Name: strings.Repeat("x", 50*i+300)}
 		}
 		row, err := structpb.NewValue(map[string]any{"id": "some id", "at": map[string]any{"x": i, "tags": []any{"a", "b"}}})
 		must(t, err)

@@ -1,6 +1,7 @@
 package decode
 
 import (
+	"math"
 	"reflect"
 	"sync"
 	"unsafe"
@@ -92,7 +93,9 @@ func Unmarshal(b []byte, m proto.Message, o *Options) (fallbacks int, err error)
 func newDecoder(b []byte, o *Options) *decoder {
 	d := decoders.Get().(*decoder)
 	d.in, d.lastWindow, d.Options, d.text = b, len(b)-windowSize, *o, &d.stable
-	if o.ArenaStrings && o.Arena != nil {
+	if d.longestShared = math.MaxUint64; o.Arena == nil {
+		d.longestShared = longestSharedOnHeap
+	} else if o.ArenaStrings {
 		d.text = &d.inArena
 	}
 	return d

@@ -16,7 +16,10 @@
 // A class is a Go type that the decoder allocates. A slab is a run of zero
 // values of one class, taken from the arena in one call and handed out with
 // none. A list that ends where its slab's free values begin grows in place, so
-// lists need no counting.
+// most lists need no counting. On the heap, stretch.go limits what a slab holds alive.
+//
+// A scratch is a struct that a map's entry or an extension is decoded into, as if
+// it were a message.
 //
 // A fallback is a message or field that is given to proto.Unmarshal.
 //
@@ -33,6 +36,8 @@
 //  4. The input is viewed as a string, which is only read and is never kept.
 //     Every read of it is bounds-checked, by Go or just before [bytesAt].
 //  5. A string's bytes are written before the string is made, and never again.
+//  6. A message's map of extensions, and the list in one, are reached through
+//     types that package layout has checked to have the same representation.
 //
 // Errors unwind by a panic, which [Unmarshal] recovers. That keeps tests for
 // them off the return path of every message.

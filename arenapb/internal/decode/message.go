@@ -97,7 +97,7 @@ enter:
 			fallthrough
 		case opMessage:
 			b := &d.slabs[f.slot]
-			if *(*unsafe.Pointer)(q) != nil || !b.has(&f.class) {
+			if *(*unsafe.Pointer)(q) != nil || !b.has(&f.class) || v > d.longestShared {
 				i = d.nested(f, (*unsafe.Pointer)(q), s, i, v)
 				continue
 			}
@@ -203,7 +203,7 @@ enter:
 // opLazy can come before f, and doing those twice changes nothing.
 func (d *decoder) prepare(f *step, q unsafe.Pointer) int {
 	if f.op == opPointer {
-		d.attach((*unsafe.Pointer)(q), f)
+		d.attach((*unsafe.Pointer)(q), f, 0)
 	} else {
 		*(*iface)(q) = iface{f.itab, d.alloc(f, 1)}
 	}
@@ -236,7 +236,7 @@ func (d *decoder) delimited(t *table, p unsafe.Pointer, s string, i int) {
 // that length.
 func (d *decoder) nested(f *step, to *unsafe.Pointer, s string, i int, length uint64) int {
 	if f.fresh || *to == nil {
-		d.attach(to, f)
+		d.attach(to, f, length)
 	}
 	if f.field.ops[protowire.StartGroupType] == opUnknown {
 		end := skip(s, i, length)

@@ -129,14 +129,10 @@ func (d *decoder) expected(f *step, until int) uint64 {
 	return min(2*rest, spare)
 }
 
-// attach points *to at a new value of f's class. A list's length, a oneof or a
-// presence bit may already say that the value is there. So even when the arena
-// panics at its limit, attach leaves one, on the heap.
-func (d *decoder) attach(to *unsafe.Pointer, f *step) {
-	if d.Account == nil {
-		*to = d.alloc(f, 1)
-		return
-	}
+// attach points *to at a new value of f's class, which has that length on the wire.
+// A list's length, a oneof or a presence bit may already say that the value is
+// there. So even when the arena panics at its limit, attach leaves one, on the heap.
+func (d *decoder) attach(to *unsafe.Pointer, f *step, length uint64) {
 	var p unsafe.Pointer
 	defer func() {
 		if p == nil {
@@ -144,7 +140,11 @@ func (d *decoder) attach(to *unsafe.Pointer, f *step) {
 		}
 		*to = p
 	}()
-	p = d.alloc(f, 1)
+	if length > d.longestShared {
+		p = d.obtain(f, nil, 0, 1)
+	} else {
+		p = d.alloc(f, 1)
+	}
 }
 
 // grow makes room in l for n more elements of f's class, and returns the address

@@ -7,15 +7,17 @@ import (
 )
 
 // On the heap, a value that is kept holds its slab, and so all that its neighbours
-// point at, and their slabs in turn. Two rules for classes with pointers keep that
+// point at, and their slabs in turn. Three rules for classes with pointers keep that
 // chain short:
 //
-//   - A long message is decoded in stretches: runs of whole fields that are short
-//     together, or else one field. No slab serves two stretches, so no neighbour is large.
+//   - A message that is not short on the wire shares no slab.
+//   - A long message is decoded in stretches: runs of whole fields that fit in
+//     stretchSize, or else one field. No slab serves two stretches.
 //   - In a recursion, where a message lies within one of its own type, values get
 //     no slabs. Or else a leaf could share one with its own ancestors.
 const (
-	stretchSize = 8192
+	longestSharedOnHeap = 256
+	stretchSize         = 8192
 
 	// No slab is begun for so much input after a recursion, since more may well follow.
 	recursionWake = 256
@@ -23,6 +25,8 @@ const (
 
 // A stretch is the state for those rules.
 type stretch struct {
+	longestShared uint64 // the length of the longest message that may lie in a slab
+
 	until   int            // where the stretch ends, or starts if it is one long field
 	long    unsafe.Pointer // the message that it is part of
 	longEnd int            // where that ends

@@ -57,7 +57,14 @@ memory. The client has half of the cores, and keeps eight requests in flight. CP
 	text: `*Read* also reads every field once. vtprotobuf has a pool for every type, and checks no UTF-8. hyperpb has a profile of the
 input and a reused ´Shared´; its messages are read-only, and are read by reflection. CPU time includes the GC's and ´Reset´.`,
 	runs: []run{{"protobuf", "ProtobufDecode,ProtobufRead", "80ms", 5}},
-	ours: "arenapb", rivals: "proto,proto-gogc400,vtprotobuf,hyperpb", units: "cpu-ns/op", means: true, ratios: "proto ÷ arena-strings",
+	ours: "arenapb", rivals: "proto,proto-gogc400,vtprotobuf,hyperpb", units: "cpu-ns/op", means: true,
+	ratios: "proto ÷ arena-strings,proto ÷ nil-arena,nil-arena ÷ freed-arena",
+}, {
+	name: "protobuf-heap", title: "Protobuf with extensions, and on the heap",
+	text: `*Extensions* is a generated transit feed, with and without one on each trip and stop. *on-heap* has ´OnHeap´, and a new arena
+with a ´Limit´ for each message. *Keep* is the heap that one submessage of at most 64 bytes holds, as a mean over 30 of them.`,
+	runs: []run{{"protobuf", "ProtobufExtensions,ProtobufHeap", "80ms", 5}, {"protobuf", "ProtobufKeep", "1x", 1}},
+	ours: "arenapb,nil-arena", rivals: "proto", units: "cpu-ns/op,allocs/op,B/kept",
 }, {
 	name: "grpc", title: "A gRPC server",
 	text: `A receiver of OTLP traces on loopback, with eight calls or streams in flight. *default* is ´Wrap´ alone, *limit* adds a
