@@ -147,6 +147,9 @@ func TestUnknownGroupsTakeNoStack(t *testing.T) {
 }
 
 func TestDeepMessagesTakeNoMoreStack(t *testing.T) {
+	if skipIfAllChecked(t); builtWith("-race", "true") || builtWith("-gcflags", "checkptr") {
+		t.Skip("the checks enlarge the frames")
+	}
 	m := new(descriptorpb.DescriptorProto)
 	for range 9990 {
 		m = &descriptorpb.DescriptorProto{NestedType: []*descriptorpb.DescriptorProto{m}, ReservedName: []string{""}}

@@ -200,6 +200,9 @@ func TestDepthLimitIsThatOfProtobufGo(t *testing.T) {
 	if c.accepted != 1 || c.refused != 1 {
 		t.Errorf("%d accepted and %d refused, want one of each", c.accepted, c.refused)
 	}
+	for _, v := range []variant{onHeap, checked} { // an empty message counts, though it has no field to decode
+		must(t, c.compare(mt, nil, append(delimited(1, []byte("a")), delimited(3, nil)...), v|shallow)) // five bytes, so the limit is 1
+	}
 	o := arenapb.Options{Proto: proto.UnmarshalOptions{RecursionLimit: -1}}
 	if err := o.Unmarshal(nil, nil, mt.New().Interface()); !errors.Is(err, proto.Error) {
 		t.Errorf("with a negative limit: got the error %v", err)

@@ -92,7 +92,7 @@ func TestCatchStopsOnlyTheLimitsPanic(t *testing.T) {
 		f()
 		return errors.ErrUnsupported
 	}
-	if err := try(func() {}); err != errors.ErrUnsupported {
+	if err := try(func() {}); !errors.Is(err, errors.ErrUnsupported) {
 		t.Errorf("with no panic: %v", err)
 	}
 	a := arena.NewArenaWith(arena.Options{Limit: 10})
@@ -100,7 +100,7 @@ func TestCatchStopsOnlyTheLimitsPanic(t *testing.T) {
 		t.Errorf("at the limit: %v", err)
 	}
 	defer func() {
-		if v := recover(); v != quarry.ErrLimit {
+		if v := recover(); v != any(quarry.ErrLimit) {
 			t.Errorf("recovered %v", v)
 		}
 	}()

@@ -39,7 +39,7 @@ func TestDetachEntersWhatADecoderWroteAndNothingElse(t *testing.T) {
 	a := arena.NewArena()
 	type outer struct {
 		order order
-		other []int
+		_     []int
 	}
 	type all struct {
 		direct, static, unrecorded, untouched *order

@@ -99,7 +99,7 @@ func (d *decoder) extensionValue(t *table, p unsafe.Pointer, s string) {
 		}
 	}
 	h := d.heap
-	if h != d && len(s) > h.until {
+	if h != d && len(s) > h.until { // h sees no long message, so start its stretch here
 		h.nextStretch("", d.start)
 		h.until += stretchSize
 	}

@@ -89,7 +89,8 @@ func (d *decoder) checkRequired(t *table, m proto.Message) error {
 func (t *table) hasBlindSpots() (found bool) {
 	t.eachTable(map[*table]bool{}, func(t *table) {
 		for _, f := range t.fields {
-			found = found || f.desc.Message() != nil && (t.layout == nil || f.desc.ContainingOneof() != nil || f.first.op == opLazy || f.first.nextOp == opLazy)
+			lazy, inMap := f.first.op == opLazy || f.first.nextOp == opLazy, t.layout == nil
+			found = found || f.desc.Message() != nil && (lazy || inMap || f.desc.ContainingOneof() != nil)
 		}
 	})
 	return found

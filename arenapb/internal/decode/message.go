@@ -223,7 +223,7 @@ func (d *decoder) prepareLazy(t *table, p unsafe.Pointer, f *step) int {
 func (d *decoder) delimited(t *table, p unsafe.Pointer, s string, i int) {
 	outer := d.seen
 	d.seen = 0
-	if d.Tracked || d.Arena == nil && len(s)-i > stretchSize {
+	if length := len(s) - i; d.Tracked && length > 0 || d.Arena == nil && length > stretchSize {
 		d.inStretches(t, p, s, i)
 	} else if d.message(t, p, s, i) != 0 {
 		panic(errWire)

@@ -63,8 +63,8 @@ func (b *slab) room(c *class) uintptr {
 }
 
 // obtain returns n values of f's class from the arena or the heap: the old values
-// at p, and then zero ones. All memory but that of strings and maps comes from
-// here.
+// at p, and then zero ones. All slabs come from here, and every value of a
+// tracked arena but its strings.
 func (d *decoder) obtain(f *step, p unsafe.Pointer, old, n int) unsafe.Pointer {
 	if d.Arena != nil {
 		d.tookArena = true
