@@ -223,18 +223,24 @@ func init() {
 	}
 	testhook.FreeWithForks = func(arena any) {
 		if a := arena.(*Arena); !a.returned {
-			abandon := func(f *Arena) {
-				defer f.enter().leave()
-				f.checker.Abandon()
-				f.free()
-			}
-			a.forks.each(false, func(f *Arena) {
-				abandon(f)
-				a.checker.Adopt(f.checker)
-			})
-			abandon(a)
+			a.freeWithForks()
 		}
 	}
+}
+
+// freeWithForks frees a checked arena and its idle forks. Their escapes become a's.
+func (a *Arena) freeWithForks() {
+	abandon := func(f *Arena) {
+		defer f.enter().leave()
+		f.checker.Abandon()
+		f.free()
+	}
+	a.forks.each(false, func(f *Arena) {
+		abandon(f)
+		a.checker.Adopt(f.checker)
+		f.endLoan()
+	})
+	abandon(a)
 }
 
 func (a *Arena) mustVerify() {

@@ -27,7 +27,8 @@ type Loan struct {
 	mu      sync.Mutex
 	request fmt.Stringer // nil once the loan has ended
 	arena   *Arena
-	shared  bool // another goroutine has asked for the arena, or it has been spared
+	class   uint8 // see Expect
+	shared  bool  // another goroutine has asked for the arena, or it has been spared
 }
 
 // Lend starts a request. With reuse, the caller promises that none of the request's
@@ -55,6 +56,17 @@ func (l *Loan) Value(key any) any {
 	return l.Context.Value(key)
 }
 
+// Expect gives the size of the request's message in bytes, which is negative if it is
+// not known. The request then gets an arena that has served others of about that size.
+// Call it before the arena's first use.
+func (l *Loan) Expect(size int64) {
+	if l != nil {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		l.class = sizeClass(size)
+	}
+}
+
 // Arena returns the request's arena for the server's own use, such as decoding,
 // before the handler runs. It does not count as a call of FromContext. It returns
 // nil once l has ended.
@@ -75,8 +87,8 @@ func (l *Loan) take() *Arena {
 	case l.arena != nil:
 	case l.watch != nil:
 		l.arena = p.newFollowed(l.watch, l.selected)
-	case l.selected:
-		l.arena = p.warm()
+	case l.selected && !l.shared:
+		l.arena = p.warm(l.class)
 	default:
 		l.arena = NewArenaWith(p.Options)
 	}
@@ -147,12 +159,15 @@ func (l *Loan) End(clean bool) (reused bool) {
 	}
 	l.mu.Unlock()
 
-	if reused {
-		l.pool.Put(a)
+	if !reused {
+		a = nil
 	}
-	if clean && !straggles && l.watch != nil {
-		l.pool.judge(l.watch, request.String(), l.selected, reused)
-	} else if request != nil {
+	switch {
+	case l.watch == nil:
+		l.pool.Put(a)
+	case clean && !straggles:
+		l.pool.judge(l.watch, request.String(), l.selected, a)
+	case request != nil:
 		l.watch.Excuse()
 	}
 	return reused

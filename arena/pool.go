@@ -1,6 +1,7 @@
 package arena
 
 import (
+	"math/bits"
 	"sync"
 	"sync/atomic"
 
@@ -36,7 +37,7 @@ type Pool struct {
 	// exits with status 1, so that a test cannot pass.
 	OnEscape func(Escape)
 
-	idle   sync.Pool
+	idle   [sizeClasses]sync.Pool
 	routes routes.Table
 	turns  atomic.Uint64 // counts calls of turnToWatch
 }
@@ -46,6 +47,7 @@ type lending struct {
 	returns  atomic.Uint64 // counts the returns to a Pool or, for a fork, to its parent
 	returned bool          // it has been returned, and not lent out again
 	freed    bool          // Free has been called
+	class    uint8         // see sizeClass
 
 	// refused says that FromContext gave some goroutine nil in place of the arena.
 	// That goroutine may have meant to call Free.
@@ -64,15 +66,26 @@ func (p *Pool) Get() *Arena {
 	if p.turnToWatch() {
 		return p.newWatched()
 	}
-	return p.warm()
+	return p.warm(0)
 }
 
-func (p *Pool) warm() *Arena {
-	if a, _ := p.idle.Get().(*Arena); a != nil {
-		a.returned = false
-		return a
+// Idle arenas are kept apart by the size of the requests that they have served, so
+// that a small request which waits for long does not hold a large one's memory.
+const sizeClasses = 4
+
+// sizeClass returns the class of a request's size: below 4 KiB, 64 KiB or 1 MiB, or
+// else larger or unknown.
+func sizeClass(size int64) uint8 {
+	return uint8(min(max(bits.Len64(uint64(size))-9, 0)/4, sizeClasses-1))
+}
+
+func (p *Pool) warm(class uint8) *Arena {
+	a, _ := p.idle[class].Get().(*Arena)
+	if a == nil {
+		a = NewArenaWith(p.Options)
 	}
-	return NewArenaWith(p.Options)
+	a.returned, a.class = false, class
+	return a
 }
 
 // turnToWatch is true once in each run of CheckOneIn calls. Its place in the run
@@ -115,7 +128,7 @@ func (p *Pool) Put(a *Arena) {
 	// A checked arena has no memory to reuse. Whoever still holds its handle is
 	// safer if it is never lent out again.
 	if !a.checked() && a.opts == p.Options {
-		p.idle.Put(a)
+		p.idle[a.class].Put(a)
 	}
 }
 

@@ -61,17 +61,30 @@ func (p *Pool) newFollowed(w *check.Watch, selected bool) *Arena {
 	return a
 }
 
-// judge counts a request that has ended cleanly, and reports what it has kept. In a
-// checked pool that is done at once, as far as the time allows.
-func (p *Pool) judge(w *check.Watch, request string, selected, reset bool) {
+// judge counts a request that has ended cleanly, and reports what it has kept. It also
+// takes back the request's arena, unless that is nil. In a checked pool the search is
+// made at once, as far as the time allows.
+func (p *Pool) judge(w *check.Watch, request string, selected bool, a *Arena) {
 	name, strict := routes.Name(request), selected && p.checked()
 	ghosts := w.Close(name)
+	poisoned := strict && a != nil
+	novel := strict && p.routes.IsNovel(name, ghosts.Kinds)
+	if poisoned && novel {
+		// Report first and poison afterwards. Otherwise a goroutine that reads the
+		// values would end the process with a fault that names nothing. Other requests
+		// are poisoned first, which catches a reader that is done before the search.
+		a.mustVerify()
+		a.freeWithForks()
+		poisoned = false
+		defer ghosts.Release(w)
+	}
+	p.Put(a)
 	verdict := func() {
-		escapes := ghosts.Escapes(!strict || !reset)
+		escapes := ghosts.Escapes(!poisoned)
 		p.routes.Count(name, len(escapes) > 0)
 		p.report(name, escapes, strict)
 	}
-	if strict && p.routes.CheckIfDue(name, ghosts.Settle) {
+	if strict && p.routes.SearchIfDue(name, novel, ghosts.Settle) {
 		verdict()
 	} else {
 		ghosts.AfterSettling(verdict)

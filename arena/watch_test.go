@@ -228,3 +228,17 @@ func TestAKeptValueFailsATestBinaryThatHasNoOnEscape(t *testing.T) {
 		t.Errorf("got %v and %s", err, output)
 	}
 }
+
+func TestANovelRequestIsReportedBeforeItIsPoisoned(t *testing.T) {
+	var kept *line
+	var seen []int
+	p := &arena.Pool{Options: arena.Options{Checked: true}, OnEscape: func(arena.Escape) { seen = append(seen, cap(kept.tags)) }}
+	serveOnce(p, "r", true, func(_ *arena.Loan, v *invoice) any {
+		kept = v.lines[0]
+		kept.tags = make([]int, 0, 7)
+		return nil
+	})
+	if runtime.GC(); len(seen) != 1 || seen[0] != 7 || cap(kept.tags) == 7 {
+		t.Errorf("the reports saw the capacities %v, and it is now %d", seen, cap(kept.tags))
+	}
+}

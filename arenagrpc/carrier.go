@@ -52,6 +52,7 @@ func (v *view) decode(b []byte, o proto.UnmarshalOptions) error {
 		return errors.New("arenagrpc: a second request for a method that takes one")
 	}
 	v.decoded = true
+	v.loan.Expect(int64(len(b)))
 	m, a := v.Interface(), v.loan.Arena()
 	err := arenapb.Options{Proto: o, OnHeap: !v.selected && !decodekit.Tracks(a)}.Unmarshal(a, b, m)
 	if errors.Is(err, quarry.ErrLimit) {

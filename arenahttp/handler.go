@@ -98,6 +98,7 @@ func (e *exchange) String() string {
 func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	e := &exchange{writer{next: w, ctx: r.Context()}, r}
 	e.loan = h.opts.Pool.Lend(r.Context(), e, h.opts.Reuse != nil && h.opts.Reuse(r))
+	e.loan.Expect(r.ContentLength)
 	var room [8]field
 	outerHeader := appendFields(room[:0], w.Header())
 

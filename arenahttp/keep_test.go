@@ -1,9 +1,11 @@
 package arenahttp_test
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"net/http"
+	"net/http/httptest"
 	"runtime"
 	"strings"
 	"sync"
@@ -185,5 +187,23 @@ func TestAWaitingRequestLeavesTheWarmArenaToOthers(t *testing.T) {
 	}
 	if wait(rounds); len(arenas) > rounds*3/4 {
 		t.Errorf("%d requests took %d arenas", rounds, len(arenas))
+	}
+}
+
+// The small request may be an event stream or a long poll, and wait for hours.
+func TestASmallRequestDoesNotHoldALargeOnesArena(t *testing.T) {
+	var held int64
+	h := arenahttp.Handler(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		n := int(r.ContentLength)
+		arena.MakeSlice[byte](arenaOf(r), n, n)
+		held = arenaOf(r).Stats().Held
+	}), arenahttp.Options{Pool: new(arena.Pool), Reuse: all})
+	for range 5 {
+		for _, size := range []int{470_000, 10} {
+			h.ServeHTTP(httptest.NewRecorder(), httptest.NewRequest(http.MethodPost, "/", bytes.NewReader(make([]byte, size))))
+		}
+		if held > 64<<10 { // a checked arena takes a page
+			t.Errorf("a request of 10 bytes holds %d", held)
+		}
 	}
 }

@@ -23,10 +23,11 @@ type ghost struct {
 	site        *site
 	start, room uintptr
 	shared      bool // values from other sites may have joined the first
+	paged       bool // it is a whole set of pages
 }
 
 func ghostOf(b *Block) ghost {
-	return ghost{weak.Make((*byte)(b.Start)), b.site, uintptr(b.Start), b.Room, b.shared}
+	return ghost{weak.Make((*byte)(b.Start)), b.site, uintptr(b.Start), b.Room, b.shared, b.pages != nil && int(b.Room) == len(b.pages.Bytes)}
 }
 
 func (g ghost) gone() bool { return g.object.Value() == nil }
@@ -56,6 +57,19 @@ func (gs *Ghosts) take(from *Ghosts) {
 }
 
 func (gs *Ghosts) prune() { gs.list = slices.DeleteFunc(gs.list, ghost.gone) }
+
+// Kinds yields the field of each block or, if it has none, its type.
+func (gs *Ghosts) Kinds(yield func(string) bool) {
+	for _, g := range gs.list {
+		kind := g.site.elem.Reflect().String()
+		if f := g.site.field; f != nil {
+			kind = f.name
+		}
+		if !yield(kind) {
+			return
+		}
+	}
+}
 
 // settleCycles is how many whole GC cycles a released value gets to die in. A
 // sync.Pool holds what it was given for two.

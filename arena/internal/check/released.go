@@ -53,6 +53,24 @@ func Released(p unsafe.Pointer) bool {
 	return !released.objects[goruntime.Object(p)].gone()
 }
 
+// Release does to the blocks of w's request that are still reachable what a strict
+// checker's Release would have done. Their arena has been freed.
+func (gs *Ghosts) Release(w *Watch) {
+	intact := make(map[*ghost]unsafe.Pointer)
+	for i, g := range gs.list {
+		if p := unsafe.Pointer(g.object.Value()); p != nil && !Released(p) {
+			intact[&gs.list[i]] = p
+		}
+	}
+	for g, p := range intact {
+		(&Block{Start: p, site: g.site}).Poison(0, g.room)
+		recordReleased(goruntime.Object(p), corpse{*g, w})
+		if g.paged {
+			guard.PagesAt(p, int(g.room)).Seal()
+		}
+	}
+}
+
 // Faulted reports whether a fault at an address came from released memory. If so it
 // says what lay there, unless the address was that of a poisoned pointer.
 func Faulted(address uintptr) (what Escape, ok bool) {

@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"slices"
 	"sync"
 )
@@ -47,7 +48,7 @@ func (w *Watch) Close(request string) *Ghosts {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	ghosts := new(w.ghosts)
-	w.ghosts, w.closed, w.request = Ghosts{}, true, request
+	w.ghosts, w.closed, w.request = Ghosts{}, true, cmp.Or(w.request, request)
 	return ghosts
 }
 

@@ -15,6 +15,7 @@ import (
 	"unsafe"
 	"weak"
 
+	"github.com/quarry/quarry/internal/goruntime"
 	"github.com/quarry/quarry/internal/osmem"
 )
 
@@ -40,6 +41,11 @@ func NewPages(size int) Pages {
 		b = make([]byte, size+page)
 	}
 	return Pages{&b[0], b[padding(b, page):][:size:size]}
+}
+
+// PagesAt returns the Pages whose Bytes start at p, and have the given size.
+func PagesAt(p unsafe.Pointer, size int) Pages {
+	return Pages{(*byte)(unsafe.Add(p, -int(uintptr(p)-goruntime.Object(p)))), unsafe.Slice((*byte)(p), size)}
 }
 
 func padding(b []byte, align int) int {

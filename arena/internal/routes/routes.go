@@ -3,6 +3,7 @@
 package routes
 
 import (
+	"iter"
 	"strings"
 	"sync"
 	"time"
@@ -21,7 +22,8 @@ type Stats struct{ Watched, Kept int64 }
 
 type route struct {
 	Stats
-	ends int64 // counts calls of CheckIfDue
+	ends  int64           // counts calls of SearchIfDue
+	kinds map[string]bool // see IsNovel
 }
 
 // A Table is safe for concurrent use. The zero value is empty.
@@ -31,8 +33,9 @@ type Table struct {
 	other  route
 	logged map[[2]string]bool
 
-	firstCheck time.Time
-	spent      time.Duration // in checks
+	novel    int // counts the novel requests
+	firstEnd time.Time
+	spent    time.Duration // in searches
 }
 
 // Name returns a request's name as a Table keeps it: short, and a copy, since the
@@ -118,27 +121,54 @@ func (t *Table) IsNews(request, thing string) bool {
 	return !known
 }
 
-// A check runs the GC, so checks back off. Each of a route's first requests has one,
-// and then those whose number is a power of two. Paths with ids in them are all new
-// routes, so after a start checks may also take only a third of the time.
+// A search runs the GC, so searches back off. A novel request always has one. Any other
+// has one while searches have taken less than a start plus a share of the time. Both are
+// twice as large for a route's first requests and for those whose number is a power of
+// two, so that a busy route leaves some for the others.
 const (
-	firstChecks = 16
-	startBudget = 500 * time.Millisecond
+	maxNovel      = 200 // paths with ids in them are all new routes
+	firstRequests = 16
+	startBudget   = 100 * time.Millisecond
+	timeShare     = 8
 )
 
-// CheckIfDue calls check, and reports true, if this request of a route is due one.
-func (t *Table) CheckIfDue(name string, check func()) bool {
-	start := time.Now()
+// IsNovel reports whether a request has a kind of value that is new for its route.
+// Once it has said so maxNovel times, it no longer does.
+func (t *Table) IsNovel(name string, kinds iter.Seq[string]) (novel bool) {
 	t.mu.Lock()
-	if t.firstCheck.IsZero() {
-		t.firstCheck = start
+	defer t.mu.Unlock()
+	if t.novel >= maxNovel {
+		return false
 	}
 	r := t.route(name)
-	r.ends++
-	due := (r.ends <= firstChecks || r.ends&(r.ends-1) == 0) && t.spent <= startBudget+start.Sub(t.firstCheck)/3
+	if r.kinds == nil {
+		r.kinds = make(map[string]bool)
+	}
+	for kind := range kinds {
+		novel = novel || !r.kinds[kind]
+		r.kinds[kind] = true
+	}
+	if novel {
+		t.novel++
+	}
+	return novel
+}
+
+// SearchIfDue calls search, and reports true, if this request of a route is due one.
+func (t *Table) SearchIfDue(name string, novel bool, search func()) bool {
+	start := time.Now()
+	t.mu.Lock()
+	if t.firstEnd.IsZero() {
+		t.firstEnd = start
+	}
+	r, budget := t.route(name), startBudget+start.Sub(t.firstEnd)/timeShare
+	if r.ends++; r.ends <= firstRequests || r.ends&(r.ends-1) == 0 {
+		budget *= 2
+	}
+	due := novel || t.spent <= budget
 	t.mu.Unlock()
 	if due {
-		check()
+		search()
 		t.mu.Lock()
 		t.spent += time.Since(start)
 		t.mu.Unlock()

@@ -2,6 +2,7 @@ package routes
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -49,24 +50,29 @@ func TestATableFullOfKeepersCountsTheRestAsOther(t *testing.T) {
 }
 
 // The clock is synctest's, so nothing here depends on the machine's speed.
-func TestChecksBackOff(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		const requests, request, check = 10_000, 200 * time.Microsecond, 3 * time.Millisecond
-		run := func(name func(int) string) (checks int) {
+func TestSearchesBackOff(t *testing.T) {
+	const requests, request, search = 10_000, 150 * time.Microsecond, 2 * time.Millisecond
+	for _, routes := range []int{1, 50, requests} {
+		synctest.Test(t, func(t *testing.T) {
 			var table Table
-			for i := range requests {
+			searched := func(name string, kinds ...string) bool {
 				time.Sleep(request)
-				if table.CheckIfDue(name(i), func() { time.Sleep(check) }) {
-					checks++
+				return table.SearchIfDue(name, table.IsNovel(name, slices.Values(kinds)), func() { time.Sleep(search) })
+			}
+			start := time.Now()
+			for i := range requests {
+				if !searched(fmt.Sprint(i%routes), "field") && i < 50 {
+					t.Errorf("%d routes: request %d was not searched", routes, i)
 				}
 			}
-			return checks
-		}
-		if got := run(func(int) string { return "one" }); got != firstChecks+9 {
-			t.Errorf("%d checks of one route", got)
-		}
-		if got := time.Duration(run(func(i int) string { return fmt.Sprint(i) })); got*check > requests*request || got < 100 {
-			t.Errorf("%d checks of as many routes as requests", got)
-		}
-	})
+			if took := time.Since(start); took > requests*request*7/4 {
+				t.Errorf("%d routes took %v", routes, took)
+			}
+			for searched("0", "field") { // until the time is used up
+			}
+			if routes < maxNovel && !searched("0", "field", "another") {
+				t.Errorf("%d routes: a request with a new field was not searched", routes)
+			}
+		})
+	}
 }
