@@ -63,7 +63,7 @@ func Bytes[T any](p *T) []byte { return unsafe.Slice((*byte)(unsafe.Pointer(p)),
 // need not be aligned. It has none of the checks of unsafe.Slice, so it is a plain move.
 func Load[T any](p *T, b Array[byte], offset int) {
 	n := int(unsafe.Sizeof(*p))
-	copy((*[maxArray]byte)(unsafe.Pointer(p))[:n:n], (*(**[maxArray]byte)(unsafe.Pointer(&b.address)))[offset:offset+n])
+	copy((*[maxArray]byte)(unsafe.Pointer(p))[:n:n], (*(**[maxArray]byte)(unsafe.Pointer(&b.address)))[offset:offset+n:offset+n])
 }
 
 const maxArray = math.MaxInt32 - 1
