@@ -141,7 +141,9 @@ func (l *lane) need() uintptr {
 	need := l.off
 	for i := 0; l.history != nil && i < len(l.history.stack.items); i++ {
 		if s := &l.history.stack.items[i]; !s.solo {
-			need += s.off
+			if need += s.off; is32Bit && l.typ != nil {
+				need += l.typ.Size // the padding that starting another chunk saved; see fit
+			}
 		}
 	}
 	return need

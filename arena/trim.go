@@ -105,9 +105,10 @@ func (tab *table) dropEmpty(epoch uint64, minAge uint32) {
 		}
 	}
 	switch {
+	case tab.count == before || tab.slots == nil:
 	case tab.count == 0:
 		*tab = table{raw: tab.raw}
-	case tab.count != before && tab.slots != nil:
+	default:
 		tab.spread()
 	}
 }
