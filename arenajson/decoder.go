@@ -96,7 +96,9 @@ func (d *decoder) end() {
 	d.values = trim(d.values, keep/slotBytes)
 	d.entries = trim(d.entries, keep/entryBytes)
 	d.stable.Flush(nil)
-	d.inArena.Flush(nil)
+	if d.ArenaStrings {
+		d.inArena.Flush(nil)
+	}
 	d.call = call{}
 }
 

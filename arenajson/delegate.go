@@ -43,7 +43,8 @@ func (d *decoder) ask(target any, i, end int, before, value, after string) int {
 	d.charge(askBytes + int64(len(value)))
 	envelope := arenajsonEnvelope{Target: target}
 	err := d.standard(slices.Concat([]byte(envelopeHead), bytesOf(before), bytesOf(value), bytesOf(after), []byte(envelopeTail)), &envelope)
-	stops := !envelope.Done && !fields.OnV2
+	_, isSyntax := err.(*json.SyntaxError) //nolint:errorlint // a method's, and the only kind that stops v2
+	stops := !envelope.Done && (isSyntax || !fields.OnV2)
 	if err == nil {
 		return end
 	} else if !d.wants(stops) {

@@ -1,6 +1,8 @@
 package arenajson
 
 import (
+	"encoding/base64"
+	"errors"
 	"flag"
 	"math/rand/v2"
 	"reflect"
@@ -8,6 +10,7 @@ import (
 	"time"
 
 	"github.com/quarry/quarry/arena"
+	"github.com/quarry/quarry/arenajson/internal/fields"
 )
 
 var soak = flag.Duration("soak", 0, "run the differential test with fresh seeds for this long")
@@ -39,7 +42,10 @@ func compareOnSeed(t testing.TB, a *arena.Arena, seed uint64, routes map[route]i
 		}
 		// The later documents go into a destination that has values.
 		for _, doc := range append(extra[:len(extra):len(extra)], g.document(typ), g.document(typ), g.document(typ)) {
-			if how, err := agree(t, o, in, doc, got.Interface(), want.Interface()); err == nil {
+			// What v2 leaves of bad base64 in an old slice depends on its capacity.
+			if fields.OnV2 && errors.As(reference(o, []byte(doc), reflect.New(typ).Interface()), new(base64.CorruptInputError)) {
+				_, _ = agree(t, o, in, doc, reflect.New(typ).Interface(), reflect.New(typ).Interface())
+			} else if how, err := agree(t, o, in, doc, got.Interface(), want.Interface()); err == nil {
 				routes[how]++
 			}
 		}

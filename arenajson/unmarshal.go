@@ -126,7 +126,7 @@ func (d *decoder) document(p addr) bool {
 		decodekit.EnterField(d.arena, "")
 		defer decodekit.LeaveField(d.arena)
 	}
-	if d.root.byFrom && d.valid() { // an envelope would only add a level of nesting
+	if d.root.byFrom && d.valid() { // without an envelope, which would add a level of nesting
 		d.delegated = true
 		d.failure = d.standard(d.stableBytes(d.text), d.root.pointerTo(p))
 		return true

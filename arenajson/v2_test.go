@@ -47,6 +47,13 @@ func TestLongDelegatedValuesThatFitTheLimitAreDecoded(t *testing.T) {
 	}
 }
 
+func TestAMethodsSyntaxErrorStopsDecodingFromInsideADelegatedValue(t *testing.T) {
+	agreeAs[struct {
+		Before, After int
+		Rest          map[string]nested `json:",embed"`
+	}](t, `{"Before":"","x":"a","After":1}`)
+}
+
 func TestTheFormatOptionIsRefusedAsEncodingJSONRefusesIt(t *testing.T) {
 	type formatted struct {
 		A []byte `json:",format:hex"`
