@@ -47,12 +47,13 @@ var errUntraced = errors.New("arenapb: the arena is untraced, but messages point
 
 // Unmarshal is like the function [Unmarshal], with these options.
 func (o Options) Unmarshal(a *arena.Arena, b []byte, m proto.Message) error {
-	if a.Options().Untraced {
+	mode := a.Options()
+	if mode.Untraced {
 		return errUntraced
 	}
 	call := decode.Options{Proto: o.Proto, Account: a}
 	if !o.OnHeap {
-		call.Arena, call.ArenaStrings, call.Tracked = a, o.ArenaStrings, decodekit.Tracks(a)
+		call.Arena, call.ArenaStrings, call.Limited, call.Tracked = a, o.ArenaStrings, mode.Limit > 0, decodekit.Tracks(a)
 	}
 	_, err := decode.Unmarshal(b, m, &call)
 	return err

@@ -167,6 +167,7 @@ func benchmark(b *testing.B, read bool) {
 // measure times op, which decodes size bytes.
 func measure(b *testing.B, size int, op func()) {
 	op() // warm up
+	op()
 	runtime.GC()
 	op()
 	b.SetBytes(int64(size))

@@ -19,6 +19,7 @@ type Options struct {
 	Arena        *arena.Arena // where the values go; nil for the heap
 	Account      *arena.Arena // what is charged for the heap: Arena, if that is not nil
 	ArenaStrings bool
+	Limited      bool // Arena has a Limit
 	Tracked      bool // Arena is checked or watched, so each value gets an allocation of its own
 }
 
@@ -165,7 +166,7 @@ func (d *decoder) release() {
 	d.stable.Flush(nil)
 	d.text.Flush(nil)
 	for _, slot := range d.slots[:d.inUse] {
-		if u := &d.usages[slot]; d.Arena == nil {
+		if u := &d.usages[slot]; !d.Limited {
 			u.prior = (u.bytes + uint64(d.slabs[slot].off)) << 10 / uint64(len(d.in)-u.since)
 		}
 		d.slabs[slot] = slab{}

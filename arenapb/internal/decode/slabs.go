@@ -9,8 +9,8 @@ import (
 )
 
 const (
-	// In an arena, a class's slabs grow from about minSlab bytes to maxSlab, so a
-	// call leaves less than maxSlab unused for each.
+	// In an arena, a class's slabs grow to maxSlab bytes, so a call leaves less than
+	// that unused for each. With a limit they start at about minSlab.
 	minSlab = 128
 	maxSlab = 4096
 
@@ -108,13 +108,15 @@ func (d *decoder) alloc(f *step, n int) unsafe.Pointer {
 }
 
 // expected returns the bytes of f's class that the input up to an index will take,
-// at the rate so far. In an arena it errs on the high side, since that memory is
-// reused, and goes by this input alone.
+// at the rate so far. The first slab goes by the previous call, except in an arena
+// with a limit, where that could be a large part of it.
 func (d *decoder) expected(f *step, until int) uint64 {
 	b, u, rest := &d.slabs[f.slot], &d.usages[f.slot], uint64(until-d.start)
-	spare, growth := uint64(minSlab), uint64(8)
+	spare, growth := uint64(f.size/2), uint64(8)
 	if d.Arena == nil {
-		spare, growth = uint64(f.size/2), 2
+		growth = 2
+	} else if d.Limited {
+		spare = minSlab
 	}
 	if b.typ == f.typ {
 		u.bytes += uint64(b.off)
@@ -123,7 +125,7 @@ func (d *decoder) expected(f *step, until int) uint64 {
 	switch u.since, u.bytes = d.start, 0; {
 	case b.typ != nil:
 		return 0 // another class has the slot, and may soon take it back
-	case d.Arena == nil:
+	case !d.Limited:
 		return u.prior*rest>>10 + spare
 	}
 	return min(2*rest, spare)
