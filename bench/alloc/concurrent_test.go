@@ -27,11 +27,11 @@ func together(fs ...func() error) error {
 	return errors.Join(errs...)
 }
 
-// BenchmarkParallel has each goroutine replay a whole trace on a shared heap.
+// BenchmarkParallel has each goroutine replay one of three traces on a shared heap.
 // Its ns/op is the time that passes, over the operations of all goroutines.
 func BenchmarkParallel(b *testing.B) {
 	allocators := named(b, "offheap", "mcache", "modernc-mutex", "mimalloc-cgo", "mimalloc-c")
-	for _, name := range traceNames {
+	for _, name := range []string{"git", "surfaceflinger", "systemui"} {
 		for _, n := range []int{1, 2} {
 			each(b, fmt.Sprintf("case=%s/goroutines=%d", name, n), uninit, allocators, func(b *testing.B, a replay.Allocator) {
 				t := load(b, name)
