@@ -73,14 +73,14 @@ func (b *streamBuffer) fill() bool {
 			room = room[:min(int64(len(room)), b.limit-int64(len(b.unread())))]
 		}
 		var n int
-		if n, b.err = b.r.Read(room); n > 0 {
+		if n, b.err = b.r.Read(room); b.err != nil && !errors.Is(b.err, io.EOF) {
+			b.lender = nil // a reader that gave up on a timeout may still have a goroutine writing here
+		}
+		if n > 0 {
 			b.bytes = b.bytes[:len(b.bytes)+n]
 			b.total += int64(n)
 			return true
 		}
-	}
-	if !errors.Is(b.err, io.EOF) {
-		b.lender = nil // a reader that gave up on a timeout may still have a goroutine writing here
 	}
 	b.rest()
 	return false
@@ -90,16 +90,27 @@ func (b *streamBuffer) fill() bool {
 func (b *streamBuffer) makeRoom() {
 	unread, to := b.unread(), b.bytes
 	if cap(to) < minStreamBuffer { // nil or lineEnd
-		b.lender = decoders.Get().(*decoder)
-		if to, b.lender.input = b.lender.input, nil; cap(to) < minStreamBuffer || cap(to) > maxInherited {
-			to = make([]byte, minStreamBuffer)
-		}
+		to = b.borrow()
 	} else if len(to) == cap(to) && (cap(to) < maxReadAhead || len(unread) > cap(to)/2) {
 		to = make([]byte, 2*cap(to))
 	} else if b.pos == scan.MinLen {
 		return
 	}
 	b.bytes, b.pos = append(to[:scan.MinLen], unread...), scan.MinLen
+}
+
+// borrow takes a decoder from the pool, and returns its buffer. The stream may now
+// wait for ever, so the decoder keeps only the scratch memory that suits that buffer.
+func (b *streamBuffer) borrow() (buf []byte) {
+	d := decoders.Get().(*decoder)
+	if buf, d.input = d.input, nil; cap(buf) < minStreamBuffer || cap(buf) > maxInherited {
+		buf = make([]byte, minStreamBuffer)
+	}
+	if max(cap(d.escaped), slotBytes*cap(d.values), entryBytes*cap(d.entries)) > maxIdleScratch+4*cap(buf) {
+		d.escaped, d.values, d.entries = nil, nil, nil
+	}
+	b.lender = d
+	return buf
 }
 
 // rest gives the memory back if no more than a line break is unread.

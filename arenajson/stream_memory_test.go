@@ -234,18 +234,42 @@ type readerFunc func([]byte) (int, error)
 func (f readerFunc) Read(p []byte) (int, error) { return f(p) }
 
 func TestALateWriteAfterAFailedReadReachesNoOtherStream(t *testing.T) {
-	var abandoned []byte
-	timedOut := readerFunc(func(p []byte) (int, error) { abandoned = p; return 0, errStalled })
-	if err := NewDecoder(nil, timedOut).Decode(new(any)); !errors.Is(err, errStalled) {
-		t.Fatalf("got error %v", err)
+	for text, want := range map[string]error{"": errStalled, "[0]": nil} { // the error may come with a whole value
+		var abandoned []byte
+		timedOut := readerFunc(func(p []byte) (int, error) { abandoned = p; return copy(p, text), errStalled })
+		if err := NewDecoder(nil, timedOut).Decode(new(any)); !errors.Is(err, want) {
+			t.Fatalf("after %q: got error %v", text, err)
+		}
+		other := readerFunc(func(p []byte) (int, error) {
+			defer copy(abandoned, "[2]")
+			return copy(p, "[1]"), nil
+		})
+		var got [1]int
+		if err := NewDecoder(nil, other).Decode(&got); err != nil || got[0] != 1 {
+			t.Errorf("after %q: got %v and error %v", text, got, err)
+		}
 	}
-	other := readerFunc(func(p []byte) (int, error) {
-		defer copy(abandoned, "[2]")
-		return copy(p, "[1]"), nil
-	})
-	var got [1]int
-	if err := NewDecoder(nil, other).Decode(&got); err != nil || got[0] != 1 {
-		t.Errorf("got %v and error %v", got, err)
+}
+
+func TestAWaitingStreamHoldsNoScratchMemoryOfALargeDocument(t *testing.T) {
+	const n = 1 << 16
+	for _, doc := range []string{
+		"[" + strings.Repeat("1234567,", n) + "0]", "{" + strings.Repeat(`"key":1234567,`, n) + `"":0}`, `"` + strings.Repeat(`1234567\n`, n) + `"`,
+	} {
+		if err := Unmarshal(nil, []byte(doc), new(any)); err != nil {
+			t.Fatal(err)
+		}
+		var dec *Decoder
+		dec = NewDecoder(nil, readerFunc(func(p []byte) (int, error) {
+			d := dec.in.lender
+			if held := cap(d.escaped) + slotBytes*cap(d.values) + entryBytes*cap(d.entries); held > 3*(maxIdleScratch+4*cap(dec.in.bytes)) {
+				t.Errorf("after %.20s: a stream waits with %d bytes of scratch memory", doc, held)
+			}
+			return copy(p, "[]"), nil
+		}))
+		if err := dec.Decode(new(any)); err != nil {
+			t.Fatal(err)
+		}
 	}
 }
 
