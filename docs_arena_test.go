@@ -114,7 +114,7 @@ func _() {
 }
 
 func _(mux *http.ServeMux) http.Handler {
-	var selected sync.Map // the patterns of the routes that were clean
+	var selected sync.Map // the clean routes, by patterns that have a method, as Escape.Request does
 	selected.Store("POST /quote", true)
 
 	pool := &arena.Pool{CheckOneIn: 1000, OnEscape: func(e arena.Escape) {

@@ -109,12 +109,14 @@ func (l *Loan) giveTo(goroutine uintptr) *Arena {
 	if l.owner.claim(goroutine) || l.pool.Options.Untraced {
 		return l.take()
 	}
+	l.watch.Excuse() // this goroutine may mean to call Free
 	return nil
 }
 
 // Spare says that the server goes on using what p points at after End, as a
 // connection does with the strings of a header. If that lies in the arena, the arena
-// is not reused. Call Spare only after the handler has returned.
+// is not reused. Call Spare only just before a clean End, since after any other
+// the arena may still be in use.
 func (l *Loan) Spare(p unsafe.Pointer) {
 	if l == nil {
 		return
@@ -128,7 +130,7 @@ func (l *Loan) Spare(p unsafe.Pointer) {
 			l.shared = true
 			l.watch.Excuse()
 		}
-	case l.selected && !l.shared:
+	case l.selected && !l.shared && !l.arena.mustBeKept():
 		l.shared = contains(l.arena, p)
 	}
 }

@@ -75,14 +75,17 @@ func TestAReportNamesTheRequestAndTheOutermostField(t *testing.T) {
 		handler func(*arena.Loan, *invoice) any
 		want    []string
 	}{
-		"nothing":    {func(*arena.Loan, *invoice) any { return nil }, nil},
-		"list":       {func(_ *arena.Loan, v *invoice) any { return v.lines }, []string{"invoice.lines: 1 value of type []*arena_test.line is"}},
-		"element":    {func(_ *arena.Loan, v *invoice) any { return v.lines[1] }, []string{"invoice.lines: 1 value of type arena_test.line is"}},
-		"inner":      {func(_ *arena.Loan, v *invoice) any { return v.lines[1].tags }, []string{"line.tags: 1 value of type []int is"}},
-		"whole":      {func(_ *arena.Loan, v *invoice) any { return v }, []string{"invoice.note: 1", "invoice.lines: 1"}},
-		"own":        {func(l *arena.Loan, _ *invoice) any { return arena.New[node](l.Arena().Fork()) }, []string{"a value: 1 value of type arena_test.node is"}},
-		"detached":   {func(l *arena.Loan, v *invoice) any { return arena.Detach(l.Arena(), v) }, nil},
-		"fanned out": {func(l *arena.Loan, _ *invoice) any { return elsewhere(l) }, nil},
+		"nothing":  {func(*arena.Loan, *invoice) any { return nil }, nil},
+		"list":     {func(_ *arena.Loan, v *invoice) any { return v.lines }, []string{"invoice.lines: 1 value of type []*arena_test.line is"}},
+		"element":  {func(_ *arena.Loan, v *invoice) any { return v.lines[1] }, []string{"invoice.lines: 1 value of type arena_test.line is"}},
+		"inner":    {func(_ *arena.Loan, v *invoice) any { return v.lines[1].tags }, []string{"line.tags: 1 value of type []int is"}},
+		"whole":    {func(_ *arena.Loan, v *invoice) any { return v }, []string{"invoice.note: 1", "invoice.lines: 1"}},
+		"own":      {func(l *arena.Loan, _ *invoice) any { return arena.New[node](l.Arena().Fork()) }, []string{"a value: 1 value of type arena_test.node is"}},
+		"detached": {func(l *arena.Loan, v *invoice) any { return arena.Detach(l.Arena(), v) }, nil},
+		"freed elsewhere": {func(l *arena.Loan, v *invoice) any {
+			elsewhere(l).Free()
+			return v
+		}, nil},
 		"freed": {func(l *arena.Loan, v *invoice) any {
 			l.Arena().Free()
 			return []any{v, decodeInvoice(l.Arena())}
@@ -240,5 +243,14 @@ func TestANovelRequestIsReportedBeforeItIsPoisoned(t *testing.T) {
 	})
 	if runtime.GC(); len(seen) != 1 || seen[0] != 7 || cap(kept.tags) == 7 {
 		t.Errorf("the reports saw the capacities %v, and it is now %d", seen, cap(kept.tags))
+	}
+}
+
+func TestARequestOnAnotherGoroutineIsJudgedWithoutAReset(t *testing.T) {
+	p := &arena.Pool{Options: arena.Options{Checked: true}, OnEscape: func(e arena.Escape) { t.Error(e) }}
+	l := p.Lend(t.Context(), route("r"), true)
+	decodeInvoice(elsewhere(l))
+	if l.End(true) || p.Routes()["r"] != (arena.RouteStats{Watched: 1}) {
+		t.Errorf("it was reused, or counted as %v", p.Routes())
 	}
 }

@@ -112,3 +112,24 @@ func TestWatchingFindsWhatAnUnselectedCallKeeps(t *testing.T) {
 		}
 	}
 }
+
+func TestAWatchedStreamMayReceiveIntoOneMessage(t *testing.T) {
+	pool := &arena.Pool{CheckOneIn: 1, OnEscape: func(e arena.Escape) { t.Error(e) }}
+	s := wrap(t, &service{duplex: func(d duplex) error {
+		for m := new(message); d.RecvMsg(m) == nil; {
+			_ = d.Send(new(answer)) // the client sees a failure
+		}
+		return nil
+	}}, arenagrpc.Options{Pool: pool})
+	stream, err := s.FullDuplexCall(t.Context())
+	for i := 0; err == nil && i < 2; i++ {
+		_ = stream.Send(&message{Payload: payload("body")}) // Recv reports a failure
+		_, err = stream.Recv()
+	}
+	for i, deadline := 0, time.Now().Add(time.Minute); err == nil && (i < 10 || len(pool.Routes()) == 0) && time.Now().Before(deadline); i++ {
+		runtime.GC() // while the stream is idle
+	}
+	if got := pool.Routes()[pb.TestService_FullDuplexCall_FullMethodName]; err != nil || got != (arena.RouteStats{Watched: 1}) {
+		t.Errorf("got %v, and counted %+v", err, got)
+	}
+}

@@ -10,8 +10,8 @@ import (
 )
 
 // takesCarriers reports whether ctx is of a call of m that gRPC gives to a codec
-// that can decode a carrier. A codec that is registered for another content subtype,
-// and a caller within the process, must be given the request itself.
+// that can decode a carrier. Any other codec, and a caller within the process, must be
+// given the request itself.
 func (m *method) takesCarriers(ctx context.Context, selected bool) bool {
 	call, ok := grpc.ServerTransportStreamFromContext(ctx).(interface {
 		Method() string
@@ -21,18 +21,20 @@ func (m *method) takesCarriers(ctx context.Context, selected bool) bool {
 		return false
 	}
 	// gRPC gives a subtype that it has no codec for to the protobuf codec.
+	probe := &m.protobufCodec
 	if s := call.ContentSubtype(); s != "" && s != "proto" && (encoding.GetCodecV2(s) != nil || encoding.GetCodec(s) != nil) {
-		return false
+		other, _ := m.otherCodecs.LoadOrStore(s, new(codecProbe))
+		probe = other.(*codecProbe)
 	}
-	m.codec.once.Do(func() { m.codec.run(ctx) })
-	if !m.codec.takesCarriers && m.needsArena(selected) {
-		m.advise("requests are not limited, watched or reused, because the server's codec does not use a message's own methods: " +
+	probe.once.Do(func() { probe.run(ctx) })
+	if !probe.takesCarriers && m.needsArena(selected) {
+		m.advise("requests are not limited, watched or reused, because their codec does not use a message's own methods: " +
 			"let it call package proto, and build without the tag protoreflect")
 	}
-	return m.codec.takesCarriers
+	return probe.takesCarriers
 }
 
-// A codecProbe finds out whether the server's protobuf codec can take carriers. A
+// A codecProbe finds out whether one of the server's codecs can take carriers. A
 // real request cannot be used for that, since gRPC ends the call if the codec refuses
 // it. gRPC offers no other way to a server's Unmarshal, but it does to its Marshal. So
 // the probe marshals a carrier, and sees whether one of the carrier's methods did it.

@@ -182,3 +182,9 @@ func TestDefaultsWorkWithOrWithoutProtoreflect(t *testing.T) {
 	s.wantEcho(t, "body", arenagrpc.CallOption(nil))
 	wantCode(t, s.converse(t, s.FullDuplexCall, "a", "b"), codes.OK)
 }
+
+func TestASubtypeThatAForcedCodecIgnoresIsWithinTheLimit(t *testing.T) {
+	s := serve(t, &service{unary: echo}, grpc.ForceServerCodecV2(encoding.GetCodecV2("proto")))
+	_, err := s.call(t, tooLarge(), grpc.CallContentSubtype("json"), arenagrpc.CallOption(nil))
+	wantCode(t, err, codes.ResourceExhausted)
+}

@@ -102,7 +102,9 @@ func (e *ending) handle(event stats.RPCStats) {
 		e.trailer = event.Trailer
 	case *stats.End:
 		if e.method != nil {
-			spare(e.loan, e.header, e.trailer)
+			if event.Error == nil {
+				spare(e.loan, e.header, e.trailer)
+			}
 			e.method.done(e.loan.End(event.Error == nil))
 		}
 		e.method, e.loan, e.header, e.trailer = nil, nil, nil, nil

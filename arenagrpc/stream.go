@@ -2,6 +2,8 @@ package arenagrpc
 
 import (
 	"context"
+	"errors"
+	"io"
 	"reflect"
 	"strings"
 	"sync/atomic"
@@ -82,10 +84,9 @@ func (m *method) streaming(generated grpc.StreamHandler, selected bool) grpc.Str
 		r := &receiver{method: m, selected: selected && !grpc.EnableTracing} // tracing prints messages later
 		defer func() { m.done(r.reused.Load()) }()
 		switch {
-		case !m.takesCarriers(ss.Context(), selected):
-		case s != nil:
+		case s != nil && m.takesCarriers(s.ctx, selected):
 			s.receiver.CompareAndSwap(nil, r)
-		case m.needsArena(selected):
+		case s == nil && m.needsArena(selected):
 			m.advise("streams are not limited, watched or reused, because an interceptor has wrapped them: " +
 				"put all stream interceptors in grpc.ChainStreamInterceptor, with arenagrpc.StreamInterceptor() as the first")
 		}
@@ -126,13 +127,17 @@ func (s *stream) RecvMsg(v any) error {
 	if r.overLimit.Load() {
 		return r.exhausted()
 	}
-	// The arena goes back before the wait, so that an idle stream holds none. v may
-	// be the latest message again, and must not be left pointing there.
-	if m, ok := v.(proto.Message); ok && r.selected && r.latest != nil {
-		proto.Reset(m)
-	}
-	if r.latest.End(s.ctx.Err() == nil) {
-		r.reused.Store(true)
+	// v may be the previous message again, and must not be left pointing into its arena.
+	// A selected arena goes back before the wait, so that an idle stream holds none. Any
+	// other message must stay as it is until the next one takes its place.
+	previous := r.latest
+	if r.selected && previous != nil {
+		if m, ok := v.(proto.Message); ok {
+			proto.Reset(m)
+		}
+		if previous.End(s.ctx.Err() == nil) {
+			r.reused.Store(true)
+		}
 	}
 	r.latest = r.Pool.Lend(s.ctx, r.method, r.selected)
 
@@ -142,6 +147,7 @@ func (s *stream) RecvMsg(v any) error {
 		r.overLimit.Store(true)
 		err = r.exhausted()
 	}
+	previous.End(err == nil || errors.Is(err, io.EOF))
 	if err != nil {
 		r.latest.End(false)
 	}

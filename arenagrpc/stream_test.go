@@ -263,3 +263,18 @@ func TestLimitPanicInAStreamGivesResourceExhausted(t *testing.T) {
 	wantCode(t, s.converse(t, s.FullDuplexCall), codes.ResourceExhausted)
 	s.wantEcho(t, "next")
 }
+
+type detachedStream struct{ grpc.ServerStream }
+
+// Context has the values of the stream's own, but not gRPC's transport.
+func (s detachedStream) Context() context.Context {
+	return grpc.NewContextWithServerTransportStream(s.ServerStream.Context(), nil)
+}
+
+func TestAnInterceptorsContextDoesNotRemoveTheLimit(t *testing.T) {
+	s := serve(t, &service{duplex: echoStream}, grpc.ChainStreamInterceptor(arenagrpc.StreamInterceptor(),
+		func(svc any, ss grpc.ServerStream, _ *grpc.StreamServerInfo, h grpc.StreamHandler) error {
+			return h(svc, detachedStream{ss})
+		}))
+	wantCode(t, s.converse(t, s.FullDuplexCall, tooLarge()), codes.ResourceExhausted)
+}

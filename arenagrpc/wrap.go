@@ -29,6 +29,7 @@ type Options struct {
 	// Streams selects the streaming methods whose messages die at the next call of
 	// Recv. It is asked once for each, when its service is registered. If nil, none
 	// is selected. A server with stream interceptors also needs [StreamInterceptor].
+	// A method that receives only one message has no next Recv, and reuses nothing.
 	Streams func(fullMethod string) bool
 
 	// OnDone, if not nil, is called once at the end of each call, even after a
@@ -69,8 +70,9 @@ func Wrap(s grpc.ServiceRegistrar, o Options) grpc.ServiceRegistrar {
 type registrar struct {
 	next grpc.ServiceRegistrar
 	Options
-	codec  codecProbe
-	logged sync.Map // the texts that advise has logged
+	protobufCodec codecProbe
+	otherCodecs   sync.Map // of *codecProbe, by content subtype
+	logged        sync.Map // the texts that advise has logged
 }
 
 // A method is one method of a wrapped service.
@@ -91,7 +93,7 @@ func (r *registrar) RegisterService(desc *grpc.ServiceDesc, impl any) {
 	}
 	for i, d := range desc.Streams {
 		m := named(d.StreamName)
-		wrapped.Streams[i].Handler = m.streaming(d.Handler, r.Streams != nil && r.Streams(m.name))
+		wrapped.Streams[i].Handler = m.streaming(d.Handler, r.Streams != nil && r.Streams(m.name) && d.ClientStreams)
 	}
 	r.next.RegisterService(&wrapped, impl)
 }

@@ -104,14 +104,16 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 	reused := false
 	defer func() {
-		e.loan.End(false) // in case of a panic
+		e.loan.End(false) // does nothing after a clean end
 		if h.opts.OnDone != nil {
 			h.opts.OnDone(reused)
 		}
 	}()
 	if overLimit := e.serve(h.next, h.opts.Pool); !overLimit {
-		e.spareHeader()
-		reused = e.loan.End(!e.unclean && r.Context().Err() == nil)
+		if !e.unclean && r.Context().Err() == nil {
+			e.spareHeader()
+			reused = e.loan.End(true)
+		}
 		return
 	}
 	e.loan.End(false)

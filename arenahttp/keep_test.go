@@ -207,3 +207,23 @@ func TestASmallRequestDoesNotHoldALargeOnesArena(t *testing.T) {
 		}
 	}
 }
+
+func TestAnArenaThatIsLeftToAGoroutineIsNotTouched(t *testing.T) {
+	for _, free := range []bool{false, true} {
+		var straggler sync.WaitGroup
+		record(arenahttp.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			a := arenaOf(r)
+			if w.Header().Set("Name", "value"); free {
+				a.Free()
+			} else {
+				w.WriteHeader(http.StatusServiceUnavailable)
+			}
+			straggler.Go(func() { // a look at the arena would be a race
+				if arena.MakeSlice[byte](a, 1<<15, 1<<15); a.Stats().Used != 1<<15 {
+					t.Errorf("the arena has %+v", a.Stats())
+				}
+			})
+		}), selected))
+		straggler.Wait()
+	}
+}
