@@ -245,9 +245,12 @@ func TestContextYieldsOnlyItsOwnLoan(t *testing.T) {
 	}
 }
 
-// If each level walked all those below it, this would take minutes.
+// If each level walked all those below it, the full length would take a minute.
 func TestALongChainOfForks(t *testing.T) {
-	const length = 20_000
+	length := 20_000
+	if testing.Short() {
+		length = 500
+	}
 	for _, o := range []arena.Options{{}, {Limit: 1 << 30}, {Retain: 1 << 20}} {
 		a := arena.NewArenaWith(o)
 		for range 2 {

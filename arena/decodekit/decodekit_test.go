@@ -167,15 +167,20 @@ func testMapCost[V any](t *testing.T) {
 	for _, n := range []int{0, 1, 8, 9, 15, 57, 900} {
 		for _, hint := range []int{0, n} {
 			maps, cost := make([]map[int]V, 10000/(n+10)), c.Make(hint)
-			before := heapInUse()
-			for i := range maps {
-				maps[i] = make(map[int]V, hint)
-				for k := range n {
-					maps[i][k] = *new(V)
+			// What earlier tests left may be collected meanwhile, and spoil a try.
+			each := int64(0)
+			for try := 0; try < 3 && each < cost/4; try++ {
+				clear(maps)
+				before := heapInUse()
+				for i := range maps {
+					maps[i] = make(map[int]V, hint)
+					for k := range n {
+						maps[i][k] = *new(V)
+					}
 				}
+				each = (heapInUse() - before) / int64(len(maps))
+				runtime.KeepAlive(maps)
 			}
-			each := (heapInUse() - before) / int64(len(maps))
-			runtime.KeepAlive(maps)
 			for k := hint; k < n; k++ {
 				cost += int64(c.Add(k))
 			}

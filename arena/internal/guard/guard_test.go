@@ -8,8 +8,6 @@ import (
 	"github.com/quarry/quarry/internal/osmem"
 )
 
-var sink []byte
-
 // Were a page still sealed when the heap reused it, this would crash.
 func TestSealedPagesAreOpenedBeforeReuse(t *testing.T) {
 	sealed := func() int {
