@@ -32,12 +32,13 @@ type decoder struct {
 // A call is the part of a decoder that is cleared after each use.
 type call struct {
 	Options
-	text   string // a view of the input
-	depth  int    // how many arrays and objects are open
-	arena  *arena.Arena
-	limit  int64   // the arena's Limit
-	tracks bool    // see decodekit.Tracks
-	held   []*plan // for the pointers in interfaces that decoding has gone through
+	text    string // a view of the input
+	depth   int    // how many arrays and objects are open
+	arena   *arena.Arena
+	limit   int64   // the arena's Limit
+	tracks  bool    // see decodekit.Tracks
+	toArena bool    // the next string goes in the arena
+	held    []*plan // for the pointers in interfaces that decoding has gone through
 
 	taken   int64 // bytes of values and maps, but not of strings
 	owed    int64 // bytes of maps that the arena has not been charged for yet
@@ -72,7 +73,7 @@ func (d *decoder) begin(a *arena.Arena, o Options) error {
 		return errUntraced
 	}
 	d.Options, d.arena, d.limit, d.tracks = o, a, opts.Limit, decodekit.Tracks(a)
-	d.ArenaStrings = o.ArenaStrings && a != nil
+	d.toArena = o.ArenaStrings && a != nil
 	return nil
 }
 
@@ -96,9 +97,7 @@ func (d *decoder) end() {
 	d.values = trim(d.values, keep/slotBytes)
 	d.entries = trim(d.entries, keep/entryBytes)
 	d.stable.Flush(nil)
-	if d.ArenaStrings {
-		d.inArena.Flush(nil)
-	}
+	d.inArena.Flush(nil)
 	d.call = call{}
 }
 

@@ -88,7 +88,7 @@ func delegateField(d *decoder, pl *plan, p addr, i int) int {
 		return scan.Bad
 	}
 	if pl.field != nil && (pl.elem == nil || pl.elem.kind != reflect.String) {
-		d.quotable(d.text[i:end])
+		d.quotable(d.text[i:end]) // for its check of the Limit
 	}
 	return d.ask(rebox(pl.asField(), p), i, end, envelopeHead, d.text[i:end], "}")
 }

@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/quarry/quarry"
 	"github.com/quarry/quarry/arena"
 	"github.com/quarry/quarry/arena/decodekit"
 )
@@ -93,6 +94,22 @@ func TestMapKeysAndTheBytesOfMethodsOutliveTheArenaEvenWithArenaStrings(t *testi
 		if _, inAny := inner["first"]; !inAny || !inLabels || string(r.Kept.Raw) != `["first"]` || string(r.Text) != "first\t" {
 			t.Errorf("keys found: %t and %t; kept %q and %q", inLabels, inAny, r.Kept.Raw, r.Text)
 		}
+	}
+}
+
+func TestARefusalInsideAKeyLeavesNothingOfTheArenaBehind(t *testing.T) {
+	type target struct {
+		Name string
+		Map  map[string]string
+	}
+	a, dst := limited(8<<10), &target{Name: "default"}
+	d, _ := newDecoder(a, Options{ArenaStrings: true})
+	err := d.unmarshal([]byte(`{"Name":"first","Map":{"`+strings.Repeat("k", 10<<10)+`":""}}`), dst)
+	if d.end(); !errors.Is(err, quarry.ErrLimit) || d.inArena.Room() > 0 {
+		t.Errorf("the decoder keeps %d bytes of the arena; error %v", d.inArena.Room(), err)
+	}
+	if kept := arena.Detach(a, [1]*target{dst})[0]; decodekit.ContainsString(a, kept.Name) {
+		t.Error("Detach left a string in the arena")
 	}
 }
 

@@ -72,10 +72,10 @@ func (d *decoder) readKey(i int) (key string, next int) {
 	if scan.At(d.text, i) != '"' {
 		return "", scan.Bad
 	}
-	option := d.ArenaStrings
-	d.ArenaStrings = false
+	toArena := d.toArena
+	d.toArena = false
 	i = decodeString(d, nil, addrTo(&key), i)
-	d.ArenaStrings = option
+	d.toArena = toArena
 	if scan.Tight(d.text, i, ':') {
 		return key, i + 1
 	}

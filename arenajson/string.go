@@ -13,7 +13,7 @@ import (
 
 // strings returns where the destination's strings go.
 func (d *decoder) strings() *decodekit.Strings {
-	if d.ArenaStrings {
+	if d.toArena {
 		return &d.inArena
 	}
 	return &d.stable
