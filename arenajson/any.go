@@ -2,6 +2,7 @@ package arenajson
 
 import (
 	"encoding/json"
+	"maps"
 	"reflect"
 
 	"github.com/quarry/quarry/arena"
@@ -191,7 +192,8 @@ func (d *decoder) anyObject(m map[string]any, i int) (map[string]any, int) {
 		return nil, scan.Bad
 	}
 	d.depth--
-	if m == nil {
+	isNew := m == nil
+	if isNew {
 		m = make(map[string]any, n+len(rest))
 	}
 	for j := range n {
@@ -203,6 +205,9 @@ func (d *decoder) anyObject(m map[string]any, i int) (map[string]any, int) {
 		}
 		clear(rest)
 		d.entries = d.entries[:base]
+		if isNew && len(m) < len(rest)/2 { // most keys were duplicates, so m has far too much room
+			m = maps.Collect(maps.All(m))
+		}
 	}
 	return m, i + 1
 }

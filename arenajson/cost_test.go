@@ -122,6 +122,41 @@ func TestALongArrayHoldsLittleMoreThanItsSize(t *testing.T) {
 	}
 }
 
+func TestAResultOnTheHeapHoldsAboutWhatEncodingJSONsDoes(t *testing.T) {
+	for doc, typ := range map[string]reflect.Type{
+		array("[{},{}]", 4000): reflect.TypeFor[[][]kilobyte](),
+		array("{"+strings.Repeat(`"":null,`, 100)+`"":null}`, 1e6): reflect.TypeFor[any](),
+	} {
+		data := []byte(doc)
+		held := func(unmarshal func([]byte, any) error) int64 {
+			return heldBy(func() any {
+				dst := reflect.New(typ).Interface()
+				if err := unmarshal(data, dst); err != nil {
+					t.Fatal(err)
+				}
+				return []any{dst, data}
+			})
+		}
+		if got, want := held(func(data []byte, v any) error { return Unmarshal(nil, data, v) }), held(json.Unmarshal); got > want*3/2 {
+			t.Errorf("%.20s holds %d bytes, against %d", doc, got, want)
+		}
+	}
+}
+
+func TestPointersThatLieInTheArenaAreNotRecordedForDetach(t *testing.T) {
+	skipUnlessPoolsKeep(t)
+	type Meta struct{ A, B *int }
+	a, data := arena.NewArena(), []byte(array(`{"A":null,"B":null}`, 1e6))
+	took := heapBytes(func() {
+		if err := Unmarshal(a, data, new([]struct{ *Meta })); err != nil {
+			t.Fatal(err)
+		}
+	})
+	if used := a.Stats().Used; took > 2*used {
+		t.Errorf("allocated %d bytes for %d in the arena", took, used)
+	}
+}
+
 func TestLongSlicesInsideEachOtherAreCountedInLinearTime(t *testing.T) {
 	type node struct {
 		Kids []node

@@ -180,6 +180,7 @@ func (d *decoder) read(r io.Reader) error {
 		if err == io.EOF {
 			return nil
 		} else if err != nil {
+			d.input = nil // a reader that gave up, as at a timeout, may still write to it
 			return err
 		}
 	}

@@ -143,6 +143,9 @@ func (d *decoder) nextCapacity(elem *plan, n, start, i int) int {
 	size := int64(n) * int64(elem.size)
 	isLong := size >= someSlice && i > start && float64(size)*float64(len(d.text)-start)/float64(i-start) >= longSlice
 	if !isLong && (d.limit == 0 || size <= d.limit/maxCounts) || d.counted > maxCounts*int64(len(d.text)) {
+		if d.arena == nil && elem.size > spareBytes { // the heap takes no spare room back
+			return 2 * n
+		}
 		return max(2*n, 4)
 	}
 	start = i

@@ -216,7 +216,7 @@ func (d *decoder) unusualKey(pl *plan, p addr, start, end int) (next int, ok boo
 		next = callUnmarshalJSON(d, pl.key, p, start)
 		return next, next >= 0
 	case intKey, uintKey:
-		if text, _ := d.readString(start); text != "null" && !d.wants(false) { // v2 takes null for 0
+		if text, _ := d.readString(start); (text != "null" || !fields.OnV2) && !d.wants(false) { // v2 takes null for 0
 			return end, false
 		}
 	}

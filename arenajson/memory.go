@@ -130,7 +130,7 @@ func resize(a *arena.Arena, t *arena.Type, p addr, oldN, newN int) addr {
 
 // wrote tells Detach that the value at p, which may lie on the heap, now points into the arena.
 func (d *decoder) wrote(pl *plan, p addr) {
-	if !pl.isPlain() {
+	if !pl.isPlain() && !decodekit.Contains(d.arena, p.p) {
 		decodekit.Wrote(d.arena, p.p, pl.size)
 	}
 }
