@@ -147,17 +147,18 @@ func TestUnknownGroupsTakeNoStack(t *testing.T) {
 }
 
 func TestDeepMessagesTakeNoMoreStack(t *testing.T) {
-	if skipIfAllChecked(t); builtWith("-race", "true") || builtWith("-gcflags", "checkptr") {
-		t.Skip("the checks enlarge the frames")
-	}
 	m := new(descriptorpb.DescriptorProto)
 	for range 9990 {
 		m = &descriptorpb.DescriptorProto{NestedType: []*descriptorpb.DescriptorProto{m}, ReservedName: []string{""}}
 	}
 	in := marshal(t, m)
 	theirs := stackTaken(func() { _ = proto.Unmarshal(in, m) })
+	most := theirs
+	if arena.NewArena().Options().Checked || builtWith("-race", "true") || builtWith("-gcflags", "checkptr") {
+		most *= 2 // the checks enlarge the frames, and a stack grows by doubling
+	}
 	for _, a := range []*arena.Arena{nil, arena.NewArena()} {
-		if ours := stackTaken(func() { _ = arenapb.Unmarshal(a, in, m) }); ours > theirs+mib/2 {
+		if ours := stackTaken(func() { _ = arenapb.Unmarshal(a, in, m) }); ours > most+mib/2 {
 			t.Errorf("%d bytes of stack, where proto.Unmarshal takes %d", ours, theirs)
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -184,5 +185,25 @@ func TestDecoderKeepsNothingAlive(t *testing.T) {
 	runtime.GC() // a pooled decoder survives one cycle
 	if input.Value() != nil || value.Value() != nil || owner.Value() != nil {
 		t.Errorf("still alive: input %p, value %p, arena %p", input.Value(), value.Value(), owner.Value())
+	}
+}
+
+// The pooled decoder remembers how much memory the previous input took.
+func TestTheChargeDoesNotDependOnThePreviousCall(t *testing.T) {
+	extended := delimited(7, delimited(8, delimited(21, delimited(1002, []byte{1 << 3, 1}))))
+	for _, element := range [][]byte{delimited(4, delimited(2, nil)), extended} {
+		sparse := append(slices.Clone(element), delimited(1, make([]byte, 2000))...)
+		dense := bytes.Repeat(element, 500)
+		for _, o := range []arenapb.Options{{}, {OnHeap: true}} {
+			chargeAfter := func(previous []byte) int64 {
+				a := arena.NewArenaWith(arena.Options{Limit: mib})
+				must(t, arenapb.Unmarshal(nil, previous, new(descriptorpb.FileDescriptorProto)))
+				must(t, o.Unmarshal(a, sparse, new(descriptorpb.FileDescriptorProto)))
+				return a.Stats().Used
+			}
+			if x, y := chargeAfter(sparse), chargeAfter(dense); x != y {
+				t.Errorf("OnHeap %v, input %x: %d bytes after a sparse message, and %d after a dense one", o.OnHeap, element, x, y)
+			}
+		}
 	}
 }

@@ -51,9 +51,9 @@ func (o Options) Unmarshal(a *arena.Arena, b []byte, m proto.Message) error {
 	if mode.Untraced {
 		return errUntraced
 	}
-	call := decode.Options{Proto: o.Proto, Account: a}
+	call := decode.Options{Proto: o.Proto, Account: a, Limited: mode.Limit > 0}
 	if !o.OnHeap {
-		call.Arena, call.ArenaStrings, call.Limited, call.Tracked = a, o.ArenaStrings, mode.Limit > 0, decodekit.Tracks(a)
+		call.Arena, call.ArenaStrings, call.Tracked = a, o.ArenaStrings, decodekit.Tracks(a)
 	}
 	_, err := decode.Unmarshal(b, m, &call)
 	return err

@@ -88,7 +88,7 @@ func TestAppendDoesNotHitANeighbour(t *testing.T) {
 		})
 	}
 	file := &descriptorpb.FileDescriptorProto{Options: want, SourceCodeInfo: info}
-	for _, o := range bothStringModes {
+	for _, o := range append(bothStringModes, arenapb.Options{OnHeap: true}) {
 		got := new(descriptorpb.FileDescriptorProto)
 		must(t, o.Unmarshal(arena.NewArena(), marshal(t, file), got))
 		for _, u := range got.Options.UninterpretedOption {

@@ -19,7 +19,7 @@ type Options struct {
 	Arena        *arena.Arena // where the values go; nil for the heap
 	Account      *arena.Arena // what is charged for the heap: Arena, if that is not nil
 	ArenaStrings bool
-	Limited      bool // Arena has a Limit
+	Limited      bool // Account has a Limit
 	Tracked      bool // Arena is checked or watched, so each value gets an allocation of its own
 }
 

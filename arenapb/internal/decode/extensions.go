@@ -95,7 +95,7 @@ func (d *decoder) resolve(t *table, number protowire.Number) bool {
 func (d *decoder) extensionValue(t *table, p unsafe.Pointer, s string) {
 	if d.heap == nil {
 		if d.heap = d; d.Arena != nil {
-			d.heap = newDecoder(d.in, &Options{Proto: d.Proto, Account: d.Account})
+			d.heap = newDecoder(d.in, &Options{Proto: d.Proto, Account: d.Account, Limited: d.Limited})
 		}
 	}
 	h := d.heap

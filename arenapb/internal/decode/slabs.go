@@ -10,7 +10,7 @@ import (
 
 const (
 	// In an arena, a class's slabs grow to maxSlab bytes, so a call leaves less than
-	// that unused for each. With a limit they start at about minSlab.
+	// that unused for each. Under a limit, slabs start at about minSlab, also on the heap.
 	minSlab = 128
 	maxSlab = 4096
 
@@ -108,8 +108,8 @@ func (d *decoder) alloc(f *step, n int) unsafe.Pointer {
 }
 
 // expected returns the bytes of f's class that the input up to an index will take,
-// at the rate so far. The first slab goes by the previous call, except in an arena
-// with a limit, where that could be a large part of it.
+// at the rate so far. The first slab goes by the previous call, except under a limit:
+// whether an input fits must not depend on what was decoded before.
 func (d *decoder) expected(f *step, until int) uint64 {
 	b, u, rest := &d.slabs[f.slot], &d.usages[f.slot], uint64(until-d.start)
 	spare, growth := uint64(f.size/2), uint64(8)
@@ -128,7 +128,7 @@ func (d *decoder) expected(f *step, until int) uint64 {
 	case !d.Limited:
 		return u.prior*rest>>10 + spare
 	}
-	return min(2*rest, spare)
+	return min(2*rest, minSlab)
 }
 
 // attach points *to at a new value of f's class, which has that length on the wire.
