@@ -20,6 +20,7 @@ type Arena struct {
 	lanes   table
 	text    stable.Block // room for stable strings
 	growing growing
+	inUse   extents
 	opts    Options
 	account account.Account
 	epoch   uint64 // counts calls of Reset and Free

@@ -1,6 +1,8 @@
 package arena
 
 import (
+	"cmp"
+	"slices"
 	"unsafe"
 
 	"github.com/quarry/quarry/arena/internal/bridge"
@@ -35,8 +37,18 @@ func contains(a *Arena, p unsafe.Pointer) (found bool) {
 // inFreeRoom reports whether p points at room that a, or a fork that it has taken
 // back, may hand out again.
 func inFreeRoom(a *Arena, p unsafe.Pointer) (found bool) {
-	if !contains(a, p) {
+	if a.inUse.has(uintptr(p)) || !contains(a, p) {
 		return false
+	}
+	for l := &a.lanes.raw; l != nil; l = l.next { // where a new value is
+		if uintptr(p)-uintptr(l.base) < l.off {
+			return false
+		}
+	}
+	if a.account.Chunks() > maxSearched {
+		if a.inUse.update(&a.lanes); a.inUse.has(uintptr(p)) {
+			return false
+		}
 	}
 	search := func(a *Arena) {
 		a.lanes.eachChunk(func(s cursor) { found = found || uintptr(p)-uintptr(s.base)-s.off < s.room-s.off })
@@ -46,4 +58,21 @@ func inFreeRoom(a *Arena, p unsafe.Pointer) (found bool) {
 		idle.each(true, search)
 	}
 	return found
+}
+
+// extents list, by address, memory that was in use at their last update. They spare a
+// decoder a walk over all chunks for each pointer, and are emptied at every release.
+type extents []extent
+
+type extent struct{ start, size uintptr }
+
+func (all *extents) update(lanes *table) {
+	*all = (*all)[:0]
+	lanes.eachChunk(func(s cursor) { *all = append(*all, extent{uintptr(s.base), s.off}) })
+	slices.SortFunc(*all, func(x, y extent) int { return cmp.Compare(x.start, y.start) })
+}
+
+func (all extents) has(address uintptr) bool {
+	i, _ := slices.BinarySearchFunc(all, address+1, func(e extent, at uintptr) int { return cmp.Compare(e.start, at) })
+	return i > 0 && address-all[i-1].start < all[i-1].size
 }

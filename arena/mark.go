@@ -126,7 +126,7 @@ func (a *Arena) Rewind(m Mark) {
 	}
 	log.moves.cut(level.moves)
 
-	a.growing = growing{}
+	a.growing, a.inUse = growing{}, a.inUse[:0]
 	used := int64(0)
 	for l := &a.lanes.raw; l != nil; l = l.next {
 		a.rewind(l, l.marked())

@@ -40,7 +40,7 @@ func (a *Arena) empty() {
 	if a.opts.Untraced {
 		a.text, a.keptSelf = stable.Block{}, false // the root is about to stop keeping them
 	}
-	a.growing = growing{}
+	a.growing, a.inUse = growing{}, a.inUse[:0]
 	a.marks.clear()
 	a.writes.Reset()
 	a.account.Reset()
@@ -99,7 +99,7 @@ func (a *Arena) free() {
 		a.text = stable.Block{}
 	}
 	// The old root keeps an untraced arena's chunks together, for stale references.
-	a.root, a.forks, a.growing = nil, nil, growing{}
+	a.root, a.forks, a.growing, a.inUse = nil, nil, growing{}, nil
 	a.account = account.New(a.opts.Limit)
 	a.freed, a.keptSelf = true, false
 	if a.epoch++; a.epoch%idleCycles == 0 {

@@ -131,7 +131,7 @@ func (a *Arena) shrink(t *goruntime.Type, address, old, size uintptr) {
 		return
 	}
 	l.closeWindow(&a.account)
-	a.growing = growing{}
+	a.growing, a.inUse = growing{}, a.inUse[:0]
 	s.truncate(s.off - n)
 	l.setUsed(used)
 	a.account.Refund(int64(n))

@@ -37,8 +37,8 @@ func ContainsString(a *arena.Arena, s string) bool {
 // also of what other checked arenas released, and of poisoned pointers. Memory
 // that will never be reused, as after Free, is not reported.
 //
-// For a pointer into a, Released takes time in proportion to a's chunks, and for
-// any other it costs what [Contains] does.
+// Released costs about what [Contains] does, amortized, for a pointer outside a or
+// at one of a's own live values. For any other it walks a's chunks.
 func Released(a *arena.Arena, p unsafe.Pointer) bool {
 	return a != nil && p != nil && bridge.Released(a, p)
 }

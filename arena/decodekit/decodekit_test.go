@@ -57,6 +57,7 @@ func TestContainsAndReleasedFollowAValuesLife(t *testing.T) {
 			want("foreign", append(fill(nil, 3, false), nil, fill(arena.NewArena(), 1, false)[0]), false, false)
 			m := a.Mark()
 			later := fill(a, n, false)
+			want("after the mark", later, true, false)
 			a.Rewind(m)
 			want("rewound", later, true, true)
 			want("before the mark", all, true, false)
