@@ -17,9 +17,10 @@ import (
 // Outside a, Detach goes through slices, maps and interfaces, and copies those
 // that lead into a. It does the same with v itself if that is a pointer, and with
 // pointers to what a decoder such as arenajson has filled from a: its destination,
-// and the values that this already pointed at. A pointer into such a copy follows
-// it. Detach shares other pointers, funcs and channels, and does not look behind
-// them: copying them would break values such as [time.Time] and [io.EOF].
+// the values that this already pointed at, and a struct or array that has one of
+// those as a part. A pointer into such a copy follows it. Detach shares other
+// pointers, funcs and channels, and does not look behind them: copying them would
+// break values such as [time.Time] and [io.EOF].
 //
 // An arena and its forks count as one: Detach copies out of all of them.
 //

@@ -44,7 +44,7 @@ func Released(a *arena.Arena, p unsafe.Pointer) bool {
 }
 
 // Wrote records that the size bytes at p, which lie outside a, may now lead into
-// it. [arena.Detach] then follows pointers to them, or to any part of them. A decoder
+// it. [arena.Detach] then follows each pointer whose target overlaps them. A decoder
 // calls it for its destination, and for the target of each other pointer outside a
 // that it wrote through, even if it then failed. Slices, maps and interfaces need no
 // call, since Detach always goes through those.

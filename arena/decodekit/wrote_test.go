@@ -38,13 +38,14 @@ var global order
 func TestDetachEntersWhatADecoderWroteAndNothingElse(t *testing.T) {
 	a := arena.NewArena()
 	type outer struct {
-		order order
-		_     []int
+		_      [3000]byte // so that the write lies in a later page of the index
+		order  order
+		beside []int
 	}
 	type all struct {
 		direct, static, unrecorded, untouched *order
 		boxed                                 any
-		part                                  *[]int
+		part, beside                          *[]int
 		container                             *outer
 	}
 	v := all{
@@ -58,14 +59,18 @@ func TestDetachEntersWhatADecoderWroteAndNothingElse(t *testing.T) {
 	}
 	v.untouched.items = nil
 	decode(a, &v.container.order)
+	other := &outer{beside: arena.Append(a, []int(nil), 1)}
+	decode(a, &other.order)
+	v.beside = &other.beside
 	got := arena.Detach(a, v)
 	reset(a)
-	for i, items := range [][]int{got.direct.items, got.direct.next.items, got.static.items, got.boxed.(*order).items, *got.part} {
+	for i, items := range [][]int{got.direct.items, got.direct.next.items, got.static.items, got.boxed.(*order).items, *got.part,
+		got.container.order.items} {
 		if len(items) != 3 || items[2] != 3 {
 			t.Errorf("list %d is %v after Reset", i, items)
 		}
 	}
-	if got.unrecorded != v.unrecorded || got.untouched != v.untouched || got.container != v.container {
+	if got.unrecorded != v.unrecorded || got.untouched != v.untouched || got.beside != v.beside {
 		t.Errorf("got %+v, want the rest shared with %+v", got, v)
 	}
 }

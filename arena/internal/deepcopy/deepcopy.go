@@ -68,9 +68,9 @@ func (c *copier) contains(p unsafe.Pointer) bool {
 
 // Copy replaces *v by a value in which all that it reaches in src is a copy.
 // Slices, maps and interfaces outside src are followed, and copied if they lead
-// into it. So are *v itself if it is a pointer, and pointers into src.Writes. Other
-// references are shared, unless they point into such a copy. Copied slices have
-// no spare capacity.
+// into it. So are *v itself if it is a pointer, and pointers whose targets overlap
+// src.Writes. Other references are shared, unless they point into such a copy.
+// Copied slices have no spare capacity.
 func Copy[T any](v *T, src Source) error {
 	c := copier{Source: src}
 	return c.copy(shape.Run{Start: unsafe.Pointer(v), Elem: shape.Of[T](), Len: 1})

@@ -87,7 +87,7 @@ func (c *copier) leave(ref shape.Ref) uintptr {
 	case ref.To.Elem == nil || ref.Kind == reflect.String:
 		return 0
 	case ref.To.Elem.PtrBytes == 0 || ref.To.Len == 0:
-	case ref.Kind != reflect.Pointer || c.Writes.includes(ref.To.Start, ref.To.Size()):
+	case ref.Kind != reflect.Pointer || c.Writes.overlaps(ref.To.Start, ref.To.Size()):
 		c.reach(ref.To)
 	}
 	return ref.To.Size()

@@ -87,23 +87,29 @@ func (w *Writes) extent(e write) extent {
 	return extent{uintptr(e.start), uintptr(e.start) + e.size, w}
 }
 
-// includes reports whether r lies within a write of its owner, or of any if that is nil.
+// includes reports whether r lies within a write of its owner.
 func (x *writeIndex) includes(r extent) bool {
 	return slices.ContainsFunc(x.pages[r.start/pageSize], func(e extent) bool {
-		return e.start <= r.start && r.end <= e.end && (r.owner == nil || r.owner == e.owner)
+		return e.start <= r.start && r.end <= e.end && r.owner == e.owner
 	})
 }
 
-// includes reports whether the size bytes at p lie within one write, of w or of
-// a log that shares its index.
-func (w *Writes) includes(p unsafe.Pointer, size uintptr) bool {
+// overlaps reports whether a write, of w or of a log that shares its index, touched
+// any of the size bytes at p. They may be a part of what was written, or a struct around it.
+func (w *Writes) overlaps(p unsafe.Pointer, size uintptr) bool {
 	if w == nil {
 		return false
 	}
 	w.update()
 	w.index.Lock()
 	defer w.index.Unlock()
-	return w.index.includes(extent{start: uintptr(p), end: uintptr(p) + size})
+	start, end := uintptr(p), uintptr(p)+size
+	for page := start / pageSize; page <= (end-1)/pageSize; page++ {
+		if slices.ContainsFunc(w.index.pages[page], func(e extent) bool { return e.start < end && start < e.end }) {
+			return true
+		}
+	}
+	return false
 }
 
 // Share makes w and the empty log of a fork see each other's entries, until each is reset.
