@@ -83,7 +83,7 @@ func TestWhatRulesOutReuse(t *testing.T) {
 		"another goroutine": {true, true, func(l *arena.Loan, _ *node) { elsewhere(l) }},
 		"spared":            {true, true, func(l *arena.Loan, n *node) { l.Spare(unsafe.Pointer(n)) }},
 	} {
-		pool := arena.Pool{Options: arena.Options{Limit: 1 << 20}}
+		pool := arena.Pool{Options: arena.Options{Limit: 1 << 20}, OnEscape: func(arena.Escape) {}} // the list is kept on purpose
 		l := pool.Lend(t.Context(), route("r"), c.selected)
 		list := buildList(l.Arena(), 10)
 		c.handler(l, list)
