@@ -1,6 +1,10 @@
 package quarry
 
-import "errors"
+import (
+	"errors"
+
+	"github.com/quarry/quarry/internal/refusal"
+)
 
 // An Allocator hands out blocks of bytes that are freed one by one. The
 // garbage collector does not scan them, so they must not hold Go pointers.
@@ -46,12 +50,12 @@ type Stats struct {
 var (
 	// ErrLimit means that the request does not fit now, and that freeing
 	// something could help. An allocator empties its own caches before it says so.
-	ErrLimit = errors.New("quarry: memory limit reached")
+	ErrLimit = refusal.ErrLimit // "quarry: memory limit reached"
 
 	// ErrSize means that the request could never succeed: it is negative,
 	// overflows, exceeds the whole limit or has a bad alignment. A caller that
 	// frees something and retries on ErrLimit must give up on ErrSize.
-	ErrSize = errors.New("quarry: impossible size or alignment")
+	ErrSize = refusal.ErrSize // "quarry: impossible size or alignment"
 
 	// ErrPointers means that a type holds a Go pointer, which the garbage
 	// collector would not see in an Allocator's memory.

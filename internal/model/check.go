@@ -4,13 +4,13 @@ import (
 	"bytes"
 	"errors"
 
-	"github.com/quarry/quarry"
+	"github.com/quarry/quarry/internal/refusal"
 )
 
 // checkRefusal judges an error. beside is the size of the block that a Realloc
 // was given, which has to fit along with the new one.
 func (m *Model) checkRefusal(err error, size, align, beside int) {
-	limit, never := errors.Is(err, quarry.ErrLimit), errors.Is(err, quarry.ErrSize)
+	limit, never := errors.Is(err, refusal.ErrLimit), errors.Is(err, refusal.ErrSize)
 	switch {
 	case limit == never:
 		m.failf("got %q, want either ErrLimit or ErrSize", err)
@@ -66,7 +66,7 @@ func (m *Model) checkBlock(blk block) {
 
 // checkStats lets Held move freely, since even a failed call may drain caches.
 func (m *Model) checkStats() {
-	switch got := m.a.Stats(); {
+	switch got := m.stats(); {
 	case got.Blocks != m.want.Blocks || got.InUse != m.want.InUse:
 		m.failf("Stats are %+v, want Blocks:%d InUse:%d", got, m.want.Blocks, m.want.InUse)
 	case got.Held < got.InUse || got.PeakHeld < got.Held:

@@ -5,7 +5,7 @@ import (
 	"math"
 	"math/bits"
 
-	"github.com/quarry/quarry"
+	"github.com/quarry/quarry/internal/refusal"
 )
 
 var impossible = []struct{ size, align int }{
@@ -28,7 +28,7 @@ func (m *Model) refuse(slot uint8, size, align int) {
 		if err == nil {
 			m.failf("succeeded, want ErrSize")
 		}
-		if !errors.Is(err, quarry.ErrSize) || errors.Is(err, quarry.ErrLimit) {
+		if !errors.Is(err, refusal.ErrSize) || errors.Is(err, refusal.ErrLimit) {
 			m.failf("got %q, want ErrSize", err)
 		}
 		m.checkStats()

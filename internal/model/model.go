@@ -1,4 +1,4 @@
-// Package model checks a [quarry.Allocator] against a shadow copy of what it
+// Package model checks a quarry.Allocator against a shadow copy of what it
 // should hold. Operations are decoded from bytes, so that one model serves as
 // the conformance test and as the fuzz target of every allocator.
 package model
@@ -6,9 +6,24 @@ package model
 import (
 	"fmt"
 	"math"
-
-	"github.com/quarry/quarry"
 )
+
+// An Allocator is a quarry.Allocator, with S for quarry.Stats. It is spelled out
+// because no package under internal imports a public one.
+type Allocator[S ~stats] interface {
+	blocks
+	Stats() S
+}
+
+type stats = struct{ Blocks, InUse, Held, PeakHeld int64 }
+
+type blocks interface {
+	Alloc(size, align int) ([]byte, error)
+	AllocUninit(size, align int) ([]byte, error)
+	Realloc(b []byte, size, align int) ([]byte, error)
+	Free(b []byte)
+	UsableSize(b []byte) int
+}
 
 // Run performs the operations that ops encodes on a, and returns the first
 // breach of the contract, a panic included. It checks contents, overlap,
@@ -17,7 +32,7 @@ import (
 //
 // a may have live blocks, but nobody else may use it meanwhile. Unless Run
 // returns an error, it frees all that it took.
-func Run(a quarry.Allocator, ops []byte) error {
+func Run[S ~stats](a Allocator[S], ops []byte) error {
 	return Check(a, func(m *Model) {
 		for i := 0; len(ops) >= opSize; i, ops = i+1, ops[opSize:] {
 			m.step(decode(ops), i)
@@ -26,8 +41,8 @@ func Run(a quarry.Allocator, ops []byte) error {
 }
 
 // Check is [Run] with the operations made by f. A breach ends f at once.
-func Check(a quarry.Allocator, f func(*Model)) (err error) {
-	m := &Model{a: a, granted: map[int]int{}}
+func Check[S ~stats](a Allocator[S], f func(*Model)) (err error) {
+	m := &Model{a: a, stats: func() stats { return stats(a.Stats()) }, granted: map[int]int{}}
 	defer func() {
 		switch r := recover().(type) {
 		case nil:
@@ -38,7 +53,7 @@ func Check(a quarry.Allocator, f func(*Model)) (err error) {
 		}
 	}()
 	m.call = call{name: "Stats"}
-	m.want = a.Stats()
+	m.want = m.stats()
 	f(m)
 	m.Audit()
 	for slot := range m.slots {
@@ -50,12 +65,13 @@ func Check(a quarry.Allocator, f func(*Model)) (err error) {
 
 // A Model is an allocator and the blocks that it should hold, in 256 slots.
 type Model struct {
-	a       quarry.Allocator
+	a       blocks
+	stats   func() stats
 	slots   [256]block
-	want    quarry.Stats // exact for Blocks and InUse; a floor for PeakHeld
-	granted map[int]int  // the largest size granted at each alignment
-	stamps  int          // blocks stamped so far
-	call    call         // the latest call, for messages
+	want    stats       // exact for Blocks and InUse; a floor for PeakHeld
+	granted map[int]int // the largest size granted at each alignment
+	stamps  int         // blocks stamped so far
+	call    call        // the latest call, for messages
 }
 
 type call struct {
