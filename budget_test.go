@@ -2,7 +2,6 @@ package quarry_test
 
 import (
 	"errors"
-	"fmt"
 	"math"
 	"math/rand/v2"
 	"runtime"
@@ -11,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/quarry/quarry"
+	"github.com/quarry/quarry/internal/dev/testkit"
 	"github.com/quarry/quarry/internal/model"
 	"github.com/quarry/quarry/quarrytest"
 )
@@ -29,7 +29,7 @@ func FuzzBudget(f *testing.F) {
 	f.Add(uint16(60_000), model.Script(2, 2000))
 	f.Fuzz(func(t *testing.T, limit uint16, ops []byte) {
 		g := quarry.Budget(newHeap(t, 50_000), int64(limit))
-		check(t, model.Run(g, ops))
+		testkit.Check(t, model.Run(g, ops))
 		if peak := g.Stats().PeakHeld; peak > int64(limit) {
 			t.Errorf("reached %d under a limit of %d", peak, limit)
 		}
@@ -50,12 +50,12 @@ func TestBudgetCountsRoundingAndTellsLimitFromSize(t *testing.T) {
 	refuses(91, 0, quarry.ErrSize)
 	refuses(89, 0, quarry.ErrSize) // only once rounded
 	a, err := g.Alloc(25, 0)
-	check(t, err)
+	testkit.Check(t, err)
 	refuses(51, 0, quarry.ErrLimit)
 	refuses(41, 0, quarry.ErrLimit) // only once rounded
 	refuses(51, 3, quarry.ErrSize)
 	b, err := g.Alloc(40, 0)
-	check(t, err)
+	testkit.Check(t, err)
 	g.Free(a)
 	g.Free(b)
 	if got := g.Stats(); got != (quarry.Stats{PeakHeld: 80}) {
@@ -66,43 +66,37 @@ func TestBudgetCountsRoundingAndTellsLimitFromSize(t *testing.T) {
 func TestBudgetChargesReallocOnlyTheDifference(t *testing.T) {
 	g := quarry.Budget(newHeap(t, 4096), 1010)
 	b, err := g.Alloc(900, 0)
-	check(t, err)
+	testkit.Check(t, err)
 	copy(b, "kept")
 	b, err = g.Realloc(b, 1000, 0)
-	check(t, err)
+	testkit.Check(t, err)
 	if _, err := g.Realloc(b, 1001, 0); err == nil || g.Stats().InUse != 1000 {
 		t.Errorf("Realloc that rounds past the limit: %v, and %+v", err, g.Stats())
 	}
 	b, err = g.Realloc(b, 4, 0)
-	check(t, err)
+	testkit.Check(t, err)
 	if string(b) != "kept" || g.Stats().InUse != 24 {
 		t.Errorf("got %q and %+v", b, g.Stats())
 	}
 	g.Free(b)
 }
 
-func panicOf(f func()) (message string) {
-	defer func() { message = fmt.Sprint(recover()) }()
-	f()
-	return
-}
-
 func TestBudgetRefusesABlockThatItCannotOwn(t *testing.T) {
 	h := newHeap(t, 4096)
 	g := quarry.Budget(h, 1000)
 	b, err := h.Alloc(100, 0)
-	check(t, err)
-	if got := panicOf(func() { g.Free(b) }); !strings.Contains(got, "foreign") || g.Stats() != (quarry.Stats{}) {
+	testkit.Check(t, err)
+	if got := testkit.PanicOf(func() { g.Free(b) }); !strings.Contains(got, "foreign") || g.Stats() != (quarry.Stats{}) {
 		t.Errorf("panic %q, and %+v", got, g.Stats())
 	}
 	h.Free(b)
 }
 
 func TestABadBudgetPanics(t *testing.T) {
-	if got := panicOf(func() { quarry.Budget(nil, 1) }); !strings.Contains(got, "nil Allocator") {
+	if got := testkit.PanicOf(func() { quarry.Budget(nil, 1) }); !strings.Contains(got, "nil Allocator") {
 		t.Errorf("panic %q", got)
 	}
-	if got := panicOf(func() { quarry.Budget(new(shared), -1) }); !strings.Contains(got, "negative limit") {
+	if got := testkit.PanicOf(func() { quarry.Budget(new(shared), -1) }); !strings.Contains(got, "negative limit") {
 		t.Errorf("panic %q", got)
 	}
 }
@@ -159,6 +153,6 @@ func TestBudgetHoldsItsLimitAmongManyGoroutines(t *testing.T) {
 		t.Errorf("got %+v", s)
 	}
 	all, err := g.Alloc(limit, 0) // fails if any claim was left behind
-	check(t, err)
+	testkit.Check(t, err)
 	g.Free(all)
 }

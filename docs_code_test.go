@@ -14,6 +14,7 @@ import (
 	"github.com/quarry/quarry"
 	"github.com/quarry/quarry/arena"
 	"github.com/quarry/quarry/checked"
+	"github.com/quarry/quarry/internal/dev/testkit"
 	"github.com/quarry/quarry/offheap"
 	"github.com/quarry/quarry/quarrytest"
 	"github.com/quarry/quarry/tlsf"
@@ -75,7 +76,7 @@ func freeAll(heap quarry.Allocator, list quarry.Ref[Node]) {
 func TestTheDocumentedListLeaksNothing(t *testing.T) {
 	heap := quarrytest.NoLeaks(t, sharedHeap(t, 0))
 	var list quarry.Ref[Node]
-	check(t, errors.Join(push(heap, &list, 1), push(heap, &list, 2)))
+	testkit.Check(t, errors.Join(push(heap, &list, 1), push(heap, &list, 2)))
 	if first := list.Get(); first.Value != 2 || first.Next.Get().Value != 1 {
 		t.Errorf("the list starts with %v", *first)
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/quarry/quarry"
 	"github.com/quarry/quarry/arena"
+	"github.com/quarry/quarry/internal/dev/testkit"
 	"github.com/quarry/quarry/quarrytest"
 	"github.com/quarry/quarry/tlsf"
 )
@@ -95,10 +96,10 @@ var staticRegion [64 << 10]byte
 // checkptr treats each of these kinds of memory differently.
 func TestRefsLinkATreeInEveryKindOfMemory(t *testing.T) {
 	mapped := must(tlsf.New(tlsf.Options{MaxSize: 1 << 20}))
-	defer func() { check(t, mapped.Close()) }()
+	defer func() { testkit.Check(t, mapped.Close()) }()
 	regions := must(tlsf.Over(make([]byte, 1000)))
 	for range 50 {
-		check(t, regions.AddRegion(make([]byte, 1000)))
+		testkit.Check(t, regions.AddRegion(make([]byte, 1000)))
 	}
 	for name, a := range map[string]quarry.Allocator{
 		"offheap":              sharedHeap(t, 0),
@@ -199,7 +200,7 @@ func TestFreeingARefTwiceIsNamed(t *testing.T) {
 	h := newHeap(t, 1024)
 	r := must(quarry.NewRef[int](h))
 	quarry.FreeRef(h, r)
-	if got := panicOf(func() { quarry.FreeRef(h, r) }); !strings.Contains(got, "double free") {
+	if got := testkit.PanicOf(func() { quarry.FreeRef(h, r) }); !strings.Contains(got, "double free") {
 		t.Errorf("panic %q", got)
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/quarry/quarry"
 	"github.com/quarry/quarry/checked"
 	"github.com/quarry/quarry/internal/dev/preempt"
+	"github.com/quarry/quarry/internal/dev/testkit"
 	"github.com/quarry/quarry/internal/model"
 	"github.com/quarry/quarry/internal/rounding"
 	"github.com/quarry/quarry/quarrytest"
@@ -78,7 +79,7 @@ type foreign struct{ quarry.Allocator }
 
 func TestABudgetOverAForeignAllocatorKeepsTheContract(t *testing.T) {
 	g := quarry.Budget(foreign{newHeap(t, 1<<20)}, 64<<10)
-	check(t, model.Run(g, model.Script(3, 2000)))
+	testkit.Check(t, model.Run(g, model.Script(3, 2000)))
 	if peak := g.Stats().PeakHeld; peak > 64<<10 {
 		t.Errorf("the budget reached %d", peak)
 	}

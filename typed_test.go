@@ -13,21 +13,15 @@ import (
 	"unsafe"
 
 	"github.com/quarry/quarry"
+	"github.com/quarry/quarry/internal/dev/testkit"
 	"github.com/quarry/quarry/tlsf"
 )
-
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 // newHeap returns a heap over dirty memory, which must be empty when t ends.
 func newHeap(t testing.TB, size int) *tlsf.Heap {
 	h, err := tlsf.Over(bytes.Repeat([]byte{0xa7}, size))
-	check(t, err)
-	t.Cleanup(func() { check(t, errors.Join(h.Verify(), h.Close())) })
+	testkit.Check(t, err)
+	t.Cleanup(func() { testkit.Check(t, errors.Join(h.Verify(), h.Close())) })
 	return h
 }
 
@@ -39,12 +33,12 @@ func TestTypedValuesStartZeroAndSurviveTheGC(t *testing.T) {
 	}
 	h := newHeap(t, 4096)
 	p, err := quarry.New[record](h)
-	check(t, err)
+	testkit.Check(t, err)
 	s, err := quarry.MakeSlice[record](h, 2, 5)
-	check(t, err)
+	testkit.Check(t, err)
 	source := []byte("copied")
 	text, err := quarry.NewString(h, source)
-	check(t, err)
+	testkit.Check(t, err)
 	if *p != (record{}) || len(s) != 2 || !slices.Equal(s[:cap(s)], make([]record, 5)) {
 		t.Fatalf("got %v and %v", *p, s[:cap(s)])
 	}
@@ -107,11 +101,11 @@ func asks[T any](t *testing.T, size, align int) {
 	t.Helper()
 	a := &spy{Allocator: newHeap(t, 1024)}
 	p, err := quarry.New[T](a)
-	check(t, err)
+	testkit.Check(t, err)
 	quarry.Free(a, p)
 	one := *a
 	s, err := quarry.MakeSlice[T](a, 1, 3)
-	check(t, err)
+	testkit.Check(t, err)
 	quarry.FreeSlice(a, s)
 	if one.size != size || one.align != align || a.size != 3*size || a.align != align {
 		t.Errorf("%T: asked for %+v and %+v, want size %d and align %d", *new(T), one, *a, size, align)
@@ -130,13 +124,13 @@ func TestValuesAskForTheirOwnAlignmentAnd8From8Bytes(t *testing.T) {
 // The nil Allocator proves that no block is asked for or freed.
 func TestEmptyValuesTakeNoBlock(t *testing.T) {
 	p, err := quarry.New[[0]*int](nil)
-	check(t, err)
+	testkit.Check(t, err)
 	units, err := quarry.MakeSlice[struct{}](nil, 3, math.MaxInt)
-	check(t, err)
+	testkit.Check(t, err)
 	none, err := quarry.MakeSlice[int](nil, 0, 0)
-	check(t, err)
+	testkit.Check(t, err)
 	text, err := quarry.NewString(nil, "")
-	check(t, err)
+	testkit.Check(t, err)
 	if p == nil || len(units) != 3 || cap(units) != math.MaxInt || none == nil || text != "" {
 		t.Errorf("got %v, %d units, %#v and %q", p, len(units), none, text)
 	}

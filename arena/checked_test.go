@@ -15,6 +15,7 @@ import (
 	"unsafe"
 
 	"github.com/quarry/quarry/arena"
+	"github.com/quarry/quarry/internal/dev/testkit"
 )
 
 func newChecked(o arena.Options) *arena.Arena {
@@ -55,7 +56,7 @@ func TestStaleAccessFaults(t *testing.T) {
 				func() { intSink = v.next.id }, func() { intSink = int(v.name[0]) }, func() { v.list[0] = 1 },
 				func() { v.call() }, func() { intSink = len(v.err.Error()) }, func() { intSink = len(v.table) },
 			} {
-				if got := panicOf(use); !strings.Contains(got, "invalid memory address") {
+				if got := testkit.PanicOf(use); !strings.Contains(got, "invalid memory address") {
 					t.Errorf("use %d: %q, want a fault", i, got)
 				}
 			}
@@ -98,7 +99,7 @@ func TestMappingsStayBounded(t *testing.T) {
 	if grew := mappings(t) - before; grew > 9000 {
 		t.Errorf("%d more mappings", grew)
 	}
-	if panicOf(func() { intSink = *stale[len(stale)-1] }) == "" {
+	if testkit.PanicOf(func() { intSink = *stale[len(stale)-1] }) == "" {
 		t.Error("the latest stale value does not fault")
 	}
 	if *stale[0]&0xffff != 0xdbdb {
@@ -118,7 +119,7 @@ func TestValuesBeyondThePageBudgetStillFault(t *testing.T) {
 	}
 	reset(a)
 	for _, i := range []int{0, 2000, 5000, 9999} {
-		wantPanic(t, "invalid memory address", func() { intSink = *ints[i] })
+		testkit.WantPanic(t, "invalid memory address", func() { intSink = *ints[i] })
 	}
 }
 
@@ -134,9 +135,9 @@ func TestRecursionKeepsToThePageBudget(t *testing.T) {
 	// Past the budget, each short stack takes a page, which on wasm is 64 KiB.
 	const values, shortStacks = 1 << 15, 1 << 8
 	pages := arena.PageBudget + shortStacks*int64(os.Getpagesize())
-	before := heapInUse()
+	before := testkit.HeapInUse()
 	grow(14)
-	if grew := heapInUse() - before; grew > 3*pages+values*512 {
+	if grew := testkit.HeapInUse() - before; grew > 3*pages+values*512 {
 		t.Errorf("the values take %d MiB", grew>>20)
 	}
 	if a.Reset(); a.Sites() != 0 {
@@ -268,8 +269,8 @@ func TestVerifyNamesEachHiddenPointer(t *testing.T) {
 		}
 	}
 	before := a.Stats()
-	wantPanic(t, "node.right", a.Reset)
-	wantPanic(t, "node.right", a.Free)
+	testkit.WantPanic(t, "node.right", a.Reset)
+	testkit.WantPanic(t, "node.right", a.Free)
 	if a.Stats() != before {
 		t.Error("a refused Reset or Free changed the arena")
 	}
@@ -317,7 +318,7 @@ func TestUseAfterPutPanics(t *testing.T) {
 	pool := arena.Pool{Options: arena.Options{Checked: true}}
 	a := pool.Get()
 	put(&pool, a)
-	wantPanic(t, "after Pool.Put", func() { arena.New[int](a) })
+	testkit.WantPanic(t, "after Pool.Put", func() { arena.New[int](a) })
 }
 
 // The race detector sees no race here: the check itself orders the calls.
@@ -332,7 +333,7 @@ func TestConcurrentUseIsReported(t *testing.T) {
 	for range 2 {
 		wg.Go(func() {
 			for i := 0; i < 5e6 && message.Load() == nil; i++ {
-				if got := panicOf(func() { arena.New[node](a); a.Reset() }); got != "" {
+				if got := testkit.PanicOf(func() { arena.New[node](a); a.Reset() }); got != "" {
 					message.Store(&got)
 				}
 			}

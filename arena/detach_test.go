@@ -16,6 +16,7 @@ import (
 	"unsafe"
 
 	"github.com/quarry/quarry/arena"
+	"github.com/quarry/quarry/internal/dev/testkit"
 )
 
 // detached returns what build made in an arena, once that has been overwritten.
@@ -153,7 +154,7 @@ func TestDetachAndUntypedPointers(t *testing.T) {
 	}
 	type raw struct{ data unsafe.Pointer }
 	a := arena.NewArena()
-	wantPanic(t, "raw.data is an unsafe.Pointer", func() { arena.Detach(a, raw{a.Alloc(8, 8)}) })
+	testkit.WantPanic(t, "raw.data is an unsafe.Pointer", func() { arena.Detach(a, raw{a.Alloc(8, 8)}) })
 }
 
 func TestDetachSlogValues(t *testing.T) {
@@ -240,7 +241,7 @@ func TestDetachOfManySlicesOfOneArrayIsLinear(t *testing.T) {
 				lo, hi := bounds(i)
 				all[i], parts[i], starts[i] = arena.NewFrom(a, i), all[lo:hi], lo
 			}
-			if bytes := allocated(func() { parts = arena.Detach(a, parts) }); bytes > n*4096 {
+			if bytes := testkit.Allocated(func() { parts = arena.Detach(a, parts) }); bytes > n*4096 {
 				t.Errorf("%s: Detach allocated %d bytes a slice", name, bytes/n)
 			}
 			reset(a)
@@ -259,7 +260,7 @@ func TestDetachDoesNotPayForTheWholeArena(t *testing.T) {
 	watching := arena.Pool{CheckOneIn: 1, OnEscape: func(arena.Escape) {}}
 	for _, a := range []*arena.Arena{newChecked(arena.Options{}), watching.Get()} {
 		const n = 1000
-		bytes := allocated(func() {
+		bytes := testkit.Allocated(func() {
 			for i := range n {
 				kept := arena.NewFrom(a, node{id: i})
 				m := a.Mark()
@@ -317,8 +318,8 @@ func TestDetachTakesLittleMoreThanTheCopy(t *testing.T) {
 	}
 	a := arena.NewArena()
 	list := build(a)
-	onHeap := allocated(func() { build(nil) })
-	if got := allocated(func() { list = arena.Detach(a, list) }); got > 4*onHeap {
+	onHeap := testkit.Allocated(func() { build(nil) })
+	if got := testkit.Allocated(func() { list = arena.Detach(a, list) }); got > 4*onHeap {
 		t.Errorf("Detach took %d bytes for values of %d", got, onHeap)
 	}
 }

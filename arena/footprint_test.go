@@ -7,6 +7,7 @@ import (
 	"weak"
 
 	"github.com/quarry/quarry/arena"
+	"github.com/quarry/quarry/internal/dev/testkit"
 )
 
 func TestTinyValuesPack(t *testing.T) {
@@ -26,12 +27,12 @@ func TestOneValueCostsUnderOneKiB(t *testing.T) {
 	needsReuse(t)
 	inBothModes(t, func(t *testing.T, o arena.Options) {
 		arenas := make([]*arena.Arena, 1000)
-		before := heapInUse()
+		before := testkit.HeapInUse()
 		for i := range arenas {
 			arenas[i] = arena.NewArenaWith(o)
 			arena.New[int](arenas[i])
 		}
-		if each := (heapInUse() - before) / int64(len(arenas)); each >= 1024 {
+		if each := (testkit.HeapInUse() - before) / int64(len(arenas)); each >= 1024 {
 			t.Errorf("%d bytes each", each)
 		}
 		runtime.KeepAlive(arenas)
@@ -85,9 +86,9 @@ func TestHeldIsWhatTheHeapGave(t *testing.T) {
 			return a
 		}
 		fill() // makes the chunk types
-		before := heapInUse()
+		before := testkit.HeapInUse()
 		a := fill()
-		if got, held := heapInUse()-before, a.Stats().Held; got < held*98/100 || got > held*102/100 {
+		if got, held := testkit.HeapInUse()-before, a.Stats().Held; got < held*98/100 || got > held*102/100 {
 			t.Errorf("the heap grew by %d bytes, and Held is %d", got, held)
 		}
 	})
@@ -146,7 +147,7 @@ func TestASpikeIsNotKept(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			inBothModes(t, func(t *testing.T, o arena.Options) {
-				a, before := arena.NewArenaWith(o), heapInUse()
+				a, before := arena.NewArenaWith(o), testkit.HeapInUse()
 				a.Reset()
 				spike(a)
 				for range 2 * arena.IdleCycles {
@@ -154,7 +155,7 @@ func TestASpikeIsNotKept(t *testing.T) {
 					buildList(a, 10)
 					arena.MakeSlice[byte](a, 20_000, 20_000)
 				}
-				if s, heap := a.Stats(), heapInUse()-before; s.Held > 100<<10 || heap > 300<<10 || a.Lanes() != 1 {
+				if s, heap := a.Stats(), testkit.HeapInUse()-before; s.Held > 100<<10 || heap > 300<<10 || a.Lanes() != 1 {
 					t.Errorf("%+v in %d lanes, and %d bytes of heap", s, a.Lanes(), heap)
 				}
 				runtime.KeepAlive(a)

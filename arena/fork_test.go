@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/quarry/quarry/arena"
+	"github.com/quarry/quarry/internal/dev/testkit"
 )
 
 func TestForksWorkSideBySide(t *testing.T) {
@@ -112,10 +113,10 @@ func TestOnlyItsParentReleasesAFork(t *testing.T) {
 	withEachMode(t, 0, func(t *testing.T, a *arena.Arena) {
 		f := a.Fork()
 		p := arena.NewFrom(f, 7)
-		wantPanic(t, "Reset of a fork", func() { reset(f) })
-		wantPanic(t, "Free of a fork", func() { free(f) })
-		wantPanic(t, "Put of a fork", func() { put(new(arena.Pool), f) })
-		wantPanic(t, "another arena's", func() { rewind(f, a.Mark()) })
+		testkit.WantPanic(t, "Reset of a fork", func() { reset(f) })
+		testkit.WantPanic(t, "Free of a fork", func() { free(f) })
+		testkit.WantPanic(t, "Put of a fork", func() { put(new(arena.Pool), f) })
+		testkit.WantPanic(t, "another arena's", func() { rewind(f, a.Mark()) })
 
 		m := a.Mark()
 		q := arena.NewFrom(a.Fork(), 8)
@@ -212,7 +213,7 @@ func TestCheckingCoversForks(t *testing.T) {
 		t.Errorf("Escapes: %v", e)
 	}
 	escapedFromFork = nil
-	wantPanic(t, "fork after its parent's Reset", func() { arena.New[int](f) })
+	testkit.WantPanic(t, "fork after its parent's Reset", func() { arena.New[int](f) })
 }
 
 func TestContextYieldsOnlyItsOwnLoan(t *testing.T) {

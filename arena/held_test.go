@@ -11,6 +11,7 @@ import (
 
 	"github.com/quarry/quarry"
 	"github.com/quarry/quarry/arena"
+	"github.com/quarry/quarry/internal/dev/testkit"
 )
 
 const perType = 64 << 10
@@ -171,13 +172,13 @@ func TestWatchedArenaTakesAtMostThreeTimesItsUse(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			inBothModes(t, func(t *testing.T, o arena.Options) {
 				o.Limit = limit
-				before, a := heapInUse(), watched(o)
+				before, a := testkit.HeapInUse(), watched(o)
 				fits(func() {
 					for {
 						fill(a)
 					}
 				})
-				grown, used := heapInUse()-before, a.Stats().Used
+				grown, used := testkit.HeapInUse()-before, a.Stats().Used
 				if used < limit/2 || grown > 3*used {
 					t.Errorf("%d bytes of heap for %d used", grown, used)
 				}
@@ -203,7 +204,7 @@ func TestForkGetsTheAllowanceOfAllTypes(t *testing.T) {
 	fillType[*int64](a, limit)
 	fillType[*uint8](a, limit)
 	f := a.Fork()
-	if got := panicOf(func() { arena.New[int](f) }); got != "" {
+	if got := testkit.PanicOf(func() { arena.New[int](f) }); got != "" {
 		t.Errorf("with %+v: %s", a.Stats(), got)
 	}
 }

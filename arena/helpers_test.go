@@ -1,7 +1,6 @@
 package arena_test
 
 import (
-	"fmt"
 	"os"
 	"runtime"
 	"runtime/debug"
@@ -112,25 +111,6 @@ func collectInBackground(tb testing.TB) {
 	tb.Cleanup(func() { stop.Store(true); wg.Wait() })
 }
 
-// panicOf returns the message that f panics with, or "". Faults count.
-func panicOf(f func()) (message string) {
-	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
-	defer func() {
-		if v := recover(); v != nil {
-			message = fmt.Sprint(v)
-		}
-	}()
-	f()
-	return ""
-}
-
-func wantPanic(t *testing.T, cause string, f func()) {
-	t.Helper()
-	if got := panicOf(f); !strings.Contains(got, cause) {
-		t.Errorf("panicked with %q, want a message with %q", got, cause)
-	}
-}
-
 func wantNoAllocs(t *testing.T, f func()) {
 	t.Helper()
 	f()
@@ -145,23 +125,6 @@ func wantNoAllocs(t *testing.T, f func()) {
 		}
 	}
 	t.Errorf("%v heap allocations once warm, want none", n)
-}
-
-// allocated returns the bytes that f takes from the heap.
-func allocated(f func()) uint64 {
-	var before, after runtime.MemStats
-	runtime.ReadMemStats(&before)
-	f()
-	runtime.ReadMemStats(&after)
-	return after.TotalAlloc - before.TotalAlloc
-}
-
-func heapInUse() int64 {
-	runtime.GC()
-	runtime.GC()
-	var m runtime.MemStats
-	runtime.ReadMemStats(&m)
-	return int64(m.HeapAlloc)
 }
 
 func addr[T any](p *T) uintptr { return uintptr(unsafe.Pointer(p)) }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/quarry/quarry"
 	"github.com/quarry/quarry/arena"
+	"github.com/quarry/quarry/internal/dev/testkit"
 )
 
 func fits(f func()) bool { return arena.Try(func() error { f(); return nil }) == nil }
@@ -73,8 +74,8 @@ func TestTryCatchesOnlyTheLimit(t *testing.T) {
 	if err := arena.Try(func() error { return io.EOF }); !errors.Is(err, io.EOF) {
 		t.Errorf("f's error became %v", err)
 	}
-	wantPanic(t, "alignment", func() { fits(func() { a.Alloc(1, 3) }) })
-	wantPanic(t, "limit", func() { fits(func() { panic(quarry.ErrLimit) }) })
+	testkit.WantPanic(t, "alignment", func() { fits(func() { a.Alloc(1, 3) }) })
+	testkit.WantPanic(t, "limit", func() { fits(func() { panic(quarry.ErrLimit) }) })
 	defer func() {
 		if err, _ := recover().(error); !errors.Is(err, quarry.ErrLimit) {
 			t.Errorf("without Try: %v", err)

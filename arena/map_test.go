@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/quarry/quarry/arena"
+	"github.com/quarry/quarry/internal/dev/testkit"
 )
 
 // compareMaps runs ops, two bytes each, on a Map and on a builtin map.
@@ -79,9 +80,9 @@ func TestMapUpdatesAnEqualKey(t *testing.T) {
 
 func TestMapPanicsOnAnUnhashableKey(t *testing.T) {
 	m := arena.NewMap[any, int](arena.NewArena())
-	wantPanic(t, "unhashable", func() { m.Get([]int{}) })
-	wantPanic(t, "unhashable", func() { m.Set([]int{}, 1) })
-	wantPanic(t, "unhashable", func() { m.Delete([]int{}) })
+	testkit.WantPanic(t, "unhashable", func() { m.Get([]int{}) })
+	testkit.WantPanic(t, "unhashable", func() { m.Set([]int{}, 1) })
+	testkit.WantPanic(t, "unhashable", func() { m.Delete([]int{}) })
 	if m.Len() != 0 {
 		t.Errorf("Len is %d", m.Len())
 	}

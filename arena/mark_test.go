@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/quarry/quarry/arena"
+	"github.com/quarry/quarry/internal/dev/testkit"
 )
 
 func TestNestedRewindsRestoreUsed(t *testing.T) {
@@ -54,36 +55,36 @@ func TestBadMarksPanic(t *testing.T) {
 		buildList(a, between)
 		inner := a.Mark()
 		a.Rewind(outer)
-		wantPanic(t, "stale", func() { a.Rewind(inner) })
+		testkit.WantPanic(t, "stale", func() { a.Rewind(inner) })
 		for range 2 {
 			a.Mark() // takes the place that inner had
 			buildList(a, 1)
-			wantPanic(t, "stale", func() { a.Rewind(inner) })
+			testkit.WantPanic(t, "stale", func() { a.Rewind(inner) })
 		}
 	}
 	for _, empty := range []func(){a.Reset, a.Free} {
 		m := a.Mark()
 		empty()
 		a.Mark()
-		wantPanic(t, "stale", func() { a.Rewind(m) })
+		testkit.WantPanic(t, "stale", func() { a.Rewind(m) })
 	}
 	list := buildList(a, 5)
-	wantPanic(t, "another arena's", func() { a.Rewind(other.Mark()) })
-	wantPanic(t, "another arena's", func() { a.Rewind(arena.Mark{}) })
-	wantPanic(t, "another arena's", func() { heap.Rewind(a.Mark()) })
+	testkit.WantPanic(t, "another arena's", func() { a.Rewind(other.Mark()) })
+	testkit.WantPanic(t, "another arena's", func() { a.Rewind(arena.Mark{}) })
+	testkit.WantPanic(t, "another arena's", func() { heap.Rewind(a.Mark()) })
 	checkList(t, list, 5)
 }
 
 func TestALoopOfMarksTakesConstantSpace(t *testing.T) {
 	needsReuse(t)
-	a, before := arena.NewArena(), heapInUse()
+	a, before := arena.NewArena(), testkit.HeapInUse()
 	for range 50_000 {
 		outer := a.Mark()
 		buildList(a, 1)
 		a.Rewind(a.Mark())
 		a.Rewind(outer)
 	}
-	if grew := heapInUse() - before; grew > 100_000 || a.Stats().Chunks != 1 {
+	if grew := testkit.HeapInUse() - before; grew > 100_000 || a.Stats().Chunks != 1 {
 		t.Errorf("the heap grew by %d bytes; %+v", grew, a.Stats())
 	}
 }
@@ -128,7 +129,7 @@ func growAfterMark(t *testing.T, roomy bool) {
 			func() { _, _ = b.Write(nil) }, func() { _ = b.WriteByte(0) },
 			func() { _, _ = b.ReadFrom(nil) }, func() { _, _ = b.WriteTo(nil) },
 		} {
-			wantPanic(t, "grew after a mark", use)
+			testkit.WantPanic(t, "grew after a mark", use)
 		}
 		if still.Append(2); !slices.Equal(still.Values(), []int{1, 2}) {
 			t.Errorf("one that did not grow holds %v", still.Values())
@@ -140,13 +141,13 @@ func TestContainerAfterResetOrFree(t *testing.T) {
 	a := arena.NewArena()
 	s := arena.NewSlice[int](a)
 	reset(a)
-	wantPanic(t, "after Reset", func() { s.Append(1) })
-	wantPanic(t, "did not make", func() { new(arena.Map[int, int]).Set(1, 1) })
+	testkit.WantPanic(t, "after Reset", func() { s.Append(1) })
+	testkit.WantPanic(t, "did not make", func() { new(arena.Map[int, int]).Set(1, 1) })
 
 	s = arena.NewSlice[int](a)
 	s.Append(1)
 	free(a)
-	wantPanic(t, "cannot grow after", func() { s.Append(make([]int, 100)...) })
+	testkit.WantPanic(t, "cannot grow after", func() { s.Append(make([]int, 100)...) })
 	if !slices.Equal(s.Values(), []int{1}) {
 		t.Errorf("after Free it holds %v", s.Values())
 	}

@@ -3,7 +3,6 @@ package arena_test
 import (
 	"bytes"
 	"errors"
-	"flag"
 	"fmt"
 	"maps"
 	"math/rand/v2"
@@ -11,11 +10,11 @@ import (
 	"slices"
 	"strconv"
 	"testing"
-	"time"
 	"unsafe"
 
 	"github.com/quarry/quarry"
 	"github.com/quarry/quarry/arena"
+	"github.com/quarry/quarry/internal/dev/testkit"
 )
 
 // A model runs bytes as operations on an arena. Each allocation is filled with
@@ -455,16 +454,13 @@ func script(seed uint64, n int) []byte {
 	return ops
 }
 
-var soak = flag.Duration("soak", 0, "keep TestModelUnderGC going for this long, with new seeds")
-
 func TestModelUnderGC(t *testing.T) {
 	collectInBackground(t)
 	length := 2500
 	if testing.Short() || arena.CheckAll {
 		length = 400
 	}
-	end := time.Now().Add(*soak)
-	for round := uint64(0); round == 0 || time.Now().Before(end); round++ {
+	for round := range testkit.Seeds(t, 1) {
 		for _, flags := range []byte{0, 1, 2, 12, 13, 14, 15, 0x3c, 0x20, 0x21, 0x2f, 0x30, 0x31, 0x3e, 0x80, 0x81, 0xc0, 0xc1, 0xf1} {
 			t.Run(fmt.Sprintf("round=%d,flags=%#x", round, flags), func(t *testing.T) {
 				runModel(t, append([]byte{flags}, script(round<<8|uint64(flags), length)...))

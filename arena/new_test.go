@@ -11,6 +11,7 @@ import (
 	"unsafe"
 
 	"github.com/quarry/quarry/arena"
+	"github.com/quarry/quarry/internal/dev/testkit"
 )
 
 func TestValuesAreAligned(t *testing.T) {
@@ -76,7 +77,7 @@ func TestBadInputPanicsAndChangesNothing(t *testing.T) {
 			{"not a pointer, slice or string", func() { arena.Clone[any](nil) }},
 			{"Limit is negative", func() { arena.NewArenaWith(arena.Options{Limit: -1}) }},
 		} {
-			wantPanic(t, c.cause, c.call)
+			testkit.WantPanic(t, c.cause, c.call)
 			if got := a.Stats(); got != before || a.Audit() != nil {
 				t.Fatalf("after %q: %+v, want %+v; %v", c.cause, got, before, a.Audit())
 			}
@@ -213,7 +214,7 @@ func TestManyTypesKeepTheirOwnLanes(t *testing.T) {
 func TestNewValueRefusesAWrappedType(t *testing.T) {
 	type wrapped struct{ reflect.Type }
 	withEachArena(t, func(t *testing.T, a *arena.Arena) {
-		wantPanic(t, "not one of package reflect", func() { arena.NewValue(a, wrapped{reflect.TypeFor[node]()}) })
+		testkit.WantPanic(t, "not one of package reflect", func() { arena.NewValue(a, wrapped{reflect.TypeFor[node]()}) })
 		if s := a.Stats(); s != (arena.Stats{}) {
 			t.Errorf("Stats are %+v afterwards", s)
 		}

@@ -9,6 +9,7 @@ import (
 	"weak"
 
 	"github.com/quarry/quarry/arena"
+	"github.com/quarry/quarry/internal/dev/testkit"
 )
 
 func TestPoolKeepsGoroutinesApart(t *testing.T) {
@@ -49,7 +50,7 @@ func TestSecondPutPanics(t *testing.T) {
 	for _, pool := range []*arena.Pool{{}, {Options: arena.Options{Checked: true}}, {CheckOneIn: 1}} {
 		a := pool.Get()
 		put(pool, a)
-		wantPanic(t, "second Put", func() { put(pool, a) })
+		testkit.WantPanic(t, "second Put", func() { put(pool, a) })
 		pool.Put(nil)
 	}
 }

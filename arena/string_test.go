@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/quarry/quarry/arena"
+	"github.com/quarry/quarry/internal/dev/testkit"
 )
 
 func TestStableStringsNeverChange(t *testing.T) {
@@ -59,7 +60,7 @@ func TestStableStringsAndChargesCountUntilReset(t *testing.T) {
 		if used := a.Stats().Used; used != 0 {
 			t.Errorf("%d bytes used after Reset", used)
 		}
-		wantPanic(t, "negative", func() { a.Charge(-1) })
+		testkit.WantPanic(t, "negative", func() { a.Charge(-1) })
 	})
 }
 
@@ -90,14 +91,14 @@ func TestOneStableStringHoldsOnToLittle(t *testing.T) {
 	needsOptimiser(t)
 	for _, release := range []func(*arena.Arena){reset, free} {
 		kept := make([]string, 2000)
-		a, before := arena.NewArena(), heapInUse()
+		a, before := arena.NewArena(), testkit.HeapInUse()
 		for i := range kept {
 			for range 50 {
 				kept[i] = arena.StableString(a, "0123456789abcdef")
 			}
 			release(a)
 		}
-		if each := (heapInUse() - before) / int64(len(kept)); each > 256 {
+		if each := (testkit.HeapInUse() - before) / int64(len(kept)); each > 256 {
 			t.Errorf("each kept string holds %d bytes", each)
 		}
 		runtime.KeepAlive(kept)

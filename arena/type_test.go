@@ -9,6 +9,7 @@ import (
 	"unsafe"
 
 	"github.com/quarry/quarry/arena"
+	"github.com/quarry/quarry/internal/dev/testkit"
 )
 
 var (
@@ -100,7 +101,7 @@ func TestBadRunTimeTypesPanic(t *testing.T) {
 			"not a slice type":             func() { arena.MakeSliceValue(a, reflect.TypeFor[int](), 1, 1) },
 			"larger than cap":              func() { arena.MakeSliceValue(a, reflect.TypeFor[[]int](), 2, 1) },
 		} {
-			wantPanic(t, cause, f)
+			testkit.WantPanic(t, cause, f)
 		}
 		if a.Stats() != (arena.Stats{}) {
 			t.Errorf("the panics left %+v", a.Stats())
@@ -113,8 +114,8 @@ func TestReallocTypeFindsReleasedMemory(t *testing.T) {
 	nodes, ints := old.AllocType(nodeType, 2), old.AllocType(intType, 2)
 	a.ReallocType(nodeType, nodes, 2, 2)
 	reset(old)
-	wantPanic(t, "after its arena's Reset", func() { a.ReallocType(nodeType, nodes, 2, 2) })
-	wantPanic(t, "after its arena's Reset", func() { a.ReallocType(intType, ints, 2, 3) })
+	testkit.WantPanic(t, "after its arena's Reset", func() { a.ReallocType(nodeType, nodes, 2, 2) })
+	testkit.WantPanic(t, "after its arena's Reset", func() { a.ReallocType(intType, ints, 2, 3) })
 }
 
 func TestSliceOfNeverAliases(t *testing.T) {

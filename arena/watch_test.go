@@ -16,6 +16,7 @@ import (
 
 	"github.com/quarry/quarry/arena"
 	"github.com/quarry/quarry/arena/decodekit"
+	"github.com/quarry/quarry/internal/dev/testkit"
 )
 
 type (
@@ -209,9 +210,9 @@ func TestAStaleReadNamesBothRequests(t *testing.T) {
 	read := func(f func() int) func() {
 		return func() { _ = p.Try(route("GET /invoices"), func() error { return fmt.Errorf("read %d", f()) }) }
 	}
-	wantPanic(t, "in GET /invoices. Quarry had released it:\narena: POST /invoices keeps invoice.note", read(func() int { return int(v.note[7]) }))
-	wantPanic(t, "in GET /invoices. Quarry had poisoned it", read(func() int { return len(v.lines[0].tags) }))
-	wantPanic(t, "nil pointer", read(func() int { return len((*line)(nil).tags) }))
+	testkit.WantPanic(t, "in GET /invoices. Quarry had released it:\narena: POST /invoices keeps invoice.note", read(func() int { return int(v.note[7]) }))
+	testkit.WantPanic(t, "in GET /invoices. Quarry had poisoned it", read(func() int { return len(v.lines[0].tags) }))
+	testkit.WantPanic(t, "nil pointer", read(func() int { return len((*line)(nil).tags) }))
 }
 
 func TestAKeptValueFailsATestBinaryThatHasNoOnEscape(t *testing.T) {

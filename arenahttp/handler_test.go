@@ -18,6 +18,7 @@ import (
 	"github.com/quarry/quarry"
 	"github.com/quarry/quarry/arena"
 	"github.com/quarry/quarry/arenahttp"
+	"github.com/quarry/quarry/internal/dev/testkit"
 )
 
 func TestStatusDecidesWhetherMemoryIsReused(t *testing.T) {
@@ -275,7 +276,7 @@ func TestLimitPanicAbortsAResponseThatHasBegun(t *testing.T) {
 func TestOtherPanicsGoOn(t *testing.T) {
 	for _, v := range []error{errors.New("broken"), http.ErrAbortHandler, quarry.ErrLimit} {
 		h := arenahttp.Handler(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { panic(v) }), arenahttp.Options{})
-		if got := panicOf(func() { record(h) }); got != any(v) {
+		if got := testkit.Recovered(func() { record(h) }); got != any(v) {
 			t.Errorf("got the panic %v, want %v", got, v)
 		}
 	}
@@ -287,7 +288,7 @@ func TestBadArgumentsAreNamedAtOnce(t *testing.T) {
 		"nil http.Handler":       func() { arenahttp.Handler(nil, arenahttp.Options{}) },
 		"Limit is negative (-1)": func() { arenahttp.Handler(http.NotFoundHandler(), negative) },
 	} {
-		if got := fmt.Sprint(panicOf(f)); !strings.Contains(got, want) {
+		if got := fmt.Sprint(testkit.Recovered(f)); !strings.Contains(got, want) {
 			t.Errorf("got the panic %q, want %q", got, want)
 		}
 	}

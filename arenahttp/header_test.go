@@ -19,6 +19,7 @@ import (
 
 	"github.com/quarry/quarry/arena"
 	"github.com/quarry/quarry/arenahttp"
+	"github.com/quarry/quarry/internal/dev/testkit"
 )
 
 // setDying sets a field whose name, values and list of values are in the arena.
@@ -193,7 +194,7 @@ func TestTheLiveHeaderIsNeverWrittenTo(t *testing.T) {
 			}
 			_, _ = w.Write([]byte("body"))
 		}), arenahttp.Options{Pool: limitedPool(), Reuse: all})
-		aborted := panicOf(func() { h.ServeHTTP(w, httptest.NewRequestWithContext(ctx, http.MethodGet, "/", nil)) }) != nil
+		aborted := testkit.Recovered(func() { h.ServeHTTP(w, httptest.NewRequestWithContext(ctx, http.MethodGet, "/", nil)) }) != nil
 		w.stop.Store(true)
 		w.reading.Wait()
 		if now := w.Header()["Link"]; aborted != overLimit || len(now) == 0 || &now[0] != &list[0] {

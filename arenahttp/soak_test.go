@@ -2,7 +2,6 @@ package arenahttp_test
 
 import (
 	"context"
-	"flag"
 	"fmt"
 	"io"
 	"math/rand/v2"
@@ -12,13 +11,11 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
-	"time"
 
 	"github.com/quarry/quarry/arena"
 	"github.com/quarry/quarry/arenahttp"
+	"github.com/quarry/quarry/internal/dev/testkit"
 )
-
-var soak = flag.Duration("soak", 0, "keep TestMixedLoadUnderGC going for this long, with new seeds")
 
 // fates are the ways in which a request of the mixed load ends.
 var fates = []string{"clean", "clean", "clean", "fork", "fan", "header", "free", "error", "panic", "limit", "cancel", "timeout"}
@@ -182,8 +179,7 @@ func TestMixedLoadUnderGC(t *testing.T) {
 	if testing.Short() {
 		requests = 20
 	}
-	end := time.Now().Add(*soak)
-	for seed := uint64(0); seed == 0 || time.Now().Before(end) && !t.Failed(); seed++ {
+	for seed := range testkit.Seeds(t, 1) {
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
 			eachProtocol(t, func(t *testing.T, p protocol) { runMixedLoad(t, p, seed, requests) })
 		})

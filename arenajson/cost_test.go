@@ -13,6 +13,7 @@ import (
 
 	"github.com/quarry/quarry/arena"
 	"github.com/quarry/quarry/arenajson/internal/scan"
+	"github.com/quarry/quarry/internal/dev/testkit"
 )
 
 // These tests have no Limit. They hold the decoder's costs to encoding/json's.
@@ -95,7 +96,7 @@ func TestAnUnfinishedDocumentTakesAtMost64TimesItsSize(t *testing.T) {
 		for _, a := range []*arena.Arena{nil, arena.NewArena()} {
 			dst := reflect.New(b.plain)
 			var err error
-			took := heapBytes(func() { err = Unmarshal(a, data, dst.Interface()) }) / int64(len(data))
+			took := testkit.Allocated(func() { err = Unmarshal(a, data, dst.Interface()) }) / int64(len(data))
 			if t.Logf("%s: %d times", b.name, took); err == nil || !dst.Elem().IsZero() || took >= 64 && !a.Options().Checked {
 				t.Errorf("error %v", err)
 			}
@@ -147,7 +148,7 @@ func TestPointersThatLieInTheArenaAreNotRecordedForDetach(t *testing.T) {
 	skipUnlessPoolsKeep(t)
 	type Meta struct{ A, B *int }
 	a, data := arena.NewArena(), []byte(array(`{"A":null,"B":null}`, 1e6))
-	took := heapBytes(func() {
+	took := testkit.Allocated(func() {
 		if err := Unmarshal(a, data, new([]struct{ *Meta })); err != nil {
 			t.Fatal(err)
 		}
@@ -284,7 +285,7 @@ func TestGeneratedTypesAndDamagedDocumentsAllocateAboutWhatEncodingJSONDoes(t *t
 		data := []byte(g.damaged("[" + strings.Join(slices.Repeat(docs, 1+g.IntN(5)), ",") + "]"))
 		cost := func(unmarshal func([]byte, any) error) int64 {
 			_ = unmarshal(data, reflect.New(typ).Interface()) // fills the caches
-			return heapBytes(func() { _ = unmarshal(data, reflect.New(typ).Interface()) })
+			return testkit.Allocated(func() { _ = unmarshal(data, reflect.New(typ).Interface()) })
 		}
 		got, want := cost(func(data []byte, v any) error { return Unmarshal(nil, data, v) }), cost(json.Unmarshal)
 		allowed := want + 64*int64(len(data))

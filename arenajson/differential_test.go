@@ -3,7 +3,6 @@ package arenajson
 import (
 	"encoding/base64"
 	"errors"
-	"flag"
 	"math/rand/v2"
 	"reflect"
 	"testing"
@@ -11,9 +10,8 @@ import (
 
 	"github.com/quarry/quarry/arena"
 	"github.com/quarry/quarry/arenajson/internal/fields"
+	"github.com/quarry/quarry/internal/dev/testkit"
 )
-
-var soak = flag.Duration("soak", 0, "run the differential test with fresh seeds for this long")
 
 func newGenerator(seed uint64) *generator { return &generator{Rand: rand.New(rand.NewPCG(seed, 1))} }
 
@@ -68,7 +66,7 @@ func TestGeneratedTypesAndDocumentsDecodeAsWithEncodingJSON(t *testing.T) {
 	for seed := range seeds {
 		compareOnSeed(t, a, seed, routes)
 	}
-	for start := time.Now(); time.Since(start) < *soak; {
+	for start := time.Now(); time.Since(start) < *testkit.Soak; {
 		compareOnSeed(t, a, rand.Uint64(), routes)
 	}
 	// A delegated value agrees with encoding/json whatever the decoder does, so it must be rare.

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/quarry/quarry"
+	"github.com/quarry/quarry/internal/dev/testkit"
 )
 
 // smallLimit is small, so that documents far past it are quick to read.
@@ -23,7 +24,7 @@ func staysNearTheLimit(t *testing.T, name, doc string, dst any) {
 	data, a := []byte(doc), limited(smallLimit)
 	var err error
 	// A checked arena keeps a record of each value, outside the Limit.
-	if took := heapBytes(func() { err = Unmarshal(a, data, dst) }); err == nil || took > 8*smallLimit && !a.Options().Checked {
+	if took := testkit.Allocated(func() { err = Unmarshal(a, data, dst) }); err == nil || took > 8*smallLimit && !a.Options().Checked {
 		t.Errorf("%s, %d bytes: allocated %d times the Limit, error %.60v", name, len(doc), took/smallLimit, err)
 	}
 }

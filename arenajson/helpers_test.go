@@ -88,15 +88,6 @@ func collectOften(t testing.TB) {
 	})
 }
 
-// heapBytes returns how much f allocates.
-func heapBytes(f func()) int64 {
-	var before, after runtime.MemStats
-	runtime.ReadMemStats(&before)
-	f()
-	runtime.ReadMemStats(&after)
-	return int64(after.TotalAlloc - before.TotalAlloc)
-}
-
 var errRefused = errors.New("refused")
 
 // keeper keeps the bytes that it is given, which an Unmarshaler should not do.

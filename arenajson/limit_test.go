@@ -11,6 +11,7 @@ import (
 
 	"github.com/quarry/quarry"
 	"github.com/quarry/quarry/arena"
+	"github.com/quarry/quarry/internal/dev/testkit"
 )
 
 const testLimit = 1 << 20
@@ -86,7 +87,7 @@ func TestDocumentsThatExpandAreRefusedAtTheLimit(t *testing.T) {
 			for _, o := range options {
 				a, dst := limited(testLimit), reflect.New(typ)
 				var err error
-				took := heapBytes(func() { err = o.Unmarshal(a, data, dst.Interface()) })
+				took := testkit.Allocated(func() { err = o.Unmarshal(a, data, dst.Interface()) })
 				// A checked arena allocates more on its own account, outside the Limit.
 				tooMuch := took > 6*testLimit && !a.Options().Checked || took > 16*testLimit
 				if !errors.Is(err, quarry.ErrLimit) || !dst.Elem().IsZero() || tooMuch {
@@ -100,7 +101,7 @@ func TestDocumentsThatExpandAreRefusedAtTheLimit(t *testing.T) {
 func TestAnInterfaceThatHoldsAPointerDoesNotLiftTheLimit(t *testing.T) {
 	dst, data := afterError[any]{Rest: new([]kilobyte)}, []byte(`{"N":"","Rest":`+array("{}", 30_000)+"}")
 	var err error
-	if took := heapBytes(func() { err = Unmarshal(limited(testLimit), data, &dst) }); !errors.Is(err, quarry.ErrLimit) || took > testLimit {
+	if took := testkit.Allocated(func() { err = Unmarshal(limited(testLimit), data, &dst) }); !errors.Is(err, quarry.ErrLimit) || took > testLimit {
 		t.Errorf("allocated %d bytes, error %v", took, err)
 	}
 }
@@ -175,7 +176,7 @@ func (e *endless) Read(b []byte) (int, error) {
 func TestUnmarshalReadStopsAtTheLimit(t *testing.T) {
 	var r endless
 	var err error
-	took := heapBytes(func() { err = UnmarshalRead(limited(testLimit), &r, new(any)) })
+	took := testkit.Allocated(func() { err = UnmarshalRead(limited(testLimit), &r, new(any)) })
 	if !errors.Is(err, quarry.ErrLimit) || r.n > testLimit+1 || took > 4*testLimit {
 		t.Errorf("read %d bytes, allocated %d, error %v", r.n, took, err)
 	}
@@ -234,7 +235,7 @@ func TestCostGrowsInProportionToTheInput(t *testing.T) {
 	} {
 		perByte := func(n int) float64 {
 			data, a := []byte(c.doc(n)), limited(1<<30)
-			took := heapBytes(func() {
+			took := testkit.Allocated(func() {
 				if err := Unmarshal(a, data, reflect.New(c.typ).Interface()); err != nil {
 					t.Fatal(err)
 				}

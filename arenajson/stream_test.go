@@ -13,6 +13,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/quarry/quarry/arena"
+	"github.com/quarry/quarry/internal/dev/testkit"
 )
 
 // A streamer has the methods of json.Decoder.
@@ -233,7 +234,7 @@ func TestGeneratedStreamsAndCallsDecodeAsWithEncodingJSON(t *testing.T) {
 	for seed := range uint64(seeds) {
 		direct += compareStreams(t, seed, "")
 	}
-	for start := time.Now(); time.Since(start) < *soak; {
+	for start := time.Now(); time.Since(start) < *testkit.Soak; {
 		compareStreams(t, rand.Uint64(), "")
 	}
 	// A stream that is handed over agrees with encoding/json whatever Decoder does.

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/quarry/quarry"
+	"github.com/quarry/quarry/internal/dev/testkit"
 )
 
 // streamed decodes itself with the method that only v2 knows.
@@ -31,7 +32,7 @@ func TestAnEmbeddedMapCountsItsTextAndLeavesTheOtherFieldsLimited(t *testing.T) 
 	for _, doc := range []string{object("1", 200_000), `{"a":1,"b":2,"LIST":` + array("{}", 100_000) + "}"} {
 		data := []byte(doc)
 		var err error
-		if took := heapBytes(func() { err = Unmarshal(limited(testLimit), data, &dst) }); !errors.Is(err, quarry.ErrLimit) || took > 6*testLimit {
+		if took := testkit.Allocated(func() { err = Unmarshal(limited(testLimit), data, &dst) }); !errors.Is(err, quarry.ErrLimit) || took > 6*testLimit {
 			t.Errorf("%.20s: allocated %d bytes, error %v", doc, took, err)
 		}
 	}

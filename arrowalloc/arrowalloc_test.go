@@ -12,6 +12,7 @@ import (
 
 	"github.com/quarry/quarry"
 	"github.com/quarry/quarry/arrowalloc"
+	"github.com/quarry/quarry/internal/dev/testkit"
 	"github.com/quarry/quarry/tlsf"
 )
 
@@ -70,12 +71,6 @@ func TestNilBuffers(t *testing.T) {
 	mem.Free(b)
 }
 
-func panicOf(f func()) (r any) {
-	defer func() { r = recover() }()
-	f()
-	return nil
-}
-
 // A lock left held would hang the call after each panic.
 func TestPanicsLeaveTheAllocatorAndTheBufferUsable(t *testing.T) {
 	mem, _ := setup(t)
@@ -89,7 +84,7 @@ func TestPanicsLeaveTheAllocatorAndTheBufferUsable(t *testing.T) {
 		math.MaxInt - 64: quarry.ErrSize,
 	} {
 		for _, f := range []func(){func() { mem.Allocate(size) }, func() { mem.Reallocate(size, b) }} {
-			if err, _ := panicOf(f).(error); !errors.Is(err, want) {
+			if err, _ := testkit.Recovered(f).(error); !errors.Is(err, want) {
 				t.Errorf("size %d: got %v, want %v", size, err, want)
 			}
 		}
@@ -102,7 +97,7 @@ func TestPanicsLeaveTheAllocatorAndTheBufferUsable(t *testing.T) {
 		"foreign Reallocate": func() { mem.Reallocate(1, make([]byte, 64)) },
 		"New(nil)":           func() { arrowalloc.New(nil) },
 	} {
-		if panicOf(f) == nil {
+		if testkit.Recovered(f) == nil {
 			t.Errorf("%s did not panic", name)
 		}
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/quarry/quarry"
 	"github.com/quarry/quarry/checked"
+	"github.com/quarry/quarry/internal/dev/testkit"
 	"github.com/quarry/quarry/internal/model"
 	"github.com/quarry/quarry/quarrytest"
 	"github.com/quarry/quarry/tlsf"
@@ -56,8 +57,8 @@ func FuzzAllocator(f *testing.F) {
 }
 
 func TestWrapRefusesBadArguments(t *testing.T) {
-	wantInOrder(t, panicOf(func() { checked.Wrap(nil, checked.Options{}) }), "nil Allocator")
-	wantInOrder(t, panicOf(func() { checked.Wrap(newChecked(t), checked.Options{SampleOneIn: -1}) }), "negative SampleOneIn")
+	wantInOrder(t, testkit.PanicOf(func() { checked.Wrap(nil, checked.Options{}) }), "nil Allocator")
+	wantInOrder(t, testkit.PanicOf(func() { checked.Wrap(newChecked(t), checked.Options{SampleOneIn: -1}) }), "negative SampleOneIn")
 }
 
 func TestUninitAndFreedBytesAreConspicuous(t *testing.T) {
@@ -133,7 +134,7 @@ func TestReallocWorksWhereTwoCopiesDoNotFit(t *testing.T) {
 		}
 	}
 	*at(b, len(b)) = 0
-	wantInOrder(t, panicOf(func() { a.Free(b) }), "overrun")
+	wantInOrder(t, testkit.PanicOf(func() { a.Free(b) }), "overrun")
 }
 
 func TestSamplingNeverMakesARequestFail(t *testing.T) {
@@ -167,7 +168,7 @@ func TestUseAfterTheParentIsClosedDoesNotFault(t *testing.T) {
 				t.Errorf("%T: got %v, want ErrClosed", parent, err)
 			}
 		}
-		wantInOrder(t, panicOf(func() { a.Free(b) }), "closed")
+		wantInOrder(t, testkit.PanicOf(func() { a.Free(b) }), "closed")
 		if leaks := a.Leaks(); len(leaks) != 1 {
 			t.Errorf("%T: leaks are %v", parent, leaks)
 		}

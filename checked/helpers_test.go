@@ -1,7 +1,6 @@
 package checked_test
 
 import (
-	"fmt"
 	"io"
 	"strings"
 	"testing"
@@ -53,17 +52,6 @@ func alloc(t testing.TB, a quarry.Allocator, size int) []byte {
 // header and footer, which are part of the same block of the parent.
 func at(b []byte, offset int) *byte {
 	return (*byte)(unsafe.Add(unsafe.Pointer(&b[0]), offset))
-}
-
-// panicOf returns the text of f's panic, or "" if there is none.
-func panicOf(f func()) (text string) {
-	defer func() {
-		if r := recover(); r != nil {
-			text = fmt.Sprint(r)
-		}
-	}()
-	f()
-	return ""
 }
 
 // wantInOrder checks that a report has each of parts, one after another.

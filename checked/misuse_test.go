@@ -6,6 +6,7 @@ import (
 
 	"github.com/quarry/quarry"
 	"github.com/quarry/quarry/checked"
+	"github.com/quarry/quarry/internal/dev/testkit"
 )
 
 func freeFirst(a quarry.Allocator, b []byte)  { a.Free(b) }
@@ -32,8 +33,8 @@ func TestEveryByteOfHeaderAndFooterIsWatched(t *testing.T) {
 				*at(b, offset) ^= 1
 				for _, report := range []string{
 					fmt.Sprint(a.Verify()),
-					panicOf(func() { a.Free(b) }),
-					panicOf(func() { _, _ = a.Realloc(b, 20, 0) }),
+					testkit.PanicOf(func() { a.Free(b) }),
+					testkit.PanicOf(func() { _, _ = a.Realloc(b, 20, 0) }),
 				} {
 					wantInOrder(t, report, kind, fmt.Sprintf("offset %d of a 13-byte block", offset), "allocated at:\n"+pkg+t.Name())
 				}
@@ -49,7 +50,7 @@ func TestWriteAfterFreeIsReported(t *testing.T) {
 		"Verify": func(a *checked.Allocator) string { return fmt.Sprint(a.Verify(), a.Flush() == nil) },
 		"Flush":  func(a *checked.Allocator) string { return fmt.Sprint(a.Flush()) },
 		"later frees": func(a *checked.Allocator) string {
-			return panicOf(func() {
+			return testkit.PanicOf(func() {
 				for range 4096 {
 					a.Free(alloc(t, a, 1))
 				}
@@ -57,7 +58,7 @@ func TestWriteAfterFreeIsReported(t *testing.T) {
 		},
 		"running out of memory": func(a *checked.Allocator) string {
 			alloc(t, a, 600<<10)
-			return panicOf(func() { _, _ = a.Alloc(600<<10, 0) })
+			return testkit.PanicOf(func() { _, _ = a.Alloc(600<<10, 0) })
 		},
 	}
 	for name, find := range finders {
@@ -118,7 +119,7 @@ func TestDoubleFreeGivesAllThreeStacks(t *testing.T) {
 			} else if c.size == 40 {
 				alloc(t, a, c.size) // the parent alone would hand b out again
 			}
-			wantInOrder(t, panicOf(func() { freeSecond(a, b) }), "double free", allocatedAt, freedAt, usedAgainAt)
+			wantInOrder(t, testkit.PanicOf(func() { freeSecond(a, b) }), "double free", allocatedAt, freedAt, usedAgainAt)
 		})
 	}
 }
@@ -127,9 +128,9 @@ func TestInteriorAndForeignFreesAreToldApart(t *testing.T) {
 	parent := newTLSF(t, 1<<20)
 	a := checked.Wrap(parent, checked.Options{})
 	b := alloc(t, a, 40)
-	wantInOrder(t, panicOf(func() { a.Free(b[7:]) }), "interior free", "7 bytes into a 40-byte block", allocatedAt)
-	wantInOrder(t, panicOf(func() { a.Free(make([]byte, 40)) }), "foreign free")
-	wantInOrder(t, panicOf(func() { a.Free(alloc(t, parent, 40)) }), "foreign free")
+	wantInOrder(t, testkit.PanicOf(func() { a.Free(b[7:]) }), "interior free", "7 bytes into a 40-byte block", allocatedAt)
+	wantInOrder(t, testkit.PanicOf(func() { a.Free(make([]byte, 40)) }), "foreign free")
+	wantInOrder(t, testkit.PanicOf(func() { a.Free(alloc(t, parent, 40)) }), "foreign free")
 	a.Free(b)
 }
 
@@ -141,7 +142,7 @@ func TestWithSamplingTheParentCatchesTheOtherDoubleFrees(t *testing.T) {
 		sampled := len(a.Leaks()) == 1
 		seen[sampled]++
 		freeFirst(a, b)
-		report := panicOf(func() { freeSecond(a, b) })
+		report := testkit.PanicOf(func() { freeSecond(a, b) })
 		wantInOrder(t, report, "double free")
 		if sampled {
 			wantInOrder(t, report, allocatedAt, freedAt, usedAgainAt)

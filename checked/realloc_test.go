@@ -5,6 +5,7 @@ import (
 
 	"github.com/quarry/quarry/checked"
 	"github.com/quarry/quarry/internal/dev/preempt"
+	"github.com/quarry/quarry/internal/dev/testkit"
 )
 
 // growUntilInPlace grows b in small steps until one of them leaves it where it
@@ -41,7 +42,7 @@ func TestABlockThatGrewInPlaceIsStillGuarded(t *testing.T) {
 		t.Errorf("the new bytes, where the footer was, are %x", tail)
 	}
 	*at(b, len(b)) = 1
-	wantInOrder(t, panicOf(func() { a.Free(b) }), "overrun", "growUntilInPlace")
+	wantInOrder(t, testkit.PanicOf(func() { a.Free(b) }), "overrun", "growUntilInPlace")
 }
 
 func TestLongFillsCanBePreempted(t *testing.T) {

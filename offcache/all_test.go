@@ -7,6 +7,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+
+	"github.com/quarry/quarry/internal/dev/testkit"
 )
 
 // keyNumber is the inverse of key.
@@ -81,7 +83,7 @@ func TestAllYieldsKeysThatOthersKeepReplacing(t *testing.T) {
 }
 
 func TestAllEndsWhenTheBodyEmptiesTheCache(t *testing.T) {
-	for name, empty := range map[string]func(*Cache){"Clear": (*Cache).Clear, "Close": func(c *Cache) { check(t, c.Close()) }} {
+	for name, empty := range map[string]func(*Cache){"Clear": (*Cache).Clear, "Close": func(c *Cache) { testkit.Check(t, c.Close()) }} {
 		c, yields := open(t, 1<<20), 0
 		setRange(t, c, 0, 100, 10, 0)
 		for range c.All() {

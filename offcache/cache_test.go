@@ -14,6 +14,7 @@ import (
 
 	"github.com/quarry/quarry"
 	"github.com/quarry/quarry/internal/dev/preempt"
+	"github.com/quarry/quarry/internal/dev/testkit"
 	"github.com/quarry/quarry/offcache/internal/blocks"
 )
 
@@ -41,7 +42,7 @@ func TestCacheNotFromNewPanics(t *testing.T) {
 
 func TestValuesAreCopiedInAndOut(t *testing.T) {
 	c, v := open(t, minLimit), []byte("value")
-	check(t, c.Set("key", v, 0))
+	testkit.Check(t, c.Set("key", v, 0))
 	clear(v)
 	for range 2 {
 		got, ok := c.Get([]byte("the "), "key")
@@ -54,7 +55,7 @@ func TestValuesAreCopiedInAndOut(t *testing.T) {
 
 func TestEmptyValueIsAHit(t *testing.T) {
 	c := open(t, minLimit)
-	check(t, c.Set("", nil, 0))
+	testkit.Check(t, c.Set("", nil, 0))
 	if got, ok := c.Get(nil, ""); len(got) != 0 || !ok {
 		t.Errorf("got %q, %v", got, ok)
 	}
@@ -66,7 +67,7 @@ func TestLengthsAroundTheShortHeadersBounds(t *testing.T) {
 		for _, size := range []int{0, maxShortValue, maxShortValue + 1} {
 			for _, ttl := range []time.Duration{0, time.Hour} {
 				k, v := string(value(1, keyLen)), value(keyLen+int(ttl/time.Hour), size)
-				check(t, c.Set(k, v, ttl))
+				testkit.Check(t, c.Set(k, v, ttl))
 				if got, ok := c.Get(nil, k); !ok || !bytes.Equal(got, v) {
 					t.Errorf("a key of %d bytes and a value of %d: got %d, %v", keyLen, size, len(got), ok)
 				}
@@ -83,7 +84,7 @@ func TestAQuarterOfTheLimitIsAccepted(t *testing.T) {
 		countRange(t, c, 0, n, 50) // entries that were used resist eviction
 		for i := range 6 {
 			k := string(value(i, []int{8, quarter}[i%2]))
-			check(t, c.Set(k, value(i+9, quarter), time.Hour))
+			testkit.Check(t, c.Set(k, value(i+9, quarter), time.Hour))
 			if got, ok := c.Get(nil, k); !ok || !bytes.Equal(got, value(i+9, quarter)) {
 				t.Errorf("limit %d, Set %d: got %d bytes, %v", limit, i, len(got), ok)
 			}
@@ -158,7 +159,7 @@ func TestGetAndSetMakeNoHeapAllocation(t *testing.T) {
 			i++
 			k := [2]byte{byte(i), byte(i >> 8 & 3)} // converting it allocates if the key escapes
 			size := sizes[bits.TrailingZeros(uint(i)|64)]
-			check(t, c.Set(string(k[:]), buf[:size], []time.Duration{0, 1, time.Hour}[i%3]))
+			testkit.Check(t, c.Set(string(k[:]), buf[:size], []time.Duration{0, 1, time.Hour}[i%3]))
 			c.Get(buf[:0], string(k[:]))
 			k[0] -= 9
 			c.Get(buf[:0], string(k[:]))
@@ -177,7 +178,7 @@ func TestKeysInBytesAreNeitherCopiedNorKept(t *testing.T) {
 	for _, size := range []int{0, 33, 5000, 200_000} {
 		want := string(value(1, size))
 		k := []byte(want)
-		check(t, c.SetBytes(k, []byte("value"), 0))
+		testkit.Check(t, c.SetBytes(k, []byte("value"), 0))
 		clear(k)
 		runtime.GC()
 		if got, _ := c.Get(nil, want); string(got) != "value" {
@@ -186,7 +187,7 @@ func TestKeysInBytesAreNeitherCopiedNorKept(t *testing.T) {
 		allocs := testing.AllocsPerRun(10, func() {
 			var onStack [100]byte
 			for _, k := range [...][]byte{k, onStack[:]} {
-				check(t, c.SetBytes(k, buf, 0))
+				testkit.Check(t, c.SetBytes(k, buf, 0))
 				_, before := c.GetBytes(buf[:0], k)
 				c.DeleteBytes(k)
 				if _, after := c.GetBytes(buf[:0], k); !before || after {
@@ -213,8 +214,8 @@ func TestReadersDoNotExcludeEachOther(t *testing.T) {
 
 func TestLongCopiesCanBePreempted(t *testing.T) {
 	c, buf := open(t, 4*preempt.Size), make([]byte, preempt.Size)
-	check(t, c.Set("key", buf, 0))
-	preempt.Check(t, "blocks.Write[...]", func() { check(t, c.Set("key", buf, 0)) })
+	testkit.Check(t, c.Set("key", buf, 0))
+	preempt.Check(t, "blocks.Write[...]", func() { testkit.Check(t, c.Set("key", buf, 0)) })
 	preempt.Check(t, "blocks.(*Pool).Read", func() { c.Get(buf[:0], "key") })
 }
 
@@ -241,7 +242,7 @@ func TestClosedCacheMissesAndRefuses(t *testing.T) {
 	c := open(t, minLimit)
 	setRange(t, c, 0, 10, 100, 0)
 	for range 2 {
-		check(t, c.Close())
+		testkit.Check(t, c.Close())
 		c.Delete(key(0))
 		c.Clear()
 		for _, err := range []error{c.Set(key(1), nil, 0), c.Set(key(1), nil, -1), c.Set(key(1), value(0, minLimit), 0)} {

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/quarry/quarry"
+	"github.com/quarry/quarry/internal/dev/testkit"
 )
 
 // A history numbers the changes to one key. A Get must not see a version older
@@ -144,7 +145,7 @@ func TestManyGoroutines(t *testing.T) {
 	if light() {
 		steps = 400
 	}
-	rounds(func(seed uint64) {
+	for seed := range testkit.Seeds(t, 1) {
 		for _, mode := range []string{"tiny", "sharded", "cramped", "refusing"} {
 			t.Run(fmt.Sprintf("seed=%d,%s", seed, mode), func(t *testing.T) {
 				var sys testSystem
@@ -164,7 +165,7 @@ func TestManyGoroutines(t *testing.T) {
 				}
 			})
 		}
-	})
+	}
 }
 
 func TestCloseDuringUse(t *testing.T) {

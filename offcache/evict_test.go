@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/quarry/quarry/internal/dev/cacheload"
+	"github.com/quarry/quarry/internal/dev/testkit"
 )
 
 // charged returns the bytes of a cache's entries, with their overhead.
@@ -30,7 +31,7 @@ func TestShiftingSizesKeepTheCacheFullAndEvictInProportion(t *testing.T) {
 				c.Delete(key(n - rng.IntN(min(n+1, 500))))
 			}
 			before := c.Stats()
-			check(t, c.Set(key(n), value(n, size), 0))
+			testkit.Check(t, c.Set(key(n), value(n, size), 0))
 			after := c.Stats()
 			// Entries go whole, and memory is freed by the block.
 			evicted := before.Bytes + int64(len(key(n))+size) - after.Bytes
@@ -110,7 +111,7 @@ func (l *exactLRU) request(key, size int) bool {
 func request(t *testing.T, c *Cache, buf []byte, n, size int) bool {
 	_, hit := c.Get(buf[:0], key(n))
 	if !hit {
-		check(t, c.Set(key(n), value(n, size), 0))
+		testkit.Check(t, c.Set(key(n), value(n, size), 0))
 	}
 	return hit
 }

@@ -3,26 +3,16 @@ package offcache
 import (
 	"bytes"
 	"errors"
-	"flag"
 	"math/rand/v2"
 	"sync"
 	"testing"
 	"time"
 
+	"github.com/quarry/quarry/internal/dev/testkit"
 	"github.com/quarry/quarry/internal/osmem"
 	"github.com/quarry/quarry/offcache/internal/blocks"
 	"github.com/quarry/quarry/offcache/internal/index"
 )
-
-var soak = flag.Duration("soak", 0, "keep TestModel and TestManyGoroutines going for this long each, with new seeds")
-
-// rounds runs f once, or with new seeds for as long as -soak says.
-func rounds(f func(seed uint64)) {
-	end := time.Now().Add(*soak)
-	for seed := uint64(0); seed == 0 || time.Now().Before(end); seed++ {
-		f(seed)
-	}
-}
 
 var errRefused = errors.New("refused by the test")
 
@@ -61,8 +51,8 @@ func (s *testSystem) open(t testing.TB, g geometry) *Cache {
 		if t.Failed() {
 			return // a lock may still be held
 		}
-		check(t, c.state.verify())
-		if check(t, c.Close()); s.mapped != 0 {
+		testkit.Check(t, c.state.verify())
+		if testkit.Check(t, c.Close()); s.mapped != 0 {
 			t.Errorf("%d bytes are still mapped after Close", s.mapped)
 		}
 	})
@@ -70,13 +60,6 @@ func (s *testSystem) open(t testing.TB, g geometry) *Cache {
 }
 
 func open(t testing.TB, limit int64) *Cache { return new(testSystem).open(t, plan(limit)) }
-
-func check(t testing.TB, err error) {
-	if err != nil {
-		t.Helper()
-		t.Fatal(err)
-	}
-}
 
 // key returns the nth key, of 16 bytes.
 func key(n int) string {
@@ -118,7 +101,7 @@ func (c *cache) has(key string) bool {
 func setRange(t testing.TB, c *Cache, lo, hi, size int, ttl time.Duration) {
 	t.Helper()
 	for i := lo; i < hi; i++ {
-		check(t, c.Set(key(i), value(i, size), ttl))
+		testkit.Check(t, c.Set(key(i), value(i, size), ttl))
 	}
 }
 

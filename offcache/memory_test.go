@@ -12,6 +12,7 @@ import (
 
 	"github.com/quarry/quarry"
 	"github.com/quarry/quarry/internal/dev/procstat"
+	"github.com/quarry/quarry/internal/dev/testkit"
 	"github.com/quarry/quarry/internal/osmem"
 )
 
@@ -48,7 +49,7 @@ func TestRSSStaysWithinTheLimit(t *testing.T) {
 	const limit = 60 << 20
 	rss := rssMeter(t)
 	c, err := New(Options{Limit: limit})
-	check(t, err)
+	testkit.Check(t, err)
 	var n uint32
 	for _, phase := range []struct{ size, sets int }{{1, 2_600_000}, {50_000, 3000}, {200, 300_000}, {3 << 20, 40}, {0, 300_000}} {
 		for range 10 {
@@ -56,7 +57,7 @@ func TestRSSStaysWithinTheLimit(t *testing.T) {
 				var k [4]byte
 				n++
 				binary.LittleEndian.PutUint32(k[:], n)
-				check(t, c.Set(string(k[:]), value(0, phase.size), 0))
+				testkit.Check(t, c.Set(string(k[:]), value(0, phase.size), 0))
 			}
 			if got, held := rss(), c.Stats().Held; got > limit+limit/20 || got > held+limit/20 || got < held-limit/20 {
 				t.Fatalf("with values of %d bytes RSS rose by %d, and Held is %d", phase.size, got, held)
@@ -66,7 +67,7 @@ func TestRSSStaysWithinTheLimit(t *testing.T) {
 			t.Errorf("the cache is not full of millions of entries: %+v", st)
 		}
 	}
-	if check(t, c.Close()); rss() > limit/20 {
+	if testkit.Check(t, c.Close()); rss() > limit/20 {
 		t.Errorf("%d bytes are resident after Close", rss())
 	}
 }
@@ -117,12 +118,12 @@ func TestDroppedCachesAreReleased(t *testing.T) {
 	var states []*cache
 	for i := range 100 {
 		c, err := New(Options{Limit: 1 << 20})
-		check(t, err)
+		testkit.Check(t, err)
 		setRange(t, c, 0, i%2*50, 1000, 0) // half stay empty
 		states = append(states, c.state)
 	}
 	kept, err := New(Options{Limit: 1 << 20})
-	check(t, err)
+	testkit.Check(t, err)
 	setRange(t, kept, 0, 50, 1000, 0)
 	deadline := time.Now().Add(time.Minute)
 	for _, s := range states {
@@ -151,7 +152,7 @@ func TestOverwritingEvictsNothingAndMemoryIsFlat(t *testing.T) {
 		setRange(t, c, 0, n, 500, 0)
 		start := c.Stats().Held
 		for range 8 * capacity(limit, 500) {
-			check(t, c.Set(key(2*rng.IntN(n/2)), value(0, 400+rng.IntN(200)), 0))
+			testkit.Check(t, c.Set(key(2*rng.IntN(n/2)), value(0, 400+rng.IntN(200)), 0))
 		}
 		// Up to half of a segment may be garbage while there is room.
 		if st := c.Stats(); st.Evictions != 0 || st.Entries != int64(n) || st.Held > 2*start+limit/16 {

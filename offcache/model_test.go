@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/quarry/quarry"
+	"github.com/quarry/quarry/internal/dev/testkit"
 )
 
 // The bits of a script's first byte, above two that choose the limit.
@@ -117,7 +118,7 @@ func (m *model) all() {
 }
 
 func (m *model) verify() {
-	check(m.t, m.c.state.verify())
+	testkit.Check(m.t, m.c.state.verify())
 	m.all()
 	if st := m.c.Stats(); st.Hits != m.hits || st.Misses != m.misses || st.Evictions < m.lost {
 		m.t.Fatalf("got %+v after %d hits, %d misses and %d lost values", st, m.hits, m.misses, m.lost)
@@ -231,7 +232,7 @@ func TestModel(t *testing.T) {
 	if light() {
 		steps = 120
 	}
-	rounds(func(seed uint64) {
+	for seed := range testkit.Seeds(t, 1) {
 		for _, mode := range []byte{0, refusing, colliding, cramped, refusing | colliding | cramped} {
 			for limit := range byte(4) {
 				t.Run(fmt.Sprintf("seed=%d,flags=%d", seed, mode|limit), func(t *testing.T) {
@@ -239,7 +240,7 @@ func TestModel(t *testing.T) {
 				})
 			}
 		}
-	})
+	}
 }
 
 func FuzzModel(f *testing.F) {

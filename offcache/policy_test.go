@@ -10,6 +10,7 @@ import (
 
 	"github.com/quarry/quarry/internal/dev/cacheload"
 	"github.com/quarry/quarry/internal/dev/data"
+	"github.com/quarry/quarry/internal/dev/testkit"
 )
 
 // A match gives a cache and an exact LRU the same traffic, with values of one
@@ -33,7 +34,7 @@ func newMatch(t *testing.T, limit int64, size int) *match {
 }
 
 func (m *match) set(n int) {
-	check(m.t, m.c.Set(key(n), m.buf, 0))
+	testkit.Check(m.t, m.c.Set(key(n), m.buf, 0))
 	m.lru.request(n, 1)
 }
 
@@ -119,12 +120,12 @@ func TestRealTraceHitsAsOftenAsWithLRU(t *testing.T) {
 		t.Skip("this needs a full run")
 	}
 	file, err := os.Open(data.Path(t, "cache-traces", "orm-busy.keys.gz"))
-	check(t, err)
-	defer func() { check(t, file.Close()) }()
+	testkit.Check(t, err)
+	defer func() { testkit.Check(t, file.Close()) }()
 	unzipped, err := gzip.NewReader(file)
-	check(t, err)
+	testkit.Check(t, err)
 	trace, err := io.ReadAll(io.LimitReader(unzipped, 4*1_000_000))
-	check(t, err)
+	testkit.Check(t, err)
 	m := newMatch(t, 1<<20, 200)
 	for ; len(trace) > 0; trace = trace[4:] {
 		m.request(int(binary.BigEndian.Uint32(trace) & (1<<31 - 1)))

@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/quarry/quarry/internal/dev/testkit"
 	"github.com/quarry/quarry/internal/dev/ulimit"
 	"github.com/quarry/quarry/internal/osmem"
 )
@@ -39,13 +40,13 @@ func inOwnProcess(t *testing.T) bool {
 // writableBytes returns what counts toward ulimit -d, and what mlockall makes resident.
 func writableBytes(t *testing.T) int64 {
 	text, err := os.ReadFile("/proc/self/status")
-	check(t, err)
+	testkit.Check(t, err)
 	_, rest, found := strings.Cut(string(text), "\nVmData:")
 	if !found {
 		t.Skip("the kernel does not report VmData")
 	}
 	kib, err := strconv.ParseInt(strings.Fields(rest)[0], 10, 64)
-	check(t, err)
+	testkit.Check(t, err)
 	return kib << 10
 }
 
@@ -56,16 +57,16 @@ func TestCacheLeavesTheRuntimeRoomUnderADataLimit(t *testing.T) {
 	}
 	const room, size = 48 << 20, 1 << 20
 	c, err := New(Options{Limit: 64 << 20})
-	check(t, err)
+	testkit.Check(t, err)
 	noise()
 	var old unix.Rlimit
-	check(t, unix.Getrlimit(unix.RLIMIT_DATA, &old))
-	check(t, unix.Setrlimit(unix.RLIMIT_DATA, &unix.Rlimit{Cur: uint64(writableBytes(t) + room), Max: old.Max}))
+	testkit.Check(t, unix.Getrlimit(unix.RLIMIT_DATA, &old))
+	testkit.Check(t, unix.Setrlimit(unix.RLIMIT_DATA, &unix.Rlimit{Cur: uint64(writableBytes(t) + room), Max: old.Max}))
 	for i := 0; i < room/size+4 && err == nil; i++ {
 		err = c.Set(key(i), value(i, size), 0)
 	}
 	ulimit.GrowGoHeap(6 << 20)
-	check(t, errors.Join(unix.Setrlimit(unix.RLIMIT_DATA, &old), err))
+	testkit.Check(t, errors.Join(unix.Setrlimit(unix.RLIMIT_DATA, &old), err))
 	if st := c.Stats(); st.Bytes < room/2 || st.Evictions == 0 {
 		t.Errorf("got %+v", st)
 	}
@@ -79,21 +80,21 @@ func TestFullCacheMapsNoMoreThanItsLimit(t *testing.T) {
 	noise()
 	before := writableBytes(t)
 	c, err := New(Options{Limit: limit})
-	check(t, err)
+	testkit.Check(t, err)
 	setRange(t, c, 0, 33, 4<<20, 0)
 	// The runtime may have grown its heap or started a thread meanwhile.
 	if grown := writableBytes(t) - before; grown < limit*9/10 || grown > limit+limit/4 {
 		t.Errorf("%d bytes are mapped", grown)
 	}
-	check(t, c.Close())
+	testkit.Check(t, c.Close())
 }
 
 // mappingFlags returns the kernel's flags for the mapping that holds b.
 func mappingFlags(t *testing.T, b []byte) string {
 	text, err := os.ReadFile("/proc/self/smaps")
-	check(t, err)
+	testkit.Check(t, err)
 	address, err := strconv.ParseUint(fmt.Sprintf("%p", b), 0, 64)
-	check(t, err)
+	testkit.Check(t, err)
 	inside := false
 	for line := range strings.Lines(string(text)) {
 		var start, end uint64

@@ -6,6 +6,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/quarry/quarry/internal/dev/testkit"
 	"github.com/quarry/quarry/internal/dev/ulimit"
 	"github.com/quarry/quarry/internal/osmem"
 )
@@ -21,11 +22,11 @@ func TestTheGoHeapGrowsBesideAFullCacheUnderAnAddressLimit(t *testing.T) {
 	}
 	const room = 128 << 20
 	c, err := New(Options{Limit: 256 << 20})
-	check(t, err)
+	testkit.Check(t, err)
 	value := make([]byte, 256<<10)
 	ulimit.Leave(t, unix.RLIMIT_AS, room, func() {
 		for i := range room/len(value) + 1 {
-			check(t, c.Set(key(i), value, 0))
+			testkit.Check(t, c.Set(key(i), value, 0))
 		}
 		ulimit.GrowGoHeap(60 << 20)
 	})

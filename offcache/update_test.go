@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/quarry/quarry"
+	"github.com/quarry/quarry/internal/dev/testkit"
 )
 
 // Each new value has a new size, so the old one is removed before it is stored.
@@ -18,7 +19,7 @@ func TestUpdatesLoseNoCountAndHideNoKey(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(max(runtime.GOMAXPROCS(0), 8)))
 	const goroutines, each = 8, 1000
 	c := open(t, 4<<20)
-	check(t, c.Set("count", make([]byte, 4), 0))
+	testkit.Check(t, c.Set("count", make([]byte, 4), 0))
 	var wg sync.WaitGroup
 	for range goroutines {
 		wg.Go(func() {
@@ -80,7 +81,7 @@ func TestChangesWaitForAnUpdate(t *testing.T) {
 	} {
 		c := open(t, minLimit)
 		var wg sync.WaitGroup
-		check(t, c.Update("key", func([]byte, time.Duration, bool) ([]byte, time.Duration, bool) {
+		testkit.Check(t, c.Update("key", func([]byte, time.Duration, bool) ([]byte, time.Duration, bool) {
 			wg.Go(func() { change(c) })
 			time.Sleep(5 * time.Millisecond) // for the change to overtake, if it can
 			return []byte("updated"), 0, true
@@ -96,7 +97,7 @@ func TestUpdateThatStoresNothingLeavesTheEntry(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		c := open(t, minLimit)
 		for name, end := range map[string]func(){"return": func() {}, "panic": func() { panic("f") }, "Goexit": runtime.Goexit} {
-			check(t, c.Set("key", []byte("old"), time.Hour))
+			testkit.Check(t, c.Set("key", []byte("old"), time.Hour))
 			go func() {
 				defer func() {
 					if r := recover(); (r == "f") != (name == "panic") {
@@ -121,9 +122,9 @@ func TestUpdateThatStoresNothingLeavesTheEntry(t *testing.T) {
 func TestUpdateKeepsTheExpiryOrCountsFromItsEnd(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		c := open(t, minLimit)
-		check(t, c.Set("key", nil, time.Minute))
+		testkit.Check(t, c.Set("key", nil, time.Minute))
 		for _, step := range []struct{ add, want time.Duration }{{0, 59 * time.Second}, {time.Second, time.Minute}} {
-			check(t, c.Update("key", func(old []byte, ttl time.Duration, _ bool) ([]byte, time.Duration, bool) {
+			testkit.Check(t, c.Update("key", func(old []byte, ttl time.Duration, _ bool) ([]byte, time.Duration, bool) {
 				time.Sleep(time.Second)
 				return append(old, 1), ttl + step.add, true
 			}))
@@ -136,7 +137,7 @@ func TestUpdateKeepsTheExpiryOrCountsFromItsEnd(t *testing.T) {
 
 func TestUpdateOfAClosedCacheCallsNothing(t *testing.T) {
 	c := open(t, minLimit)
-	if check(t, c.Close()); !errors.Is(c.Update("key", nil), quarry.ErrClosed) {
+	if testkit.Check(t, c.Close()); !errors.Is(c.Update("key", nil), quarry.ErrClosed) {
 		t.Error("want ErrClosed")
 	}
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/quarry/quarry"
 	"github.com/quarry/quarry/internal/dev/preempt"
+	"github.com/quarry/quarry/internal/dev/testkit"
 	"github.com/quarry/quarry/internal/rounding"
 	"github.com/quarry/quarry/offheap/internal/mem"
 	"github.com/quarry/quarry/offheap/internal/sizeclass"
@@ -17,7 +18,7 @@ func TestEveryClassFillsItsSpansWithoutOverlap(t *testing.T) {
 		blocks := make([][]byte, 2*c.Blocks+1)
 		for i := range blocks {
 			b, err := h.Alloc(int(c.Size), 8)
-			check(t, err)
+			testkit.Check(t, err)
 			if !all(b, 0) || h.UsableSize(b) != len(b) {
 				t.Fatalf("size %d: zeroed %t, usable %d", len(b), all(b, 0), h.UsableSize(b))
 			}
@@ -36,7 +37,7 @@ func TestEveryClassFillsItsSpansWithoutOverlap(t *testing.T) {
 func TestATypedValueOf24BytesTakes24(t *testing.T) {
 	h := open(t, 0)
 	p, err := quarry.New[[3]int64](h)
-	check(t, err)
+	testkit.Check(t, err)
 	if got := h.Stats().InUse; got != 24 {
 		t.Errorf("InUse is %d", got)
 	}
@@ -48,7 +49,7 @@ func TestEveryAlignmentIsHonoured(t *testing.T) {
 	for align := 1; align <= 2*maxLarge; align *= 2 {
 		for _, size := range []int{1, 40 * kib, maxLarge} {
 			b, err := h.AllocUninit(size, align)
-			check(t, err)
+			testkit.Check(t, err)
 			if mem.AddrOf(b)%mem.Addr(align) != 0 {
 				t.Errorf("size %d, align %d: got %#x", size, align, mem.AddrOf(b))
 			}
@@ -105,7 +106,7 @@ func TestReallocBetweenAllTiers(t *testing.T) {
 			fill(b, 7)
 			keep := min(from-3, to)
 			b, err := h.Realloc(b[:from-3], to, 0)
-			check(t, err)
+			testkit.Check(t, err)
 			if !all(b[:keep], 7) || !all(b[keep:], 0) {
 				t.Errorf("from %d to %d: kept %t, zeroed %t", from, to, all(b[:keep], 7), all(b[keep:], 0))
 			}
@@ -122,7 +123,7 @@ func TestReallocResizesARunInPlace(t *testing.T) {
 	for _, size := range []int{50*kib + 1, 300 * kib} {
 		var err error
 		b, err = h.Realloc(b, size, 0)
-		check(t, err)
+		testkit.Check(t, err)
 		if inUse := h.Stats().InUse; mem.AddrOf(b) != start || inUse != int64(mem.RoundUp(size, pageSize)) {
 			t.Errorf("size %d: moved %t, InUse %d", size, mem.AddrOf(b) != start, inUse)
 		}

@@ -3,14 +3,13 @@ package offheap
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"math/rand/v2"
 	"runtime"
-	"strings"
 	"testing"
 
 	"github.com/quarry/quarry"
 	"github.com/quarry/quarry/internal/dev/fakemem"
+	"github.com/quarry/quarry/internal/dev/testkit"
 	"github.com/quarry/quarry/offheap/internal/mem"
 	"github.com/quarry/quarry/offheap/internal/pageheap"
 )
@@ -32,16 +31,16 @@ func open(t testing.TB, limit int64) *Heap { return openOn(t, limit, mem.OS{}) }
 func openOn(t testing.TB, limit int64, sys mem.System) *Heap {
 	t.Helper()
 	h, err := newHeap(Options{Limit: limit}, sys)
-	check(t, err)
+	testkit.Check(t, err)
 	t.Cleanup(func() {
 		if h.closed.Load() {
 			return
 		}
 		verified, leaked := h.Verify(), h.Stats().Blocks != 0
 		closed := h.Close()
-		check(t, verified)
+		testkit.Check(t, verified)
 		if !leaked {
-			check(t, closed)
+			testkit.Check(t, closed)
 		}
 	})
 	return h
@@ -51,13 +50,6 @@ func openOn(t testing.TB, limit int64, sys mem.System) *Heap {
 func setProcs(t testing.TB, n int) {
 	old := runtime.GOMAXPROCS(n)
 	t.Cleanup(func() { runtime.GOMAXPROCS(old) })
-}
-
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 func wantErr(t testing.TB, err, want error) {
@@ -107,19 +99,6 @@ func freeAll(h *Heap, blocks [][]byte) {
 func all(b []byte, v byte) bool { return bytes.Count(b, []byte{v}) == len(b) }
 
 func seeded(seed int) *rand.Rand { return rand.New(rand.NewPCG(uint64(seed), 0)) }
-
-func recovered(f func()) (r any) {
-	defer func() { r = recover() }()
-	f()
-	return nil
-}
-
-func wantPanic(t testing.TB, text string, f func()) {
-	t.Helper()
-	if got := fmt.Sprint(recovered(f)); !strings.Contains(got, text) {
-		t.Errorf("got panic %q, want one with %q", got, text)
-	}
-}
 
 func newFakeSystem(t testing.TB, pageSize int) *fakemem.System {
 	return fakemem.New(t, mem.OS{}, pageSize)

@@ -10,6 +10,7 @@ import (
 	"time"
 	"weak"
 
+	"github.com/quarry/quarry/internal/dev/testkit"
 	"github.com/quarry/quarry/internal/osmem"
 	"github.com/quarry/quarry/offheap/internal/mem"
 	"github.com/quarry/quarry/offheap/internal/pageheap"
@@ -52,7 +53,7 @@ func TestEveryWayToFreePagesSchedulesATick(t *testing.T) {
 			h := open(t, 0)
 			b := alloc(t, h, size+size/2)
 			b, err := h.Realloc(b, size, 0)
-			check(t, err)
+			testkit.Check(t, err)
 			time.Sleep(3 * tickPeriod)
 			shrunk := h.Metrics()
 			h.Free(b)
@@ -112,7 +113,7 @@ func TestATickIsSafeBesideClose(t *testing.T) {
 			h := withCaches(open(t, 0))
 			freeAll(h, allocMany(t, h, 100, 1000))
 			time.Sleep(time.Duration(1+i%2) * tickPeriod) // ends just as a tick starts
-			check(t, h.Close())
+			testkit.Check(t, h.Close())
 		}
 	})
 }
@@ -142,7 +143,7 @@ func TestADroppedHeapIsReleasedExceptForItsLiveBlocks(t *testing.T) {
 	for _, sizes := range [][]int{nil, tierSizes} {
 		credit := creditClaimed.Load()
 		h, err := New(Options{})
-		check(t, err)
+		testkit.Check(t, err)
 		var blocks [][]byte
 		for _, size := range sizes {
 			blocks = append(blocks, alloc(t, h, size))
@@ -184,7 +185,7 @@ func TestAHeapStaysAliveUntilItsLastCallReturns(t *testing.T) {
 				t.Errorf("the heap was collected while it allocated %d bytes", size)
 			}
 		}})
-		check(t, err)
+		testkit.Check(t, err)
 		self = h.self
 		fill(alloc(t, h, size), 7)
 	}
@@ -230,7 +231,7 @@ func TestTheCachesOfAllHeapsShareOneBound(t *testing.T) {
 		t.Error("that is too much")
 	}
 	for _, h := range all {
-		check(t, errors.Join(h.Verify(), h.Close()))
+		testkit.Check(t, errors.Join(h.Verify(), h.Close()))
 	}
 	if left := creditClaimed.Load() - credit; left > 0 {
 		t.Errorf("%d bytes of the bound were never given back", left)

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/quarry/quarry"
+	"github.com/quarry/quarry/internal/dev/testkit"
 	"github.com/quarry/quarry/offheap/internal/mem"
 )
 
@@ -176,7 +177,7 @@ func TestAHeapThatKeepsFillingUpSeldomStopsTheWorld(t *testing.T) {
 func TestAFreeBlockIsFoundInWhicheverShardHasIt(t *testing.T) {
 	setProcs(t, 4)
 	h := open(t, 0)
-	check(t, h.SetLimit(mib))
+	testkit.Check(t, h.SetLimit(mib))
 	blocks := fillUp(t, h, 1000)
 	var wg sync.WaitGroup
 	for g := range 8 {
@@ -205,7 +206,7 @@ func TestALimitBelowWhatIsLiveReleasesTheRestAndRefusesGrowth(t *testing.T) {
 	}
 	live = append(live, allocMany(t, h, 20, 64*kib)...)
 	before := h.Stats().Held
-	check(t, h.SetLimit(mib))
+	testkit.Check(t, h.SetLimit(mib))
 	if s, m := h.Stats(), h.Metrics(); m != (Metrics{Limit: mib, Released: before - s.Held}) || s.Held > s.InUse+200*kib {
 		t.Errorf("got %+v and %+v", s, m)
 	}
@@ -227,7 +228,7 @@ func TestALimitBelowWhatIsLiveReleasesTheRestAndRefusesGrowth(t *testing.T) {
 	wantErr(t, err, quarry.ErrSize)
 
 	wantErr(t, h.SetLimit(-1), quarry.ErrSize)
-	check(t, h.SetLimit(0))
+	testkit.Check(t, h.SetLimit(0))
 	if alloc(t, h, 2*mib); h.Metrics().Limit != 0 {
 		t.Errorf("with no limit: %+v", h.Metrics())
 	}
@@ -253,7 +254,7 @@ func TestShrinkingSucceedsInAFullHeap(t *testing.T) {
 	fill(b, 7)
 	fillUp(t, h, 8*kib)
 	b, err := h.Realloc(b[:10], 100, 0)
-	check(t, err)
+	testkit.Check(t, err)
 	if !all(b[:10], 7) || !all(b[10:], 0) {
 		t.Errorf("got %v", b)
 	}

@@ -7,13 +7,14 @@ import (
 	"testing"
 
 	"github.com/quarry/quarry"
+	"github.com/quarry/quarry/internal/dev/testkit"
 	"github.com/quarry/quarry/internal/rounding"
 	"github.com/quarry/quarry/offheap/internal/sizeclass"
 )
 
 func allocLocal(t testing.TB, l *Local, size int) []byte {
 	b, err := l.Alloc(size, 0)
-	check(t, err)
+	testkit.Check(t, err)
 	return b
 }
 
@@ -27,7 +28,7 @@ func TestALocalHoldsAtMost256KiBWhichIsInUseUntilFlush(t *testing.T) {
 		var blocks [][]byte
 		for range min(3*maxBin, 256*kib/sizeOf(class)) {
 			b, err := h.AllocUninit(sizeOf(class), 8)
-			check(t, err)
+			testkit.Check(t, err)
 			blocks = append(blocks, b)
 		}
 		// The most that this class ever adds is summed, as if all bins were full at once.
@@ -61,7 +62,7 @@ func TestALocalFlushesBeforeItRefuses(t *testing.T) {
 		for size := 96; size <= 256; size += 16 {
 			l.Free(allocLocal(t, l, size)) // each class keeps a span
 		}
-		check(t, h.SetLimit(h.Stats().Held))
+		testkit.Check(t, h.SetLimit(h.Stats().Held))
 		if _, err := request(l, b); err != nil || h.Metrics().Refusals != 0 {
 			t.Errorf("%s: %v, with %d refusals", name, err, h.Metrics().Refusals)
 		}
@@ -78,14 +79,14 @@ func TestADoubleFreeIsCaughtWhoeverHoldsTheBlock(t *testing.T) {
 	for _, size := range tierSizes[:6] {
 		for i := range 27 {
 			b, err := all[i%3].Alloc(size, 0)
-			check(t, err)
-			wantPanic(t, "interior", func() { all[i/3%3].Free(b[1:]) })
+			testkit.Check(t, err)
+			testkit.WantPanic(t, "interior", func() { all[i/3%3].Free(b[1:]) })
 			all[i/3%3].Free(b)
-			wantPanic(t, "double free", func() { all[i/9].Free(b) })
-			wantPanic(t, "use after free", func() { _, _ = all[i/9].Realloc(b, size, 0) })
+			testkit.WantPanic(t, "double free", func() { all[i/9].Free(b) })
+			testkit.WantPanic(t, "use after free", func() { _, _ = all[i/9].Realloc(b, size, 0) })
 		}
 	}
-	wantPanic(t, "foreign", func() { all[1].Free(alloc(t, open(t, 0), 16)) })
+	testkit.WantPanic(t, "foreign", func() { all[1].Free(alloc(t, open(t, 0), 16)) })
 }
 
 func TestALocalOfAClosedHeapTouchesNothing(t *testing.T) {
@@ -103,7 +104,7 @@ func TestALocalOfAClosedHeapTouchesNothing(t *testing.T) {
 	wantErr(t, err, quarry.ErrClosed)
 	_, err = l.Realloc(b, 10, 0)
 	wantErr(t, err, quarry.ErrClosed)
-	wantPanic(t, quarry.ErrClosed.Error(), func() { l.Free(b) })
+	testkit.WantPanic(t, quarry.ErrClosed.Error(), func() { l.Free(b) })
 	if l.Flush(); l.Stats().Blocks != 0 {
 		t.Errorf("got %+v", l.Stats())
 	}
@@ -111,7 +112,7 @@ func TestALocalOfAClosedHeapTouchesNothing(t *testing.T) {
 
 func TestADroppedLocalIsFlushedAndThenItsHeapIsClosed(t *testing.T) {
 	h, err := New(Options{})
-	check(t, err)
+	testkit.Check(t, err)
 	core, l := h.core, h.Local()
 	kept := allocLocal(t, l, 100)
 	fill(kept, 7)

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/quarry/quarry"
+	"github.com/quarry/quarry/internal/dev/testkit"
 	"github.com/quarry/quarry/offheap/internal/mem"
 	"github.com/quarry/quarry/offheap/internal/pageheap"
 )
@@ -26,9 +27,9 @@ func TestMisuseIsNamedAndChangesNothing(t *testing.T) {
 				refused := func(text string, b []byte) {
 					t.Helper()
 					before := h.Stats()
-					wantPanic(t, text, func() { h.Free(b) })
-					wantPanic(t, "offheap: UsableSize", func() { h.UsableSize(b) })
-					wantPanic(t, "offheap: Realloc", func() { _, _ = h.Realloc(b, 8, 0) })
+					testkit.WantPanic(t, text, func() { h.Free(b) })
+					testkit.WantPanic(t, "offheap: UsableSize", func() { h.UsableSize(b) })
+					testkit.WantPanic(t, "offheap: Realloc", func() { _, _ = h.Realloc(b, 8, 0) })
 					if after := h.Stats(); after != before {
 						t.Errorf("Stats went from %+v to %+v", before, after)
 					}
@@ -66,8 +67,8 @@ func TestOnlyTheStartOfALiveBlockCanBeFreed(t *testing.T) {
 			t.Fatalf("offset %d is taken for live: %t", a-base, got)
 		}
 	}
-	wantPanic(t, "foreign", func() { h.Free(base.Bytes(1)) })
-	wantPanic(t, "foreign", func() { h.Free(base.Plus(pageheap.SegmentSize - 1).Bytes(1)) })
+	testkit.WantPanic(t, "foreign", func() { h.Free(base.Bytes(1)) })
+	testkit.WantPanic(t, "foreign", func() { h.Free(base.Plus(pageheap.SegmentSize - 1).Bytes(1)) })
 }
 
 func TestWritingToFreedBlocksCannotMisleadTheHeap(t *testing.T) {
@@ -78,7 +79,7 @@ func TestWritingToFreedBlocksCannotMisleadTheHeap(t *testing.T) {
 		for _, b := range blocks {
 			fill(b, byte(stateLive))
 		}
-		wantPanic(t, "double free", func() { h.Free(blocks[0]) })
+		testkit.WantPanic(t, "double free", func() { h.Free(blocks[0]) })
 		seen := map[mem.Addr]bool{}
 		again := allocMany(t, h, len(blocks), size)
 		for _, b := range again {
@@ -88,7 +89,7 @@ func TestWritingToFreedBlocksCannotMisleadTheHeap(t *testing.T) {
 			seen[mem.AddrOf(b)] = true
 		}
 		freeAll(h, again)
-		check(t, h.Verify())
+		testkit.Check(t, h.Verify())
 	}
 }
 
@@ -99,7 +100,7 @@ func TestRacingFreesAreCaughtWhenTheBlockReturnsToItsSpan(t *testing.T) {
 		b := alloc(t, h, size)
 		blk, _ := h.smallAt(mem.AddrOf(b)) // what the slower goroutine saw
 		h.Free(b)
-		wantPanic(t, "double free", func() { h.giveBack([]block{blk}) })
+		testkit.WantPanic(t, "double free", func() { h.giveBack([]block{blk}) })
 	}
 }
 
@@ -127,7 +128,7 @@ func TestCloseReportsLeaksAndEndsTheHeap(t *testing.T) {
 		_, err = h.Realloc(b, size, 0)
 		wantErr(t, err, quarry.ErrClosed)
 	}
-	err, _ := recovered(func() { h.Free(b) }).(error)
+	err, _ := testkit.Recovered(func() { h.Free(b) }).(error)
 	wantErr(t, err, quarry.ErrClosed)
 	wantErr(t, h.Verify(), quarry.ErrClosed)
 	wantErr(t, h.SetLimit(mib), quarry.ErrClosed)

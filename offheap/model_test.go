@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"testing"
 
+	"github.com/quarry/quarry/internal/dev/testkit"
 	"github.com/quarry/quarry/internal/model"
 	"github.com/quarry/quarry/quarrytest"
 )
@@ -17,9 +18,9 @@ func TestConformance(t *testing.T) {
 	for _, limit := range []int64{0, 64 * kib, 256 * kib, 3 * mib} {
 		t.Run(fmt.Sprint("limit=", limit), func(t *testing.T) {
 			h := open(t, limit)
-			check(t, quarrytest.TestAllocator(h))
+			testkit.Check(t, quarrytest.TestAllocator(h))
 			if l := h.Local(); limit == 256*kib || !testing.Short() {
-				check(t, quarrytest.TestAllocator(verified{l}))
+				testkit.Check(t, quarrytest.TestAllocator(verified{l}))
 				l.Flush()
 			}
 			h.Trim()
@@ -38,9 +39,9 @@ func FuzzModel(f *testing.F) {
 		sys := newFakeSystem(t, 4*kib<<(pageShift%3*2))
 		sys.Remaps = pageShift%2 == 0
 		h := openOn(t, int64(limit)*64*kib, sys)
-		check(t, model.Run(h, ops))
+		testkit.Check(t, model.Run(h, ops))
 		l := h.Local()
 		defer l.Flush()
-		check(t, model.Run(verified{l}, ops))
+		testkit.Check(t, model.Run(verified{l}, ops))
 	})
 }

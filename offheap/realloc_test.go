@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"testing"
 
+	"github.com/quarry/quarry/internal/dev/testkit"
 	"github.com/quarry/quarry/internal/osmem"
 	"github.com/quarry/quarry/offheap/internal/mem"
 )
@@ -16,7 +17,7 @@ func growTogether(t *testing.T, h *Heap, count, step, to int, between func()) (m
 		for i, b := range blocks {
 			before := mem.AddrOf(b)
 			b, err := h.Realloc(b, size, 0)
-			check(t, err)
+			testkit.Check(t, err)
 			if b[0] != byte(min(size-step, 1)) || b[size-1] != 0 {
 				t.Fatalf("at size %d, the first byte is %d and the last %d", size, b[0], b[size-1])
 			}
@@ -62,7 +63,7 @@ func TestAMappingGrowsWithoutRoomForACopy(t *testing.T) {
 	for size := 61 * mib; size <= 100*mib; size += mib {
 		var err error
 		b, err = h.Realloc(b, size, 0)
-		check(t, err)
+		testkit.Check(t, err)
 	}
 	if b[0] != 7 || b[60*mib-1] != 7 || !all(b[60*mib:61*mib], 0) || h.Stats().InUse != 100*mib {
 		t.Errorf("the contents changed, or Stats are %+v", h.Stats())

@@ -7,6 +7,7 @@ import (
 
 	"github.com/quarry/quarry"
 	"github.com/quarry/quarry/internal/dev/fakemem"
+	"github.com/quarry/quarry/internal/dev/testkit"
 	"github.com/quarry/quarry/offheap/internal/mem"
 )
 
@@ -64,7 +65,7 @@ func TestReallocGrowsIntoPagesThatACacheHeld(t *testing.T) {
 	b := alloc(t, h, 800*kib)
 	h.Free(alloc(t, h, 32*kib)) // its span follows b
 	grown, err := h.Realloc(b, 816*kib, 0)
-	check(t, err)
+	testkit.Check(t, err)
 	if mem.AddrOf(grown) != mem.AddrOf(b) || !all(grown, 0) {
 		t.Error("the block moved, or is not zero")
 	}
@@ -100,11 +101,11 @@ func TestAnEmptyHeapNeverAsksForEviction(t *testing.T) {
 
 func TestAHeapThatNewDidNotMakePanics(t *testing.T) {
 	for _, size := range tierSizes {
-		wantPanic(t, "offheap.New", func() { _, _ = new(Heap).Alloc(size, 0) })
-		wantPanic(t, "offheap.New", func() { new(Heap).Local() })
+		testkit.WantPanic(t, "offheap.New", func() { _, _ = new(Heap).Alloc(size, 0) })
+		testkit.WantPanic(t, "offheap.New", func() { new(Heap).Local() })
 		// A fault while pinned could not be recovered.
 		var h *Heap
-		wantPanic(t, "nil pointer", func() { _, _ = h.Alloc(size, 0) })
-		wantPanic(t, "nil pointer", func() { _, _ = h.AllocUninit(size, 0) })
+		testkit.WantPanic(t, "nil pointer", func() { _, _ = h.Alloc(size, 0) })
+		testkit.WantPanic(t, "nil pointer", func() { _, _ = h.AllocUninit(size, 0) })
 	}
 }

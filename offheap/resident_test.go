@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/quarry/quarry/internal/dev/procstat"
+	"github.com/quarry/quarry/internal/dev/testkit"
 	"github.com/quarry/quarry/internal/osmem"
 	"github.com/quarry/quarry/offheap/internal/mem"
 	"github.com/quarry/quarry/offheap/internal/pageheap"
@@ -20,7 +21,7 @@ func reserveMany(t *testing.T, h *Heap, n, size int) [][]byte {
 	for i := range blocks {
 		var err error
 		blocks[i], err = h.AllocUninit(size, 0)
-		check(t, err)
+		testkit.Check(t, err)
 	}
 	return blocks
 }
@@ -153,7 +154,7 @@ func openTwoShards(t *testing.T) *Heap {
 
 func allocFrom(t *testing.T, h *Heap, shard int, class uint8) []byte {
 	g, err := h.allocSmall(shard, class)
-	check(t, err)
+	testkit.Check(t, err)
 	return g.Start.Bytes(1)
 }
 
@@ -167,7 +168,7 @@ func TestASpanThatMovesDuringTheSearchIsFound(t *testing.T) {
 	h.shards = []shard{{id: 0}, {id: 1}, {id: 2}}
 	h.pages.Init(sys, pageheap.NoLimit, len(h.shards))
 	allocFrom(t, h, 2, class)
-	check(t, h.SetLimit(h.Stats().Held))
+	testkit.Check(t, h.SetLimit(h.Stats().Held))
 
 	first, last := &h.shards[1], &h.shards[2]
 	first.mu.Lock()
@@ -177,5 +178,5 @@ func TestASpanThatMovesDuringTheSearchIsFound(t *testing.T) {
 	time.Sleep(20 * time.Millisecond) // for it to pass the first, and wait for the last
 	adoptAndUnlock(first, last, class)
 	first.mu.Unlock()
-	check(t, <-result)
+	testkit.Check(t, <-result)
 }

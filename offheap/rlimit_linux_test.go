@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/quarry/quarry/internal/dev/testkit"
 	"github.com/quarry/quarry/internal/dev/ulimit"
 	"github.com/quarry/quarry/internal/osmem"
 )
@@ -75,7 +76,7 @@ func TestASmallBlockMakesLittleResidentUnderMlockall(t *testing.T) {
 			before := ulimit.Status(t, "RssAnon")
 			b := alloc(t, h, 16)
 			grown = append(grown, ulimit.Status(t, "RssAnon")-before)
-			check(t, unix.Munlockall())
+			testkit.Check(t, unix.Munlockall())
 			h.Free(b)
 		}
 		if t.Logf("%d bytes", grown); slices.Min(grown) >= 2*mib {

@@ -2,19 +2,16 @@ package offheap
 
 import (
 	"errors"
-	"flag"
 	"fmt"
 	"math/rand/v2"
 	"runtime"
 	"sync"
 	"sync/atomic"
 	"testing"
-	"time"
 
 	"github.com/quarry/quarry"
+	"github.com/quarry/quarry/internal/dev/testkit"
 )
-
-var soak = flag.Duration("soak", 0, "repeat TestStress with new seeds for this long")
 
 // A stamped block is filled with one byte, which any overlap would change.
 type stamped struct {
@@ -24,9 +21,9 @@ type stamped struct {
 
 func TestStress(t *testing.T) {
 	setProcs(t, 4)
-	for seed, end := 0, time.Now().Add(*soak); seed == 0 || time.Now().Before(end) && !t.Failed(); seed++ {
+	for seed := range testkit.Seeds(t, 1) {
 		for _, limit := range []int64{0, 8 * mib} {
-			t.Run(fmt.Sprintf("seed=%d,limit=%d", seed, limit), func(t *testing.T) { stress(t, seed, limit) })
+			t.Run(fmt.Sprintf("seed=%d,limit=%d", seed, limit), func(t *testing.T) { stress(t, int(seed), limit) })
 		}
 	}
 }

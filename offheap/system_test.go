@@ -6,6 +6,7 @@ import (
 
 	"github.com/quarry/quarry"
 	"github.com/quarry/quarry/internal/dev/fakemem"
+	"github.com/quarry/quarry/internal/dev/testkit"
 	"github.com/quarry/quarry/internal/model"
 )
 
@@ -17,7 +18,7 @@ func TestAnyPageSizeWorks(t *testing.T) {
 				h := openOn(t, limit, sys)
 				anchor := alloc(t, h, 1)
 				for seed := range uint64(2) {
-					check(t, model.Run(h, model.Script(seed, 600)))
+					testkit.Check(t, model.Run(h, model.Script(seed, 600)))
 					h.Trim()
 				}
 				h.Free(anchor)
@@ -68,12 +69,12 @@ func TestSurvivesASystemThatFailsAtRandom(t *testing.T) {
 		anchor := alloc(t, h, 1) // so that a refusal is ErrLimit, as the model expects
 		sys.Refuse = func(string) bool { return rng.IntN(3) == 0 }
 		for seed := range uint64(3) {
-			check(t, model.Run(h, model.Script(seed, 500)))
+			testkit.Check(t, model.Run(h, model.Script(seed, 500)))
 			h.Trim()
 		}
 		sys.Refuse = nil
 		h.Free(anchor)
-		check(t, h.Close())
+		testkit.Check(t, h.Close())
 	}
 }
 
@@ -91,7 +92,7 @@ func TestPagesThatTheSystemKeepsStayInHeld(t *testing.T) {
 	if after := h.Stats().Held; after != before {
 		t.Errorf("Held went from %d to %d", before, after)
 	}
-	check(t, h.Verify())
+	testkit.Check(t, h.Verify())
 	large = alloc(t, h, 100*kib)
 	if !all(large, 0) {
 		t.Error("pages that were not released are taken for zero")

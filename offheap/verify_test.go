@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/quarry/quarry/internal/dev/testkit"
 	"github.com/quarry/quarry/offheap/internal/mem"
 	"github.com/quarry/quarry/offheap/internal/pageheap"
 )
@@ -25,7 +26,7 @@ func TestVerifyFindsEachKindOfDamage(t *testing.T) {
 	} {
 		h := open(t, 0)
 		r := pageheap.RunAt(mem.AddrOf(alloc(t, h, 128)))
-		check(t, h.Verify())
+		testkit.Check(t, h.Verify())
 		damage(h, r)
 		if err := h.Verify(); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want an error with %q", err, want)

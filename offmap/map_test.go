@@ -13,30 +13,24 @@ import (
 	"testing"
 
 	"github.com/quarry/quarry"
+	"github.com/quarry/quarry/internal/dev/testkit"
 	"github.com/quarry/quarry/offheap"
 	"github.com/quarry/quarry/offmap/internal/raw"
 	"github.com/quarry/quarry/quarrytest"
 	"github.com/quarry/quarry/tlsf"
 )
 
-func check(t testing.TB, err error) {
-	if err != nil {
-		t.Helper()
-		t.Fatal(err)
-	}
-}
-
 // newHeap returns a heap that must be empty when t ends.
 func newHeap(t testing.TB) *offheap.Heap {
 	heap, err := offheap.New(offheap.Options{})
-	check(t, err)
-	t.Cleanup(func() { check(t, heap.Close()) })
+	testkit.Check(t, err)
+	t.Cleanup(func() { testkit.Check(t, heap.Close()) })
 	return heap
 }
 
 func newMap[K comparable, V any](t testing.TB, a quarry.Allocator) *Map[K, V] {
 	m, err := New[K, V](a)
-	check(t, err)
+	testkit.Check(t, err)
 	t.Cleanup(m.Close)
 	return m
 }
@@ -44,12 +38,6 @@ func newMap[K comparable, V any](t testing.TB, a quarry.Allocator) *Map[K, V] {
 func errorOf[K comparable, V any](a quarry.Allocator) error {
 	_, err := New[K, V](a)
 	return err
-}
-
-func panicOf(f func()) (message string) {
-	defer func() { message = fmt.Sprint(recover()) }()
-	f()
-	return
 }
 
 func TestTypesThatHoldPointersAreRefusedByName(t *testing.T) {
@@ -71,15 +59,15 @@ func TestTypesThatHoldPointersAreRefusedByName(t *testing.T) {
 			t.Errorf("got %v, want ErrPointers for %s", err, want)
 		}
 	}
-	check(t, errorOf[name, name](a))
-	check(t, errorOf[quarry.Ref[int], quarry.Ref[int]](a))
+	testkit.Check(t, errorOf[name, name](a))
+	testkit.Check(t, errorOf[quarry.Ref[int], quarry.Ref[int]](a))
 }
 
 func TestFloatKeysBehaveAsInTheBuiltinMap(t *testing.T) {
 	m, want := newMap[float64, int](t, newHeap(t)), map[float64]int{}
 	negativeZero := math.Copysign(0, -1)
 	for i, k := range []float64{math.NaN(), 0, 1.5, math.NaN(), negativeZero, math.Inf(1)} {
-		check(t, m.Set(k, i))
+		testkit.Check(t, m.Set(k, i))
 		want[k] = i
 	}
 	m.Delete(math.NaN())
@@ -111,7 +99,7 @@ func TestPaddingAndBlankFieldsAreNotPartOfAKey(t *testing.T) {
 			raw.Bytes(&k)[i] = fill
 		}
 		k.A, k.B = 1, 2
-		check(t, m.Set(k, int(fill)))
+		testkit.Check(t, m.Set(k, int(fill)))
 	}
 	if v, _ := m.Get(key{A: 1, B: 2}); v != 9 || m.Len() != 1 {
 		t.Errorf("got %d, with Len %d", v, m.Len())
@@ -121,7 +109,7 @@ func TestPaddingAndBlankFieldsAreNotPartOfAKey(t *testing.T) {
 func TestKeysAndValuesOfSizeZeroAndLargeValues(t *testing.T) {
 	heap := newHeap(t)
 	unit := newMap[struct{}, struct{}](t, heap)
-	check(t, errors.Join(unit.Set(struct{}{}, struct{}{}), unit.Set(struct{}{}, struct{}{})))
+	testkit.Check(t, errors.Join(unit.Set(struct{}{}, struct{}{}), unit.Set(struct{}{}, struct{}{})))
 	if _, ok := unit.Get(struct{}{}); !ok || unit.Len() != 1 {
 		t.Errorf("found=%t, with Len %d", ok, unit.Len())
 	}
@@ -129,7 +117,7 @@ func TestKeysAndValuesOfSizeZeroAndLargeValues(t *testing.T) {
 	byInt, byString := newMap[int, large](t, heap), newMap[string, large](t, heap)
 	for i := range 200 {
 		v := large{0: byte(i), 19_999: byte(i)}
-		check(t, errors.Join(byInt.Set(i, v), byString.Set(strconv.Itoa(i), v)))
+		testkit.Check(t, errors.Join(byInt.Set(i, v), byString.Set(strconv.Itoa(i), v)))
 	}
 	for i := range 200 {
 		a, _ := byInt.Get(i)
@@ -151,7 +139,7 @@ func TestEachMapHasItsOwnHash(t *testing.T) {
 func TestKeysAreCopiedInAndOut(t *testing.T) {
 	m := newMap[string, int](t, quarrytest.NoLeaks(t, newHeap(t)))
 	buffer := []byte("first")
-	check(t, m.Set(raw.View(buffer), 1))
+	testkit.Check(t, m.Set(raw.View(buffer), 1))
 	copy(buffer, "other")
 	got := maps.Collect(m.All())
 	m.Close() // which poisons the map's memory
@@ -166,10 +154,10 @@ func TestGetSetAndDeleteDoNotAllocateOnTheGoHeap(t *testing.T) {
 	byString, byStruct := newMap[string, [2]int](t, heap), newMap[padded, [2]int](t, heap)
 	buffer := []byte("a key")
 	if n := testing.AllocsPerRun(100, func() {
-		check(t, byString.Set(string(buffer), [2]int{})) // the conversion is free if the key does not escape
+		testkit.Check(t, byString.Set(string(buffer), [2]int{})) // the conversion is free if the key does not escape
 		byString.Get(string(buffer))
 		byString.Delete(string(buffer))
-		check(t, byStruct.Set(padded{}, [2]int{}))
+		testkit.Check(t, byStruct.Set(padded{}, [2]int{}))
 		byStruct.Get(padded{})
 		byStruct.Delete(padded{})
 	}); n != 0 {
@@ -183,7 +171,7 @@ func TestAClosedMapIsEmptyAndRefusesSet(t *testing.T) {
 	for _, key := range []float64{1, math.NaN()} { // entries in the index, and then in the list
 		m = newMap[float64, int](t, quarrytest.NoLeaks(t, heap))
 		for i := range 100 {
-			check(t, m.Set(key+float64(i), i))
+			testkit.Check(t, m.Set(key+float64(i), i))
 		}
 		yields := 0
 		for range m.All() {
@@ -203,9 +191,9 @@ func TestAClosedMapIsEmptyAndRefusesSet(t *testing.T) {
 
 func TestClosingTheAllocatorFirstIsHarmless(t *testing.T) {
 	heap, err := tlsf.New(tlsf.Options{Size: 1 << 20})
-	check(t, err)
+	testkit.Check(t, err)
 	m := newMap[string, int](t, heap)
-	check(t, m.Set("key", 1))
+	testkit.Check(t, m.Set("key", 1))
 	if heap.Close() == nil {
 		t.Error("the heap did not count the map's blocks as live")
 	}
@@ -228,22 +216,22 @@ func TestMisuseIsNamed(t *testing.T) {
 	if err := zero.Set("", 0); err == nil || !strings.Contains(err.Error(), "not made by New") {
 		t.Errorf("Set on a zero Map: %v", err)
 	}
-	if got := panicOf(func() { _ = errorOf[int, int](nil) }); !strings.Contains(got, "nil Allocator") {
+	if got := testkit.PanicOf(func() { _ = errorOf[int, int](nil) }); !strings.Contains(got, "nil Allocator") {
 		t.Errorf("New(nil) panics with %q", got)
 	}
 	a := &reentrant{newHeap(t), func() {}}
 	m := newMap[int, int](t, a)
-	check(t, m.Set(0, 0))
+	testkit.Check(t, m.Set(0, 0))
 	var got []string
 	a.during = func() {
 		got = []string{
-			panicOf(func() { m.Get(0) }), panicOf(func() { _ = m.Set(0, 0) }),
-			panicOf(func() { _ = m.Update(0, nil) }),
-			panicOf(func() { m.Delete(0) }), panicOf(func() { _ = maps.Collect(m.All()) }),
+			testkit.PanicOf(func() { m.Get(0) }), testkit.PanicOf(func() { _ = m.Set(0, 0) }),
+			testkit.PanicOf(func() { _ = m.Update(0, nil) }),
+			testkit.PanicOf(func() { m.Delete(0) }), testkit.PanicOf(func() { _ = maps.Collect(m.All()) }),
 		}
 	}
 	for i := 1; got == nil; i++ {
-		check(t, m.Set(i, i))
+		testkit.Check(t, m.Set(i, i))
 	}
 	a.during = func() {}
 	for _, message := range got {
@@ -256,7 +244,7 @@ func TestMisuseIsNamed(t *testing.T) {
 func TestManyGoroutinesMayRead(t *testing.T) {
 	m := newMap[string, int](t, newHeap(t))
 	for i := range 1000 {
-		check(t, m.Set(strconv.Itoa(i), i))
+		testkit.Check(t, m.Set(strconv.Itoa(i), i))
 	}
 	var wg sync.WaitGroup
 	for range 4 {

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/quarry/quarry"
+	"github.com/quarry/quarry/internal/dev/testkit"
 	"github.com/quarry/quarry/internal/osmem"
 	"github.com/quarry/quarry/quarrytest"
 )
@@ -52,7 +53,7 @@ func growAndDelete[K comparable](t *testing.T, key func(int) K, bytesEach int64)
 	m := newMap[K, uint64](t, a)
 	for i := range n {
 		a.taken = 0
-		check(t, m.Set(key(i), uint64(i)))
+		testkit.Check(t, m.Set(key(i), uint64(i)))
 		if a.taken > 256<<10 {
 			t.Fatalf("Set %d took %d bytes", i, a.taken)
 		}
@@ -87,7 +88,7 @@ func TestDeletingFreesMemoryWhenNoneCanBeHad(t *testing.T) {
 	a := &flaky{Allocator: newHeap(t), rng: rand.New(rand.NewPCG(1, 1))}
 	m := newMap[string, uint64](t, a)
 	for i := range n {
-		check(t, m.Set(stringKey(i), 0))
+		testkit.Check(t, m.Set(stringKey(i), 0))
 	}
 	full := a.Stats().InUse
 	a.oneIn = 1
@@ -153,7 +154,7 @@ func TestChurnDoesNotGrowAMap(t *testing.T) {
 	heap := newHeap(t)
 	m := newMap[string, uint64](t, heap)
 	for i := range manyKeys() {
-		check(t, m.Set(stringKey(i), 0))
+		testkit.Check(t, m.Set(stringKey(i), 0))
 		if i%100 != 0 || i >= 100*n { // the keys that stay are scattered over the chunks
 			m.Delete(stringKey(i))
 		}
@@ -196,10 +197,10 @@ func TestAMapKeepsNothingOnTheGoHeap(t *testing.T) {
 		return int64(s.HeapAlloc)
 	}
 	m := newMap[string, uint64](t, newHeap(t))
-	check(t, m.Set("", 0))
+	testkit.Check(t, m.Set("", 0))
 	before := live()
 	for i := range manyKeys() {
-		check(t, m.Set(stringKey(i), 0))
+		testkit.Check(t, m.Set(stringKey(i), 0))
 	}
 	if grown := live() - before; grown > 256<<10 {
 		t.Errorf("the Go heap grew by %d bytes", grown)
@@ -216,7 +217,7 @@ func TestAnIndexThatCannotSplitRefuses(t *testing.T) {
 	if !errors.Is(err, quarry.ErrLimit) || m.Len() < 10_000 {
 		t.Errorf("got %v with %d entries", err, m.Len())
 	}
-	check(t, m.verify())
+	testkit.Check(t, m.verify())
 }
 
 // Each round fills the chunk that takes new keys, deletes all of those but one,
@@ -232,7 +233,7 @@ func TestAChunkOfDeletedKeysIsNotKeptForOneThatStays(t *testing.T) {
 		for {
 			key := stringKey(next) + padding
 			next++
-			check(t, m.Set(key, struct{}{}))
+			testkit.Check(t, m.Set(key, struct{}{}))
 			keys = append(keys, key)
 			if _, l, _ := m.packed.find(key); l.place()%(1<<14) == (perChunk-1)*1024/4 {
 				return keys

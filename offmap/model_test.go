@@ -3,7 +3,6 @@ package offmap
 import (
 	"bytes"
 	"errors"
-	"flag"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -11,15 +10,13 @@ import (
 	"strconv"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/quarry/quarry"
 	"github.com/quarry/quarry/checked"
+	"github.com/quarry/quarry/internal/dev/testkit"
 	"github.com/quarry/quarry/offmap/internal/index"
 	"github.com/quarry/quarry/tlsf"
 )
-
-var soak = flag.Duration("soak", 0, "keep TestModel going for this long, with new seeds")
 
 // flaky refuses one request in oneIn, at random, or none if that is 0.
 type flaky struct {
@@ -208,19 +205,19 @@ func holds[S any](x *index.Index[S], g *index.Group[S], hash uint64) bool {
 
 func runTrial[K comparable, V comparable](t *testing.T, script []byte, key func(int) K, value func(uint64) V) {
 	heap, err := tlsf.New(tlsf.Options{MaxSize: 128 << 20})
-	check(t, err)
+	testkit.Check(t, err)
 	guarded := checked.Wrap(heap, checked.Options{}) // it dirties new blocks and poisons freed ones
 	rng := rand.New(rand.NewPCG(uint64(len(script)), 0))
 	r := &trial[K, V]{t: t, want: map[K]V{}, a: &flaky{Allocator: guarded, rng: rng}, rng: rng, key: key, value: value}
 	r.m, err = New[K, V](r.a)
-	check(t, err)
+	testkit.Check(t, err)
 	r.run(script)
 	r.all(-1, nil)
 	for k := range r.want {
 		r.get(k)
 	}
 	r.m.Close()
-	check(t, errors.Join(guarded.Flush(), heap.Close())) // Close reports leaked blocks
+	testkit.Check(t, errors.Join(guarded.Flush(), heap.Close())) // Close reports leaked blocks
 }
 
 var padding = strings.Repeat("k", 70_000)
@@ -291,7 +288,7 @@ func TestModel(t *testing.T) {
 	if testing.Short() {
 		steps = 10
 	}
-	for seed, end := uint64(0), time.Now().Add(*soak); seed == 0 || time.Now().Before(end) && !t.Failed(); seed++ {
+	for seed := range testkit.Seeds(t, 1) {
 		for kind, run := range trials {
 			t.Run(fmt.Sprintf("seed=%d/kind=%d", seed, kind), func(t *testing.T) {
 				run(t, append(bytes.Clone(growAndShrink), script(seed*8+uint64(kind), steps)...))

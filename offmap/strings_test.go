@@ -5,6 +5,8 @@ import (
 	"runtime"
 	"strings"
 	"testing"
+
+	"github.com/quarry/quarry/internal/dev/testkit"
 )
 
 // Hashes almost never collide, so this test gives each other key a link to the record
@@ -13,7 +15,7 @@ func TestKeysWithOneHashAreToldApart(t *testing.T) {
 	m, text := newMap[string, [3]byte](t, newHeap(t)), newMap[string, string](t, newHeap(t))
 	for n := range maxShort + 10 {
 		key := strings.Repeat("k", n)
-		check(t, errors.Join(m.Set(key, [3]byte{}), text.Set(key, "kk")))
+		testkit.Check(t, errors.Join(m.Set(key, [3]byte{}), text.Set(key, "kk")))
 		others := []string{key + "k", key + "kk", key + "\x00"}
 		for i := range n {
 			others = append(others, key[:i], key[:i]+"j"+key[i+1:])

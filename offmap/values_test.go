@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/quarry/quarry"
+	"github.com/quarry/quarry/internal/dev/testkit"
 	"github.com/quarry/quarry/offmap/internal/raw"
 	"github.com/quarry/quarry/quarrytest"
 )
@@ -20,13 +21,13 @@ import (
 func TestStringValuesAreCopiedInAndOut(t *testing.T) {
 	m := newMap[int, string](t, quarrytest.NoLeaks(t, newHeap(t)))
 	buffer := []byte("first")
-	check(t, m.Set(1, raw.View(buffer)))
+	testkit.Check(t, m.Set(1, raw.View(buffer)))
 	copy(buffer, "other")
 	got, _ := m.Get(1)
 	all := maps.Collect(m.All())
 	var old string
-	check(t, m.Update(1, func(v string, _ bool) string { old = v; return "third" })) // in place
-	m.Close()                                                                        // which poisons the map's memory
+	testkit.Check(t, m.Update(1, func(v string, _ bool) string { old = v; return "third" })) // in place
+	m.Close()                                                                                // which poisons the map's memory
 	runtime.GC()
 	if got != "first" || all[1] != "first" || old != "first" {
 		t.Errorf("Get gave %q, All %q and Update %q", got, all[1], old)
@@ -40,7 +41,7 @@ func TestFloatKeysWithStringValuesBehaveAsInTheBuiltinMap(t *testing.T) {
 	for i := range n {
 		for _, k := range []float64{math.NaN(), float64(i + 1), 0, math.Copysign(0, -1)} {
 			v := strconv.Itoa(i) + padding[:i%40]
-			check(t, m.Set(k, v))
+			testkit.Check(t, m.Set(k, v))
 			want[k] = v
 		}
 	}
@@ -76,7 +77,7 @@ func TestReplacingValuesOfOtherLengthsDoesNotGrowAMap(t *testing.T) {
 			if (i+round)%500 == 0 {
 				v = padding[:20_000+round]
 			}
-			check(t, m.Set(i, v))
+			testkit.Check(t, m.Set(i, v))
 			live += int64(len(v)) + 20
 		}
 	}
@@ -88,10 +89,10 @@ func TestReplacingValuesOfOtherLengthsDoesNotGrowAMap(t *testing.T) {
 func TestAFullMapStillReplacesAValueWithOneOfTheSameLength(t *testing.T) {
 	a := &flaky{Allocator: newHeap(t), rng: rand.New(rand.NewPCG(1, 1))}
 	m := newMap[string, string](t, a)
-	check(t, errors.Join(m.Set("short", "old"), m.Set("long", padding)))
+	testkit.Check(t, errors.Join(m.Set("short", "old"), m.Set("long", padding)))
 	a.oneIn = 1
 	other := strings.ToUpper(padding)
-	check(t, errors.Join(m.Set("short", "new"), m.Set("long", other)))
+	testkit.Check(t, errors.Join(m.Set("short", "new"), m.Set("long", other)))
 	err := m.Set("short", padding)
 	if got := maps.Collect(m.All()); !errors.Is(err, quarry.ErrLimit) || got["short"] != "new" || got["long"] != other {
 		t.Errorf("got %v, and %.20q", err, got)
@@ -100,7 +101,7 @@ func TestAFullMapStillReplacesAValueWithOneOfTheSameLength(t *testing.T) {
 
 func TestAnEntryOf2GiBIsRefusedUnread(t *testing.T) {
 	m := newMap[string, string](t, newHeap(t))
-	check(t, m.Set("key", "old"))
+	testkit.Check(t, m.Set("key", "old"))
 	huge := raw.Text(raw.Array[byte]{}.From(4096), math.MaxInt32-8) // none of it is mapped
 	for _, key := range []string{"key", "new"} {
 		if err := m.Set(key, huge); !errors.Is(err, quarry.ErrSize) {
@@ -129,20 +130,20 @@ func updateMisbehaves[K, V comparable](t *testing.T, key func(int) K, value func
 	}
 	var zero V
 	fails := func() { _ = m.Update(key(0), func(V, bool) V { panic("in f") }) }
-	panicOf(fails)
+	testkit.PanicOf(fails)
 	want("panicked", zero, false, 0)
-	check(t, m.Update(key(0), func(V, bool) V { check(t, m.Set(key(0), value(7))); return value(1) }))
+	testkit.Check(t, m.Update(key(0), func(V, bool) V { testkit.Check(t, m.Set(key(0), value(7))); return value(1) }))
 	want("set the key", value(1), true, 1)
-	panicOf(fails)
+	testkit.PanicOf(fails)
 	want("panicked", value(1), true, 1)
-	check(t, m.Update(key(0), func(V, bool) V {
+	testkit.Check(t, m.Update(key(0), func(V, bool) V {
 		for i := range 500 {
-			check(t, m.Set(key(i), value(i)))
+			testkit.Check(t, m.Set(key(i), value(i)))
 		}
 		return value(2)
 	}))
 	want("grew the map", value(2), true, 500)
-	check(t, m.Update(key(0), func(V, bool) V { m.Delete(key(0)); return value(3) }))
+	testkit.Check(t, m.Update(key(0), func(V, bool) V { m.Delete(key(0)); return value(3) }))
 	want("deleted the key", value(3), true, 500)
 	if err := m.Update(key(0), func(old V, _ bool) V { m.Close(); return old }); !errors.Is(err, quarry.ErrClosed) {
 		t.Errorf("f closed the map, and the error is %v", err)
@@ -154,10 +155,10 @@ func updateMisbehaves[K, V comparable](t *testing.T, key func(int) K, value func
 
 func TestUpdateLooksAKeyUpOnce(t *testing.T) {
 	m := newMap[string, int](t, newHeap(t))
-	check(t, m.Set("key", 1))
+	testkit.Check(t, m.Set("key", 1))
 	right := m.packed.hasher
 	// A second lookup would miss under the other hash, and add an entry.
-	check(t, m.Update("key", func(old int, _ bool) int { m.packed.hasher = newHasher(); return old + 1 }))
+	testkit.Check(t, m.Update("key", func(old int, _ bool) int { m.packed.hasher = newHasher(); return old + 1 }))
 	m.packed.hasher = right
 	if v, _ := m.Get("key"); v != 2 || m.Len() != 1 {
 		t.Errorf("got %d with Len %d", v, m.Len())
@@ -169,17 +170,17 @@ func TestWhatAllocatesOnTheGoHeap(t *testing.T) {
 	texts, counts := newMap[string, string](t, heap), newMap[string, int](t, heap)
 	const n = 5000
 	for i := range n {
-		check(t, counts.Set(stringKey(i), i))
+		testkit.Check(t, counts.Set(stringKey(i), i))
 	}
 	buffer := []byte("a key")
 	for name, c := range map[string]struct {
 		most float64
 		f    func()
 	}{
-		"Set of a string": {0, func() { check(t, texts.Set(string(buffer), string(buffer))) }},
+		"Set of a string": {0, func() { testkit.Check(t, texts.Set(string(buffer), string(buffer))) }},
 		"Get of a string": {1, func() { _ = texts.Set("key", "value"); texts.Get("key") }},
 		"Update": {0, func() {
-			check(t, counts.Update(string(buffer), func(old int, _ bool) int { return old + len(buffer) }))
+			testkit.Check(t, counts.Update(string(buffer), func(old int, _ bool) int { return old + len(buffer) }))
 		}},
 		"All": {n / 8, func() {
 			for range counts.All() {

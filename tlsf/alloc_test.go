@@ -10,6 +10,7 @@ import (
 
 	"github.com/quarry/quarry"
 	"github.com/quarry/quarry/internal/dev/preempt"
+	"github.com/quarry/quarry/internal/dev/testkit"
 	"github.com/quarry/quarry/internal/osmem"
 )
 
@@ -50,7 +51,7 @@ func TestAFreedSizeIsGrantedAgain(t *testing.T) {
 		}
 		h.Free(b)
 		alloc(t, h, size, align)
-		check(t, h.Verify())
+		testkit.Check(t, h.Verify())
 		h.Reset()
 	}
 }
@@ -103,7 +104,7 @@ func TestSmallBlocksFreedMakeRoomForALargeOne(t *testing.T) {
 		for i := parity; i < len(blocks); i += 2 {
 			h.Free(blocks[i])
 		}
-		check(t, h.Verify())
+		testkit.Check(t, h.Verify())
 	}
 	wantOneFreeBlock(t, h)
 }
@@ -164,11 +165,11 @@ func TestBlocksAbove4GiB(t *testing.T) {
 	if got := h.Stats().InUse; got < 9<<30 || h.UsableSize(a) != 5*gib+8 || addressOf(b)%uintptr(gib) != 0 {
 		t.Errorf("InUse %d, UsableSize %d, address %p", got, h.UsableSize(a), b)
 	}
-	check(t, h.Verify())
+	testkit.Check(t, h.Verify())
 	h.Free(a)
 	h.Free(b)
 	wantOneFreeBlock(t, h)
-	check(t, h.Close())
+	testkit.Check(t, h.Close())
 }
 
 func TestReallocUsesItsNeighboursBeforeFailing(t *testing.T) {
@@ -181,8 +182,8 @@ func TestReallocUsesItsNeighboursBeforeFailing(t *testing.T) {
 		t.Helper()
 		var err error
 		b, err = h.Realloc(b, size, 0)
-		check(t, err)
-		check(t, h.Verify())
+		testkit.Check(t, err)
+		testkit.Check(t, h.Verify())
 		if addressOf(b) != addressOf(at) || !bytes.Equal(bytes.TrimRight(b, "\x00"), want) {
 			t.Fatalf("Realloc to %d: at %p, want %p; contents %q", size, b, at, b)
 		}
@@ -202,7 +203,7 @@ func TestReallocOfTheLastBlockGrowsTheHeapInPlace(t *testing.T) {
 	b := alloc(t, h, 100, 0)
 	for size := 1000; size < 1<<20; size *= 10 {
 		grown, err := h.Realloc(b, size, 0)
-		check(t, err)
+		testkit.Check(t, err)
 		if addressOf(grown) != addressOf(b) {
 			t.Fatalf("the block moved on the way to %d bytes", size)
 		}
@@ -213,5 +214,5 @@ func TestReallocOfTheLastBlockGrowsTheHeapInPlace(t *testing.T) {
 	if _, err := h.Realloc(last, 100_000, 0); !errors.Is(err, quarry.ErrLimit) {
 		t.Errorf("Realloc past MaxSize: %v", err)
 	}
-	check(t, h.Verify())
+	testkit.Check(t, h.Verify())
 }

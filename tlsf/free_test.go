@@ -5,6 +5,8 @@ import (
 	"encoding/binary"
 	"math/rand/v2"
 	"testing"
+
+	"github.com/quarry/quarry/internal/dev/testkit"
 )
 
 // wantRefused checks that each method that takes a block panics on b, and leaves
@@ -12,9 +14,9 @@ import (
 func wantRefused(t *testing.T, h *Heap, b []byte, onFree, otherwise string) {
 	t.Helper()
 	stats, free, mem := h.Stats(), h.current.free, bytes.Clone(h.current.whole)
-	wantPanic(t, onFree, func() { h.Free(b) })
-	wantPanic(t, otherwise, func() { _, _ = h.Realloc(b, 10, 0) })
-	wantPanic(t, otherwise, func() { h.UsableSize(b) })
+	testkit.WantPanic(t, onFree, func() { h.Free(b) })
+	testkit.WantPanic(t, otherwise, func() { _, _ = h.Realloc(b, 10, 0) })
+	testkit.WantPanic(t, otherwise, func() { h.UsableSize(b) })
 	if h.Stats() != stats || h.current.free != free || !bytes.Equal(mem, h.current.whole) {
 		t.Error("the refused calls changed the heap")
 	}
@@ -36,7 +38,7 @@ func TestDoubleFreeIsCaughtHoweverTheBlockMerged(t *testing.T) {
 func TestForeignFreeIsCaught(t *testing.T) {
 	mem := dirty(4096)
 	h, err := Over(mem[1024:2048])
-	check(t, err)
+	testkit.Check(t, err)
 	var onStack [32]byte
 	for _, b := range [][]byte{mem, mem[1024:], mem[2048:], onStack[:], alloc(t, over(t, 100), 8, 0)} {
 		wantRefused(t, h, b, "foreign", "foreign")
@@ -81,7 +83,7 @@ func TestStaleHeadersInsideANewBlockAreNotBelieved(t *testing.T) {
 func TestBlocksOfANestedHeapAreNotTheOuterHeaps(t *testing.T) {
 	outer := over(t, 2048)
 	inner, err := Over(alloc(t, outer, 1024, 0))
-	check(t, err)
+	testkit.Check(t, err)
 	wantRefused(t, outer, alloc(t, inner, 100, 0), "interior", "interior")
 }
 

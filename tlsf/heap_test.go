@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/quarry/quarry"
+	"github.com/quarry/quarry/internal/dev/testkit"
 )
 
 func TestEveryRegionSizeAndStartWorksOrIsRefused(t *testing.T) {
@@ -24,8 +25,8 @@ func TestEveryRegionSizeAndStartWorksOrIsRefused(t *testing.T) {
 				continue
 			}
 			b, err := h.Alloc(h.LargestFree(), 0)
-			check(t, err)
-			check(t, h.Verify())
+			testkit.Check(t, err)
+			testkit.Check(t, h.Verify())
 			h.Free(b)
 			wantOneFreeBlock(t, h)
 			outside := slices.Concat(mem[:start], mem[start+size:])
@@ -84,15 +85,15 @@ func TestAFailedRequestDoesNotGrowTheHeap(t *testing.T) {
 func TestOverlappingRegionsAreRefused(t *testing.T) {
 	mem := dirty(4096)
 	h, err := Over(mem[1000:2000])
-	check(t, err)
-	check(t, h.AddRegion(mem[3000:]))
+	testkit.Check(t, err)
+	testkit.Check(t, h.AddRegion(mem[3000:]))
 	for _, r := range [][]byte{mem, mem[:1001], mem[1000:2000], mem[1999:2500], mem[2000:3001], alloc(t, h, 100, 0)} {
 		if err := h.AddRegion(r); err == nil || !strings.Contains(err.Error(), "overlaps") {
 			t.Errorf("a region of %d bytes: %v", len(r), err)
 		}
 	}
-	check(t, h.AddRegion(mem[2000:3000]))
-	check(t, h.Verify())
+	testkit.Check(t, h.AddRegion(mem[2000:3000]))
+	testkit.Check(t, h.Verify())
 }
 
 func TestThousandsOfRegions(t *testing.T) {
@@ -100,7 +101,7 @@ func TestThousandsOfRegions(t *testing.T) {
 	mem := dirty(n * 64)
 	h := over(t, 64)
 	for i := range n {
-		check(t, h.AddRegion(mem[i*7%n*64:][:64]))
+		testkit.Check(t, h.AddRegion(mem[i*7%n*64:][:64]))
 	}
 	blocks := exhaust(t, h)
 	if len(blocks) != n+1 {
@@ -109,8 +110,8 @@ func TestThousandsOfRegions(t *testing.T) {
 	for _, b := range blocks {
 		h.Free(b)
 	}
-	check(t, h.Verify())
-	check(t, h.Close())
+	testkit.Check(t, h.Verify())
+	testkit.Check(t, h.Close())
 }
 
 func TestResetFreesEverythingAndKeepsTheMemory(t *testing.T) {
@@ -128,7 +129,7 @@ func TestResetFreesEverythingAndKeepsTheMemory(t *testing.T) {
 
 func TestCloseCountsLiveBlocksAndEndsTheHeap(t *testing.T) {
 	h, err := New(Options{Size: 4096})
-	check(t, err)
+	testkit.Check(t, err)
 	alloc(t, h, 1, 0)
 	b := alloc(t, h, 1, 0)
 	if err := h.Close(); err == nil || !strings.Contains(err.Error(), "2 live blocks") {
@@ -142,7 +143,7 @@ func TestCloseCountsLiveBlocksAndEndsTheHeap(t *testing.T) {
 			t.Errorf("call %d after Close: %v", i, err)
 		}
 	}
-	wantPanic(t, "closed", func() { h.Free(b) })
+	testkit.WantPanic(t, "closed", func() { h.Free(b) })
 	if s := h.Stats(); s != (quarry.Stats{PeakHeld: 4096}) || h.LargestFree() != 0 || len(slices.Collect(h.Blocks())) != 0 {
 		t.Errorf("after Close: %+v", s)
 	}
@@ -151,7 +152,7 @@ func TestCloseCountsLiveBlocksAndEndsTheHeap(t *testing.T) {
 func TestBlocksPanicsIfTheHeapChanges(t *testing.T) {
 	h := fromOS(t, Options{Size: 4096})
 	alloc(t, h, 1, 0)
-	wantPanic(t, "changed", func() {
+	testkit.WantPanic(t, "changed", func() {
 		for b := range h.Blocks() {
 			h.Free(b.Bytes)
 		}
@@ -166,7 +167,7 @@ func TestEveryRegionIsTriedBeforeFailingOrGrowing(t *testing.T) {
 	h := fromOS(t, Options{Size: 48, MaxSize: 1 << 20})
 	aligned := dirty(8192)[4096-64:][:200]
 	for _, r := range [][]byte{dirty(1000), aligned, dirty(3000), dirty(2000)} {
-		check(t, h.AddRegion(r))
+		testkit.Check(t, h.AddRegion(r))
 	}
 	held := h.Stats().Held
 	if b := alloc(t, h, 100, 4096); addressOf(b) != addressOf(aligned[64:]) {
@@ -178,5 +179,5 @@ func TestEveryRegionIsTriedBeforeFailingOrGrowing(t *testing.T) {
 	if got := h.Stats().Held; got != held {
 		t.Errorf("the heap grew from %d to %d", held, got)
 	}
-	check(t, h.Verify())
+	testkit.Check(t, h.Verify())
 }

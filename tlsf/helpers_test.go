@@ -2,18 +2,11 @@ package tlsf
 
 import (
 	"bytes"
-	"fmt"
 	"slices"
-	"strings"
 	"testing"
-)
 
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+	"github.com/quarry/quarry/internal/dev/testkit"
+)
 
 // dirty returns n bytes of garbage that start at a multiple of 4096.
 func dirty(n int) []byte {
@@ -24,17 +17,17 @@ func dirty(n int) []byte {
 func over(t testing.TB, n int) *Heap {
 	t.Helper()
 	h, err := Over(dirty(n))
-	check(t, err)
+	testkit.Check(t, err)
 	return h
 }
 
 func fromOS(t testing.TB, o Options) *Heap {
 	t.Helper()
 	h, err := New(o)
-	check(t, err)
+	testkit.Check(t, err)
 	t.Cleanup(func() {
 		h.Reset()
-		check(t, h.Close())
+		testkit.Check(t, h.Close())
 	})
 	return h
 }
@@ -59,19 +52,8 @@ func exhaust(t testing.TB, h *Heap) (blocks [][]byte) {
 
 func wantOneFreeBlock(t testing.TB, h *Heap) {
 	t.Helper()
-	check(t, h.Verify())
+	testkit.Check(t, h.Verify())
 	if blocks := slices.Collect(h.Blocks()); len(blocks) != 1 || !blocks[0].Free || len(blocks[0].Bytes) != h.LargestFree() {
 		t.Fatalf("the heap is %d blocks, want one free block of LargestFree bytes", len(blocks))
 	}
-}
-
-func wantPanic(t testing.TB, words string, f func()) {
-	t.Helper()
-	defer func() {
-		t.Helper()
-		if got := fmt.Sprint(recover()); !strings.Contains(got, words) {
-			t.Errorf("panic %q, want one with %q", got, words)
-		}
-	}()
-	f()
 }

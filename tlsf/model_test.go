@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/quarry/quarry"
+	"github.com/quarry/quarry/internal/dev/testkit"
 	"github.com/quarry/quarry/internal/model"
 	"github.com/quarry/quarry/quarrytest"
 )
@@ -24,7 +25,7 @@ var heaps = []struct {
 		h := fromOS(t, Options{Size: 4096, MaxSize: 100_000})
 		mem := dirty(60_000)
 		for _, r := range [][]byte{mem[20_001:40_000], mem[:20_001], mem[40_000:], dirty(100), dirty(300_000)} {
-			check(t, h.AddRegion(r))
+			testkit.Check(t, h.AddRegion(r))
 		}
 		return h
 	}},
@@ -32,7 +33,7 @@ var heaps = []struct {
 
 func TestConformance(t *testing.T) {
 	for _, kind := range heaps {
-		t.Run(kind.name, func(t *testing.T) { check(t, quarrytest.TestAllocator(kind.make(t))) })
+		t.Run(kind.name, func(t *testing.T) { testkit.Check(t, quarrytest.TestAllocator(kind.make(t))) })
 	}
 }
 
@@ -92,7 +93,7 @@ func FuzzHeap(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, kind uint8, ops []byte) {
 		h := heaps[int(kind)%len(heaps)].make(t)
-		check(t, model.Run(strict{h}, ops))
+		testkit.Check(t, model.Run(strict{h}, ops))
 		n := 0
 		for range h.Blocks() {
 			n++
@@ -107,7 +108,7 @@ func FuzzHeap(f *testing.F) {
 func TestRegionsOnTheGoHeapSurviveTheGC(t *testing.T) {
 	h := over(t, 50_000)
 	for seed := range uint64(5) {
-		check(t, h.AddRegion(dirty(50_000)))
+		testkit.Check(t, h.AddRegion(dirty(50_000)))
 		done := make(chan struct{})
 		go func() {
 			defer close(done)
@@ -116,15 +117,15 @@ func TestRegionsOnTheGoHeapSurviveTheGC(t *testing.T) {
 				clear(dirty(50_000))
 			}
 		}()
-		check(t, model.Run(h, model.Script(seed, 500)))
+		testkit.Check(t, model.Run(h, model.Script(seed, 500)))
 		<-done
-		check(t, h.Verify())
+		testkit.Check(t, h.Verify())
 	}
 }
 
 func TestABlockOutlivesItsDroppedHeap(t *testing.T) {
 	mapped, err := New(Options{Size: 50_000})
-	check(t, err)
+	testkit.Check(t, err)
 	for _, b := range [][]byte{alloc(t, mapped, 4, 0), alloc(t, over(t, 50_000), 4, 0)} {
 		copy(b, "kept")
 		runtime.GC()

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/quarry/quarry"
+	"github.com/quarry/quarry/internal/dev/testkit"
 	"github.com/quarry/quarry/internal/dev/ulimit"
 	"github.com/quarry/quarry/internal/osmem"
 )
@@ -37,7 +38,7 @@ func TestAHeapGetsMostOfTheDataLimitAndLeavesTheRuntimeSome(t *testing.T) {
 		t.Errorf("refused at %d of %d bytes: %v", got, room, err)
 	}
 	alloc(t, h, 16<<20, 0)
-	check(t, h.Verify())
+	testkit.Check(t, h.Verify())
 }
 
 func TestAHeapReservesLessWhenAddressesAreShort(t *testing.T) {
@@ -79,7 +80,7 @@ func TestMlockallMakesOnlyWhatIsUsedResident(t *testing.T) {
 		}
 		h := fromOS(t, Options{MaxSize: 256 << 20})
 		alloc(t, h, 16, 0)
-		check(t, unix.Munlockall())
+		testkit.Check(t, unix.Munlockall())
 		if grown := ulimit.Status(t, "VmRSS") - before; grown <= 2<<20 {
 			return
 		} else if try == 5 {
@@ -101,7 +102,7 @@ func TestADroppedHeapIsUnmappedOnlyIfItIsEmpty(t *testing.T) {
 	}
 	drop := func(then func(*Heap, []byte)) uintptr {
 		h, err := New(Options{MaxSize: 64 << 20}) // large, so that no new mapping soon covers its start
-		check(t, err)
+		testkit.Check(t, err)
 		b := alloc(t, h, 100_000, 0)
 		then(h, b)
 		return addressOf(b)

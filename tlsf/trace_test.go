@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/quarry/quarry/internal/dev/data"
+	"github.com/quarry/quarry/internal/dev/testkit"
 )
 
 // A traceOp is a line of a malloc trace: THREAD KIND SLOT [SIZE [ALIGN]].
@@ -18,10 +19,10 @@ type traceOp struct {
 
 func readTrace(t testing.TB, name string) (ops []traceOp) {
 	f, err := os.Open(data.Path(t, "traces", name+".trace.gz"))
-	check(t, err)
-	defer func() { check(t, f.Close()) }()
+	testkit.Check(t, err)
+	defer func() { testkit.Check(t, f.Close()) }()
 	z, err := gzip.NewReader(f)
-	check(t, err)
+	testkit.Check(t, err)
 	lines := bufio.NewScanner(z)
 	for lines.Scan() {
 		_, line, _ := bytes.Cut(lines.Bytes(), []byte{' '})
@@ -36,7 +37,7 @@ func readTrace(t testing.TB, name string) (ops []traceOp) {
 		}
 		ops = append(ops, traceOp{line[0], fields[0], fields[1], fields[2]})
 	}
-	check(t, lines.Err())
+	testkit.Check(t, lines.Err())
 	return ops
 }
 
@@ -74,7 +75,7 @@ func TestRealTracesFitIn115PercentOfTheirPeak(t *testing.T) {
 	for name, peak := range map[string]int64{"surfaceflinger": 2_063_697, "systemui": 10_441_709, "git": 13_151_381} {
 		t.Run(name, func(t *testing.T) {
 			h := fromOS(t, Options{Size: peak * 115 / 100})
-			check(t, replay(h, readTrace(t, name)))
+			testkit.Check(t, replay(h, readTrace(t, name)))
 			wantOneFreeBlock(t, h)
 		})
 	}

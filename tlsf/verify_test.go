@@ -3,6 +3,8 @@ package tlsf
 import (
 	"strings"
 	"testing"
+
+	"github.com/quarry/quarry/internal/dev/testkit"
 )
 
 // sample returns a heap of seven 48-byte blocks, of which 1, 3 and 5 are free,
@@ -16,7 +18,7 @@ func sample(t *testing.T) (h *Heap, p [8]offset) {
 	for i := 1; i < 7; i += 2 {
 		h.Free(h.current.bytes(p[i], 1))
 	}
-	check(t, h.Verify())
+	testkit.Check(t, h.Verify())
 	return h, p
 }
 
@@ -38,7 +40,7 @@ func TestVerifyNoticesEveryFlippedBitOfMetadata(t *testing.T) {
 			flip("trailer", h.current.bytes(p[i]-minBlock, trailerSize))
 		}
 	}
-	check(t, h.Verify())
+	testkit.Check(t, h.Verify())
 }
 
 func TestVerifyNamesTheBrokenInvariant(t *testing.T) {
@@ -54,7 +56,7 @@ func TestVerifyNamesTheBrokenInvariant(t *testing.T) {
 		{"end with its size", func(h *Heap, p [8]offset) { h.current.trailer(p[2]).size = 32 }},
 		{"totals", func(h *Heap, _ [8]offset) { h.blocks++ }},
 		{"stale size", func(h *Heap, _ [8]offset) {
-			check(t, h.AddRegion(dirty(100)))
+			testkit.Check(t, h.AddRegion(dirty(100)))
 			h.byRoom[1-h.current.rank].room++
 		}},
 		{"totals", func(h *Heap, _ [8]offset) { h.used -= 16 }},

@@ -11,15 +11,8 @@ import (
 	"github.com/quarry/quarry"
 	"github.com/quarry/quarry/arena"
 	"github.com/quarry/quarry/arena/decodekit"
+	"github.com/quarry/quarry/internal/dev/testkit"
 )
-
-func heapInUse() int64 {
-	runtime.GC()
-	runtime.GC()
-	var m runtime.MemStats
-	runtime.ReadMemStats(&m)
-	return int64(m.HeapAlloc)
-}
 
 // reset releases behind a call, since the tests go on to use stale pointers.
 func reset(a *arena.Arena) { a.Reset() }
@@ -172,14 +165,14 @@ func testMapCost[V any](t *testing.T) {
 			each := int64(0)
 			for try := 0; try < 3 && each < cost/4; try++ {
 				clear(maps)
-				before := heapInUse()
+				before := testkit.HeapInUse()
 				for i := range maps {
 					maps[i] = make(map[int]V, hint)
 					for k := range n {
 						maps[i][k] = *new(V)
 					}
 				}
-				each = (heapInUse() - before) / int64(len(maps))
+				each = (testkit.HeapInUse() - before) / int64(len(maps))
 				runtime.KeepAlive(maps)
 			}
 			for k := hint; k < n; k++ {

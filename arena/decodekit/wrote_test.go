@@ -10,6 +10,7 @@ import (
 
 	"github.com/quarry/quarry/arena"
 	"github.com/quarry/quarry/arena/decodekit"
+	"github.com/quarry/quarry/internal/dev/testkit"
 )
 
 type order struct {
@@ -102,11 +103,11 @@ func TestRecordsEndWithTheirValues(t *testing.T) {
 
 func TestRepeatsTakeNoMemory(t *testing.T) {
 	a, orders := arena.NewArena(), make([]order, 3)
-	before := heapInUse()
+	before := testkit.HeapInUse()
 	for i := range 200_000 {
 		decodekit.Wrote(a, unsafe.Pointer(&orders[i%3]), unsafe.Sizeof(order{}))
 	}
-	if grown := heapInUse() - before; grown > 100<<10 || !followed(a, &orders[1]) {
+	if grown := testkit.HeapInUse() - before; grown > 100<<10 || !followed(a, &orders[1]) {
 		t.Errorf("the heap grew by %d bytes, or a record was lost", grown)
 	}
 	if n := testing.AllocsPerRun(10, func() {

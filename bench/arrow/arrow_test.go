@@ -19,6 +19,7 @@ import (
 
 	"github.com/quarry/quarry"
 	"github.com/quarry/quarry/arrowalloc"
+	"github.com/quarry/quarry/internal/dev/testkit"
 	"github.com/quarry/quarry/offheap"
 	"github.com/quarry/quarry/quarrytest"
 	"github.com/quarry/quarry/tlsf"
@@ -26,28 +27,21 @@ import (
 
 var _ memory.Allocator = (*arrowalloc.Allocator)(nil)
 
-func must(tb testing.TB, err error) {
-	if err != nil {
-		tb.Helper()
-		tb.Fatal(err)
-	}
-}
-
 // closeAtEnd also fails tb if the heap then has live blocks.
 func closeAtEnd(tb testing.TB, heap io.Closer) {
-	tb.Cleanup(func() { must(tb, heap.Close()) })
+	tb.Cleanup(func() { testkit.Check(tb, heap.Close()) })
 }
 
 func newOffheap(tb testing.TB) quarry.Allocator {
 	heap, err := offheap.New(offheap.Options{})
-	must(tb, err)
+	testkit.Check(tb, err)
 	closeAtEnd(tb, heap)
 	return heap
 }
 
 func newTLSF(tb testing.TB) quarry.Allocator {
 	heap, err := tlsf.New(tlsf.Options{Size: 64 << 20})
-	must(tb, err)
+	testkit.Check(tb, err)
 	closeAtEnd(tb, heap)
 	return heap
 }
@@ -160,9 +154,9 @@ func TestIPCRoundTrip(t *testing.T) {
 			rec := buildRecord(mem, rows)
 			defer rec.Release()
 			check := func(got arrow.RecordBatch) { wantRecord(t, got, rows) }
-			must(t, roundTrip(mem, rec, new(bytes.Buffer), check))
+			testkit.Check(t, roundTrip(mem, rec, new(bytes.Buffer), check))
 			// This allocates from several of Arrow's goroutines.
-			must(t, roundTrip(mem, rec, new(bytes.Buffer), check, ipc.WithLZ4(), ipc.WithCompressConcurrency(4)))
+			testkit.Check(t, roundTrip(mem, rec, new(bytes.Buffer), check, ipc.WithLZ4(), ipc.WithCompressConcurrency(4)))
 		}
 	})
 }
@@ -189,7 +183,7 @@ func TestComputeKernels(t *testing.T) {
 		rec := buildRecord(mem, 1001)
 		defer rec.Release()
 		got, err := doubleEvenIDs(mem, rec)
-		must(t, err)
+		testkit.Check(t, err)
 		defer got.Release()
 		if got.Len() != 501 {
 			t.Fatalf("got %d rows", got.Len())
@@ -202,7 +196,7 @@ func TestComputeKernels(t *testing.T) {
 		// This kernel allocates sizes that are not a multiple of 64.
 		ctx := compute.WithAllocator(context.Background(), mem)
 		filtered, err := compute.FilterRecordBatch(ctx, rec, rec.Column(1), compute.DefaultFilterOptions())
-		must(t, err)
+		testkit.Check(t, err)
 		defer filtered.Release()
 		if got := filtered.Column(2).ValueStr(500); got != names[1000%len(names)] {
 			t.Errorf("the last name is %s", got)
@@ -263,9 +257,9 @@ func TestIPCTurnsARefusalIntoAnError(t *testing.T) {
 
 	stream.Reset()
 	w = ipc.NewWriter(&stream, ipc.WithSchema(schema))
-	must(t, errors.Join(w.Write(rec), w.Close()))
+	testkit.Check(t, errors.Join(w.Write(rec), w.Close()))
 	r, err := ipc.NewReader(&stream, ipc.WithAllocator(refusing))
-	must(t, err)
+	testkit.Check(t, err)
 	defer r.Release()
 	// The reader keeps only the text of the error.
 	if r.Next() || r.Err() == nil || !strings.Contains(r.Err().Error(), quarry.ErrLimit.Error()) {

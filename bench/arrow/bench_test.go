@@ -9,6 +9,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/quarry/quarry/arrowalloc"
+	"github.com/quarry/quarry/internal/dev/testkit"
 )
 
 type impl struct {
@@ -47,7 +48,7 @@ func BenchmarkArrow(b *testing.B) {
 			var stream bytes.Buffer
 			for b.Loop() {
 				stream.Reset()
-				must(b, roundTrip(mem, rec, &stream, func(arrow.RecordBatch) {}))
+				testkit.Check(b, roundTrip(mem, rec, &stream, func(arrow.RecordBatch) {}))
 			}
 		}},
 		{"compute-100k-rows", func(b *testing.B, mem memory.Allocator) {
@@ -55,7 +56,7 @@ func BenchmarkArrow(b *testing.B) {
 			defer rec.Release()
 			for b.Loop() {
 				sums, err := doubleEvenIDs(mem, rec)
-				must(b, err)
+				testkit.Check(b, err)
 				sums.Release()
 			}
 		}},

@@ -15,16 +15,10 @@ import (
 	"github.com/quarry/quarry/bench/internal/trace"
 	"github.com/quarry/quarry/checked"
 	"github.com/quarry/quarry/internal/dev/data"
+	"github.com/quarry/quarry/internal/dev/testkit"
 	"github.com/quarry/quarry/offheap"
 	"github.com/quarry/quarry/tlsf"
 )
-
-func check(tb testing.TB, err error) {
-	if err != nil {
-		tb.Helper()
-		tb.Fatal(err)
-	}
-}
 
 // open builds the stack of allocators that impl names.
 func open(tb testing.TB, impl string) (a quarry.Allocator) {
@@ -39,12 +33,12 @@ func open(tb testing.TB, impl string) (a quarry.Allocator) {
 			a = quarry.Budget(a, 1<<30)
 		case "checked":
 			c := checked.Wrap(a, checked.Options{})
-			tb.Cleanup(func() { check(tb, c.Flush()) })
+			tb.Cleanup(func() { testkit.Check(tb, c.Flush()) })
 			a = c
 		}
-		check(tb, err)
+		testkit.Check(tb, err)
 		if heap, ok := a.(io.Closer); ok {
-			tb.Cleanup(func() { check(tb, heap.Close()) }) // it reports blocks that are still live
+			tb.Cleanup(func() { testkit.Check(tb, heap.Close()) }) // it reports blocks that are still live
 		}
 	}
 	return a
@@ -84,7 +78,7 @@ func load(tb testing.TB, name string) *trace.Trace {
 	}
 	if loaded[name] == nil {
 		t, err := replay.Load(data.Path(tb, "traces", name+".trace.gz"))
-		check(tb, err)
+		testkit.Check(tb, err)
 		loaded[name] = t
 	}
 	return loaded[name]
@@ -103,7 +97,7 @@ func timeReplays(b *testing.B, a quarry.Allocator, t *trace.Trace, n int) {
 			wg.Go(func() { errs[i] = play(a, t.Ops, slots[i]) })
 		}
 		wg.Wait()
-		check(b, errors.Join(errs...))
+		testkit.Check(b, errors.Join(errs...))
 	}
 	runtime.GC()
 	pass() // untimed, to fault memory in
@@ -155,7 +149,7 @@ func BenchmarkBudgetFull(b *testing.B) {
 					if errors.Is(err, quarry.ErrLimit) {
 						break
 					}
-					check(b, err)
+					testkit.Check(b, err)
 					live = append(live, block)
 				}
 				for i, block := range live {
@@ -193,7 +187,7 @@ func churn(b *testing.B, a quarry.Allocator, n int) {
 		})
 	}
 	wg.Wait()
-	check(b, errors.Join(errs...))
+	testkit.Check(b, errors.Join(errs...))
 }
 
 // BenchmarkBudgetGrow grows one block with Realloc, 4 KiB at a time, to 8 MiB (512
@@ -211,11 +205,11 @@ func BenchmarkBudgetGrow(b *testing.B) {
 			a, moves := open(b, impl), 0
 			for b.Loop() {
 				block, err := a.Alloc(step, 0)
-				check(b, err)
+				testkit.Check(b, err)
 				for len(block) < final {
 					was := &block[0]
 					block, err = a.Realloc(block, len(block)+step, 0)
-					if check(b, err); &block[0] != was {
+					if testkit.Check(b, err); &block[0] != was {
 						moves++
 					}
 				}
@@ -232,7 +226,7 @@ func TestABudgetCountsATraceAsItsHeapDoes(t *testing.T) {
 		heap := open(t, impl)
 		budget, slots := quarry.Budget(heap, 1<<30), make([][]byte, tr.Slots)
 		for ops := range slices.Chunk(tr.Ops, 10_000) {
-			check(t, play(budget, ops, slots))
+			testkit.Check(t, play(budget, ops, slots))
 			if got, want := budget.Stats(), heap.Stats(); got.Blocks != want.Blocks || got.InUse != want.InUse {
 				t.Fatalf("%s: the budget has %+v, and the heap %+v", impl, got, want)
 			}

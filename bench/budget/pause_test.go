@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/quarry/quarry/internal/dev/testkit"
 	"github.com/quarry/quarry/tlsf"
 )
 
@@ -25,14 +26,14 @@ func BenchmarkLargeAllocPause(b *testing.B) {
 	})
 	b.Run("case=512MiB/impl=tlsf", func(b *testing.B) {
 		heap, err := tlsf.New(tlsf.Options{Size: int64(size) + 1<<20})
-		check(b, err)
+		testkit.Check(b, err)
 		timePauses(b, func() {
 			block, err := heap.Alloc(size, 0)
-			check(b, err)
+			testkit.Check(b, err)
 			heap.Free(block)
 			runtime.GC()
 		})
-		check(b, heap.Close())
+		testkit.Check(b, heap.Close())
 	})
 }
 

@@ -24,35 +24,34 @@ import (
 
 	"github.com/quarry/quarry/bench/internal/loadtest"
 	"github.com/quarry/quarry/internal/dev/data"
+	"github.com/quarry/quarry/internal/dev/testkit"
 )
 
 const receiverPath = "github.com/quarry/quarry/bench/grpc/receiver"
-
-var must = loadtest.Must
 
 // build compiles the receiver, with the generated code laid over the checkout,
 // and returns its path.
 func build(tb testing.TB) string {
 	tb.Helper()
 	repo, err := data.Repository()
-	must(tb, err)
+	testkit.Check(tb, err)
 	dir, tmp := filepath.Join(repo, "bench", "grpc", "receiver"), tb.TempDir()
 
 	files := generate(tb)
 	types, err := os.ReadFile(filepath.Join(dir, "types.go"))
-	must(tb, err)
+	testkit.Check(tb, err)
 	files["types.go"] = strings.Replace(string(types), "go.opentelemetry.io/proto/otlp/trace/v1", receiverPath+"/tracepb", 1)
 
 	replace := map[string]string{}
 	for name, text := range files {
 		to := filepath.Join(tmp, strconv.Itoa(len(replace)))
 		replace[filepath.Join(dir, name)] = to
-		must(tb, os.WriteFile(to, []byte(text), 0o600))
+		testkit.Check(tb, os.WriteFile(to, []byte(text), 0o600))
 	}
 	text, err := json.Marshal(map[string]map[string]string{"Replace": replace})
-	must(tb, err)
+	testkit.Check(tb, err)
 	overlay := filepath.Join(tmp, "overlay.json")
-	must(tb, os.WriteFile(overlay, text, 0o600))
+	testkit.Check(tb, os.WriteFile(overlay, text, 0o600))
 	return loadtest.Build(tb, dir, "-overlay", overlay)
 }
 
@@ -66,11 +65,11 @@ func generate(tb testing.TB) map[string]string {
 		req.ProtoFile, req.FileToGenerate = append(req.ProtoFile, f), append(req.FileToGenerate, f.GetName())
 	}
 	plugin, err := protogen.Options{}.New(req)
-	must(tb, err)
+	testkit.Check(tb, err)
 	config := &vtgen.Config{Poolable: vtgen.NewObjectSet(), PoolableExclude: vtgen.NewObjectSet()}
-	must(tb, config.Poolable.Set("**"))
+	testkit.Check(tb, config.Poolable.Set("**"))
 	vt, err := vtgen.NewGenerator(plugin, []string{"unmarshal", "pool"}, config)
-	must(tb, err)
+	testkit.Check(tb, err)
 	vt.Generate()
 	for _, f := range plugin.Files {
 		gengo.GenerateFile(plugin, f)

@@ -15,6 +15,7 @@ import (
 	"google.golang.org/protobuf/types/known/wrapperspb"
 
 	"github.com/quarry/quarry/bench/internal/loadtest"
+	"github.com/quarry/quarry/internal/dev/testkit"
 )
 
 // A load repeats one message on one connection.
@@ -29,7 +30,7 @@ func newLoad(tb testing.TB, addr string, wire []byte, by method) *load {
 	tb.Helper()
 	conn, err := grpc.NewClient("passthrough:///"+addr, grpc.WithTransportCredentials(insecure.NewCredentials()),
 		grpc.WithNoProxy(), grpc.WithDefaultCallOptions(grpc.ForceCodecV2(wireCodec{})))
-	must(tb, err)
+	testkit.Check(tb, err)
 	tb.Cleanup(func() { _ = conn.Close() })
 	return &load{conn, wire, by, checksum(tb, wire)}
 }

@@ -9,12 +9,13 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/quarry/quarry/internal/dev/data"
+	"github.com/quarry/quarry/internal/dev/testkit"
 )
 
 func read(tb testing.TB, name string) []byte {
 	tb.Helper()
 	wire, err := os.ReadFile(data.Path(tb, "protobuf", name+".binpb"))
-	must(tb, err)
+	testkit.Check(tb, err)
 	return wire
 }
 
@@ -22,7 +23,7 @@ func read(tb testing.TB, name string) []byte {
 // loses its events, and then it and its resource lose attributes until it fits.
 func cut(tb testing.TB, wire []byte, size int) []byte {
 	var all, part tracepb.TracesData
-	must(tb, proto.Unmarshal(wire, &all))
+	testkit.Check(tb, proto.Unmarshal(wire, &all))
 	for _, resource := range all.ResourceSpans {
 		r := &tracepb.ResourceSpans{Resource: resource.Resource}
 		part.ResourceSpans = append(part.ResourceSpans, r)
@@ -40,7 +41,7 @@ func cut(tb testing.TB, wire []byte, size int) []byte {
 					}
 				}
 				wire, err := proto.Marshal(&part)
-				must(tb, err)
+				testkit.Check(tb, err)
 				return wire
 			}
 		}
@@ -51,7 +52,7 @@ func cut(tb testing.TB, wire []byte, size int) []byte {
 // checksum is what the receiver must make of a message.
 func checksum(tb testing.TB, wire []byte) (sum uint64) {
 	var m tracepb.TracesData
-	must(tb, proto.Unmarshal(wire, &m))
+	testkit.Check(tb, proto.Unmarshal(wire, &m))
 	for _, resource := range m.ResourceSpans {
 		for _, scope := range resource.ScopeSpans {
 			for _, span := range scope.Spans {

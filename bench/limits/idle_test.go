@@ -1,16 +1,14 @@
 package limits
 
 import (
-	"flag"
 	"testing"
 	"time"
 
 	"go.uber.org/goleak"
 
+	"github.com/quarry/quarry/internal/dev/testkit"
 	"github.com/quarry/quarry/offheap"
 )
-
-var soak = flag.Bool("soak", false, "wait on the real clock for an unused heap to give its memory back")
 
 // burst allocates 24 MiB of small blocks and frees them, which leaves idle memory.
 func burst(t *testing.T, h *offheap.Heap) {
@@ -25,17 +23,17 @@ func burst(t *testing.T, h *offheap.Heap) {
 func TestAHeapWithIdleMemoryHasNoGoroutine(t *testing.T) {
 	others := goleak.IgnoreCurrent()
 	h, err := offheap.New(offheap.Options{})
-	check(t, err)
+	testkit.Check(t, err)
 	burst(t, h)
 	goleak.VerifyNone(t, others)
-	check(t, h.Close())
+	testkit.Check(t, h.Close())
 	goleak.VerifyNone(t, others)
 }
 
 // Package offheap tests the same on a fake clock.
 func TestAnUnusedHeapGivesItsMemoryBackOnTheRealClock(t *testing.T) {
-	if !*soak {
-		t.Skip("takes 30 s, and needs -soak")
+	if *testkit.Soak < 30*time.Second {
+		t.Skip("needs -soak 30s")
 	}
 	defer goleak.VerifyNone(t, goleak.IgnoreCurrent())
 	h := open(t, 0)

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/quarry/quarry"
+	"github.com/quarry/quarry/internal/dev/testkit"
 	"github.com/quarry/quarry/offheap"
 	"github.com/quarry/quarry/tlsf"
 )
@@ -17,13 +18,6 @@ const (
 	kib = 1 << 10
 	mib = 1 << 20
 )
-
-func check(tb testing.TB, err error) {
-	if err != nil {
-		tb.Helper()
-		tb.Fatal(err)
-	}
-}
 
 // scaled returns n, or an eighth of it under -short.
 func scaled(n int) int {
@@ -36,8 +30,8 @@ func scaled(n int) int {
 // open returns a heap that must be empty when the test or benchmark ends.
 func open(tb testing.TB, limit int) *offheap.Heap {
 	h, err := offheap.New(offheap.Options{Limit: int64(limit)})
-	check(tb, err)
-	tb.Cleanup(func() { check(tb, h.Close()) })
+	testkit.Check(tb, err)
+	tb.Cleanup(func() { testkit.Check(tb, h.Close()) })
 	return h
 }
 
@@ -88,7 +82,7 @@ func BenchmarkFull(b *testing.B) {
 						}
 					}
 					for b.Loop() {
-						check(b, together(goroutines, func(g int) error { return churn(h, g, pairs) }))
+						testkit.Check(b, together(goroutines, func(g int) error { return churn(h, g, pairs) }))
 					}
 					b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*goroutines*pairs), "ns/op")
 					for _, block := range blocks {
@@ -107,7 +101,7 @@ func fill(tb testing.TB, h *offheap.Heap, bytes int) (blocks [][]byte) {
 		if errors.Is(err, quarry.ErrLimit) {
 			break
 		}
-		check(tb, err)
+		testkit.Check(tb, err)
 		blocks, bytes = append(blocks, block), bytes-h.UsableSize(block)
 	}
 	return blocks
@@ -134,7 +128,7 @@ func BenchmarkGrow(b *testing.B) {
 		for len(block) < scaled(200*mib) {
 			var err error
 			block, err = a.Realloc(block, len(block)+mib, 0)
-			check(b, err)
+			testkit.Check(b, err)
 			touch(block[len(block)-mib:])
 		}
 		a.Free(block)
@@ -142,17 +136,17 @@ func BenchmarkGrow(b *testing.B) {
 	b.Run("case=200MiB/impl=offheap", func(b *testing.B) {
 		for b.Loop() {
 			h, err := offheap.New(offheap.Options{})
-			check(b, err)
+			testkit.Check(b, err)
 			grow(b, h)
-			check(b, h.Close())
+			testkit.Check(b, h.Close())
 		}
 	})
 	b.Run("case=200MiB/impl=tlsf", func(b *testing.B) {
 		for b.Loop() {
 			h, err := tlsf.New(tlsf.Options{Size: mib, MaxSize: 256 * mib})
-			check(b, err)
+			testkit.Check(b, err)
 			grow(b, h)
-			check(b, h.Close())
+			testkit.Check(b, h.Close())
 		}
 	})
 }
@@ -175,7 +169,7 @@ func BenchmarkBigBuffer(b *testing.B) {
 		h := open(b, 0)
 		measure(b, func() {
 			block, err := h.Alloc(size, 0)
-			check(b, err)
+			testkit.Check(b, err)
 			touch(block)
 			h.Free(block)
 		})
@@ -197,9 +191,9 @@ func BenchmarkManyHeaps(b *testing.B) {
 			for i := range heaps {
 				var err error
 				heaps[i], err = offheap.New(offheap.Options{})
-				check(b, err)
+				testkit.Check(b, err)
 			}
-			check(b, together(64, func(g int) error {
+			testkit.Check(b, together(64, func(g int) error {
 				rng := rand.New(rand.NewPCG(uint64(g), 1))
 				for range scaled(100_000) {
 					h := heaps[rng.IntN(len(heaps))]
@@ -214,7 +208,7 @@ func BenchmarkManyHeaps(b *testing.B) {
 			var peak int64
 			for _, h := range heaps {
 				peak += h.Stats().PeakHeld
-				check(b, h.Close())
+				testkit.Check(b, h.Close())
 			}
 			worst = max(worst, peak)
 		}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/quarry/quarry"
 	"github.com/quarry/quarry/internal/dev/procstat"
+	"github.com/quarry/quarry/internal/dev/testkit"
 	"github.com/quarry/quarry/internal/osmem"
 	"github.com/quarry/quarry/offheap"
 )
@@ -118,7 +119,7 @@ func peakRSS(tb testing.TB, name string, budget int) int64 {
 		tb.Fatalf("%v: %s", err, out)
 	}
 	peak, err := strconv.ParseInt(string(out), 10, 64)
-	check(tb, err)
+	testkit.Check(tb, err)
 	return peak
 }
 

@@ -4,6 +4,8 @@ import (
 	"runtime"
 	"slices"
 	"testing"
+
+	"github.com/quarry/quarry/internal/dev/testkit"
 )
 
 type benchCase struct {
@@ -53,7 +55,7 @@ func benchmarkGet(b *testing.B, cases []benchCase, present bool) {
 	each(b, cases, []string{"builtin", "offmap"}, func(b *testing.B, c benchCase, keys keyList, impl string) {
 		m := open(b, impl, newHeap(b), keys)
 		defer m.close()
-		check(b, m.set(keys))
+		testkit.Check(b, m.set(keys))
 		first := c.n
 		if present {
 			first = 0
@@ -78,7 +80,7 @@ func BenchmarkMapScan(b *testing.B) {
 	each(b, cases, []string{"builtin", "offmap"}, func(b *testing.B, c benchCase, keys keyList, impl string) {
 		m := open(b, impl, newHeap(b), keys)
 		defer m.close()
-		check(b, m.set(keys))
+		testkit.Check(b, m.set(keys))
 		runtime.GC()
 		for b.Loop() {
 			if m.scan() == 0 {
@@ -97,7 +99,7 @@ func BenchmarkMapSet(b *testing.B) {
 		heap := newHeap(b)
 		for b.Loop() {
 			m := open(b, impl, heap, keys)
-			check(b, m.set(keys))
+			testkit.Check(b, m.set(keys))
 			m.close()
 		}
 		reportEach(b, c.n)
@@ -114,7 +116,7 @@ func BenchmarkMapGC(b *testing.B) {
 			before := liveBytes()
 			m := open(b, impl, newHeap(b), keys)
 			defer m.close()
-			check(b, m.set(keys))
+			testkit.Check(b, m.set(keys))
 			bytes = liveBytes() - before + m.held()
 			defer runtime.KeepAlive(m)
 		}

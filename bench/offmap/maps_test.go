@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/quarry/quarry/internal/dev/testkit"
 	"github.com/quarry/quarry/offheap"
 	"github.com/quarry/quarry/offmap"
 )
@@ -52,7 +53,7 @@ type subject interface {
 	set(keyList) error // the value of a key is its position, counted from 1
 	get(keyList) (sum uint64)
 	scan() (sum uint64) // of the values, the integer keys, and the lengths of the others
-	held() int64 // bytes outside the Go heap
+	held() int64        // bytes outside the Go heap
 	close()
 }
 
@@ -153,22 +154,15 @@ func open(tb testing.TB, impl string, heap *offheap.Heap, k keyList) subject {
 	}
 	ints, err1 := offmap.New[uint64, uint64](heap)
 	texts, err2 := offmap.New[string, uint64](heap)
-	check(tb, errors.Join(err1, err2))
+	testkit.Check(tb, errors.Join(err1, err2))
 	return ours{heap, ints, texts}
 }
 
 func newHeap(tb testing.TB) *offheap.Heap {
 	heap, err := offheap.New(offheap.Options{})
-	check(tb, err)
-	tb.Cleanup(func() { check(tb, heap.Close()) })
+	testkit.Check(tb, err)
+	tb.Cleanup(func() { testkit.Check(tb, heap.Close()) })
 	return heap
-}
-
-func check(tb testing.TB, err error) {
-	if err != nil {
-		tb.Helper()
-		tb.Fatal(err)
-	}
 }
 
 func TestImplementationsAgree(t *testing.T) {
@@ -177,7 +171,7 @@ func TestImplementationsAgree(t *testing.T) {
 		keys, sums := keysFor(asStrings, upTo(n)), map[uint64]bool{}
 		for _, impl := range []string{"builtin", "builtin-presized", "offmap"} {
 			m := open(t, impl, newHeap(t), keys)
-			check(t, m.set(keys))
+			testkit.Check(t, m.set(keys))
 			if got := m.get(keys); got != n*(n+1)/2 {
 				t.Errorf("%s: the values add up to %d", impl, got)
 			}

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/quarry/quarry/bench/internal/loadtest"
+	"github.com/quarry/quarry/internal/dev/testkit"
 )
 
 // A load repeats one request on open connections.
@@ -30,15 +31,15 @@ func (j job) connect(tb testing.TB, addr string) loadtest.Client {
 	l.request = fmt.Appendf(nil, "%s HTTP/1.1\r\nHost: %s\r\nContent-Length: %d\r\n\r\n%s", j.route, addr, len(j.body), j.body)
 	for range loadtest.InFlight {
 		conn, err := net.Dial("tcp", addr)
-		loadtest.Must(tb, err)
+		testkit.Check(tb, err)
 		tb.Cleanup(func() { _ = conn.Close() })
 		l.conns = append(l.conns, conn)
 	}
 	_, err := l.conns[0].Write(l.request)
-	loadtest.Must(tb, err)
+	testkit.Check(tb, err)
 	var raw bytes.Buffer
 	reply, err := http.ReadResponse(bufio.NewReader(io.TeeReader(l.conns[0], &raw)), nil)
-	loadtest.Must(tb, err)
+	testkit.Check(tb, err)
 	body, err := io.ReadAll(reply.Body)
 	if err != nil || reply.StatusCode != http.StatusOK || !bytes.Equal(body, j.answer) {
 		tb.Fatalf("got %q and the error %v, want the body %q", &raw, err, j.answer)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/quarry/quarry/bench/internal/loadtest"
 	"github.com/quarry/quarry/internal/dev/data"
+	"github.com/quarry/quarry/internal/dev/testkit"
 )
 
 func cases() []loadtest.Case {
@@ -25,7 +26,7 @@ func cases() []loadtest.Case {
 
 func build(tb testing.TB) string {
 	repo, err := data.Repository()
-	loadtest.Must(tb, err)
+	testkit.Check(tb, err)
 	return loadtest.Build(tb, filepath.Join(repo, "bench", "server", "service"))
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/quarry/quarry/internal/dev/testkit"
 	"github.com/quarry/quarry/internal/dev/ulimit"
 )
 
@@ -75,7 +76,7 @@ func TestEveryCallStopsShortOfEitherLimit(t *testing.T) {
 					})
 					left = limit - ulimit.Status(t, c.used)
 					for _, b := range ranges {
-						check(t, Unmap(b))
+						testkit.Check(t, Unmap(b))
 					}
 				}
 				if left < c.headroom-mib || left > c.headroom+5*mib || Mapped() != 0 ||

@@ -5,6 +5,8 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+
+	"github.com/quarry/quarry/internal/dev/testkit"
 )
 
 // figure returns the number that follows a name in a file of the kernel's.
@@ -15,7 +17,7 @@ func figure(t *testing.T, path, name string) int {
 		t.Skipf("%s does not report %s", path, name)
 	}
 	n, err := strconv.Atoi(strings.Fields(rest)[0])
-	check(t, err)
+	testkit.Check(t, err)
 	return n
 }
 
@@ -33,18 +35,18 @@ func TestAHugePageIsSplitBeforePartOfItIsGivenBack(t *testing.T) {
 	for name, giveBack := range map[string]func([]byte) error{"Release": Release, "Unmap": Unmap} {
 		before := figure(t, "/proc/self/smaps_rollup", "AnonHugePages:")
 		b, err := Reserve(2*pairs*huge, huge)
-		check(t, err)
-		check(t, SetHugePages(b, true))
-		check(t, Unprotect(b))
+		testkit.Check(t, err)
+		testkit.Check(t, SetHugePages(b, true))
+		testkit.Check(t, Unprotect(b))
 		fill(b, 7)
-		check(t, SetHugePages(b, false))
+		testkit.Check(t, SetHugePages(b, false))
 		if (figure(t, "/proc/self/smaps_rollup", "AnonHugePages:")-before)<<10 < len(b) {
 			t.Skip("the kernel has too few huge pages to give")
 		}
 		splits := figure(t, "/proc/vmstat", "thp_split_page ")
 		for i := 0; i < len(b); i += 2 * huge {
 			pair := b[i : i+2*huge]
-			check(t, giveBack(pair[page:len(pair)-page]))
+			testkit.Check(t, giveBack(pair[page:len(pair)-page]))
 			if !all(pair[:page], 7) || !all(pair[len(pair)-page:], 7) {
 				t.Errorf("%s changed the rest of a huge page", name)
 			}

@@ -6,6 +6,8 @@ import (
 	"runtime"
 	"testing"
 	"unsafe"
+
+	"github.com/quarry/quarry/internal/dev/testkit"
 )
 
 func fill(b []byte, v byte) {
@@ -16,18 +18,11 @@ func fill(b []byte, v byte) {
 
 func all(b []byte, v byte) bool { return bytes.Count(b, []byte{v}) == len(b) }
 
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func TestMapIsZeroedAlignedAndSurvivesGC(t *testing.T) {
 	page := PageSize()
 	for _, size := range []int{1, page - 1, page, page + 1, 1 << 20} {
 		b, err := Map(size)
-		check(t, err)
+		testkit.Check(t, err)
 		if len(b) != size || cap(b) != size || !all(b, 0) {
 			t.Errorf("Map(%d): len %d, cap %d, zeroed %t", size, len(b), cap(b), all(b, 0))
 		}
@@ -39,7 +34,7 @@ func TestMapIsZeroedAlignedAndSurvivesGC(t *testing.T) {
 		if !all(b, 7) {
 			t.Errorf("Map(%d) lost its contents", size)
 		}
-		check(t, Unmap(b))
+		testkit.Check(t, Unmap(b))
 	}
 }
 
@@ -61,17 +56,17 @@ func TestImpossibleSizesAreErrors(t *testing.T) {
 func TestReleasedPagesComeBackZeroedAndSpareTheirNeighbours(t *testing.T) {
 	page := PageSize()
 	b, err := Reserve(3*page, 0)
-	check(t, err)
-	check(t, Unprotect(b))
-	check(t, Commit(b))
+	testkit.Check(t, err)
+	testkit.Check(t, Unprotect(b))
+	testkit.Check(t, Commit(b))
 	fill(b, 7)
-	check(t, Release(b[page:2*page]))
-	check(t, Commit(b))
+	testkit.Check(t, Release(b[page:2*page]))
+	testkit.Check(t, Commit(b))
 	if !all(b[:page], 7) || !all(b[2*page:], 7) {
 		t.Error("a neighbour of the released page changed")
 	}
 	if !all(b[page:2*page], 0) {
 		t.Error("the released page is not zero")
 	}
-	check(t, Unmap(b))
+	testkit.Check(t, Unmap(b))
 }

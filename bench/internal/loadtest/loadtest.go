@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"github.com/quarry/quarry/bench/internal/loadtest/child"
+	"github.com/quarry/quarry/internal/dev/testkit"
 )
 
 var (
@@ -87,14 +88,14 @@ func (c Case) measure(tb testing.TB, binary string) []result {
 	for i, server := range servers {
 		clients[i] = c.Connect(tb, server.status(tb).Addr)
 		_, err := clients[i](max(c.Turns/8, 1) * c.PerTurn) // warm up
-		Must(tb, err)
+		testkit.Check(tb, err)
 		results[i].before = server.status(tb)
 	}
 	random := rand.New(rand.NewPCG(1, 2))
 	for range c.Turns {
 		for _, i := range random.Perm(len(clients)) { // so that no server always follows the same one
 			latencies, err := clients[i](c.PerTurn)
-			Must(tb, err)
+			testkit.Check(tb, err)
 			// The first requests of a turn wait for the previous server's GC, and for cold caches.
 			results[i].latencies = append(results[i].latencies, latencies[min(2*InFlight, len(latencies)/2):]...)
 			results[i].requests += float64(c.PerTurn)

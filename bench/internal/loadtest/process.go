@@ -12,15 +12,8 @@ import (
 	"testing"
 
 	"github.com/quarry/quarry/bench/internal/loadtest/child"
+	"github.com/quarry/quarry/internal/dev/testkit"
 )
-
-// Must ends tb if there is an error.
-func Must(tb testing.TB, err error) {
-	tb.Helper()
-	if err != nil {
-		tb.Fatal(err)
-	}
-}
 
 // Build compiles the server in dir, and returns its path. That is beside the test
 // binary, so that only the first of several rounds has to link it.
@@ -30,7 +23,7 @@ func Build(tb testing.TB, dir string, flags ...string) string {
 		tb.Skipf("needs the go command: %v", err)
 	}
 	self, err := os.Executable()
-	Must(tb, err)
+	testkit.Check(tb, err)
 	binary := self + "-server.exe"
 	if output, err := exec.Command("go", append([]string{"-C", dir, "build", "-o", binary}, flags...)...).CombinedOutput(); err != nil {
 		tb.Fatalf("%v\n%s", err, output)
@@ -58,18 +51,18 @@ func start(tb testing.TB, binary, impl string) *process {
 		cmd.Env = append(cmd.Env, child.ProfileEnv+"="+filepath.Join(*profiles, impl+".pprof"))
 	}
 	stdin, err := cmd.StdinPipe()
-	Must(tb, err)
+	testkit.Check(tb, err)
 	stdout, err := cmd.StdoutPipe()
-	Must(tb, err)
-	Must(tb, cmd.Start())
-	tb.Cleanup(func() { Must(tb, errors.Join(stdin.Close(), cmd.Wait())) })
+	testkit.Check(tb, err)
+	testkit.Check(tb, cmd.Start())
+	tb.Cleanup(func() { testkit.Check(tb, errors.Join(stdin.Close(), cmd.Wait())) })
 	return &process{stdin, json.NewDecoder(stdout)}
 }
 
 func (p *process) status(tb testing.TB) (s child.Status) {
 	tb.Helper()
 	_, err := fmt.Fprintln(p.stdin)
-	Must(tb, err)
-	Must(tb, p.stdout.Decode(&s))
+	testkit.Check(tb, err)
+	testkit.Check(tb, p.stdout.Decode(&s))
 	return s
 }

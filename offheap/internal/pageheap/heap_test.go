@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/quarry/quarry/internal/dev/fakemem"
+	"github.com/quarry/quarry/internal/dev/testkit"
 	"github.com/quarry/quarry/offheap/internal/mem"
 )
 
@@ -145,12 +146,12 @@ func TestVerifyFindsEachKindOfDamage(t *testing.T) {
 		p.Init(fakemem.New(t, mem.OS{}, PageSize), NoLimit, 1)
 		shelved, freed, live := alloc(t, p, 64*kib), alloc(t, p, 300*kib), alloc(t, p, 64*kib)
 		free(t, p, shelved, freed)
-		check(t, p.Verify(noSpans))
+		testkit.Check(t, p.Verify(noSpans))
 
 		damage(scene{p, segmentOf(live), pageIndex(freed), pageIndex(live)})
 		if err := p.Verify(noSpans); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want an error with %q", err, want)
 		}
-		check(t, p.Close())
+		testkit.Check(t, p.Close())
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/quarry/quarry/internal/dev/fakemem"
+	"github.com/quarry/quarry/internal/dev/testkit"
 	"github.com/quarry/quarry/offheap/internal/mem"
 )
 
@@ -16,20 +17,13 @@ const (
 	testShelves = 4
 )
 
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func noSpans(*Run) error { return errors.New("its entries are overwritten") }
 
 // openOn returns a heap that must be sound when the test ends.
 func openOn(t testing.TB, limit int64, sys mem.System) *Heap {
 	p := new(Heap)
 	p.Init(sys, limit, testShelves)
-	t.Cleanup(func() { check(t, errors.Join(p.Verify(noSpans), p.Close())) })
+	t.Cleanup(func() { testkit.Check(t, errors.Join(p.Verify(noSpans), p.Close())) })
 	return p
 }
 
@@ -47,7 +41,7 @@ func allocMany(t testing.TB, p *Heap, n, size int) (starts []mem.Addr) {
 	t.Helper()
 	for range n {
 		g, err := try(p, Request{Size: size})
-		check(t, err)
+		testkit.Check(t, err)
 		starts = append(starts, g.Start)
 	}
 	return starts

@@ -2,24 +2,21 @@ package pageheap
 
 import (
 	"errors"
-	"flag"
 	"math/rand/v2"
 	"testing"
-	"time"
 
 	"github.com/quarry/quarry"
 	"github.com/quarry/quarry/internal/dev/fakemem"
+	"github.com/quarry/quarry/internal/dev/testkit"
 	"github.com/quarry/quarry/offheap/internal/mem"
 )
-
-var soak = flag.Duration("soak", 0, "repeat TestModel with new seeds for this long")
 
 func TestModel(t *testing.T) {
 	seeds := uint64(24)
 	if testing.Short() {
 		seeds = 4
 	}
-	for seed, end := uint64(0), time.Now().Add(*soak); (seed < seeds || time.Now().Before(end)) && !t.Failed(); seed++ {
+	for seed := range testkit.Seeds(t, seeds) {
 		t.Run("", func(t *testing.T) { runModel(t, seed) })
 	}
 }
@@ -111,7 +108,7 @@ func runModel(t *testing.T, seed uint64) {
 			t.Fatalf("step %d: got %+v, want %+v within %d", step, s, want, p.Limit())
 		}
 		if step%50 == 49 {
-			check(t, p.Verify(noSpans))
+			testkit.Check(t, p.Verify(noSpans))
 			checkResident(t, p, sys)
 		}
 	}
