@@ -139,3 +139,11 @@ func withPointers[T any](h quarry.Allocator) {
 	_, err := quarry.New[[1]func()](h) // want `holds a Go pointer in \[0\]`
 	print(err)
 }
+
+func localsBlocksAreItsHeaps(h *offheap.Heap) {
+	l := h.Local()
+	b, _ := l.Alloc(8, 0)
+	l.Flush()
+	_ = h.Close()
+	b[0] = 1 // want `b is used after the Close`
+}
