@@ -175,6 +175,10 @@ func (d *decoder) move(l *list, f *step, n int) {
 // extend makes room in l, a full list of the message at p, for the current field
 // and for those with the same tag that follow it.
 func (d *decoder) extend(l *list, f *step, p unsafe.Pointer, s string) {
+	if d.Arena != nil && f.next.table != nil {
+		d.grow(l, f, 1) // counting takes time, and spare pointers are little beside their messages
+		return
+	}
 	if p == d.long {
 		s = view(d.in[:d.longEnd])
 	}

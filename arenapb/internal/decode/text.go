@@ -65,10 +65,19 @@ func (b *slab) window() *window { return (*window)(unsafe.Add(b.base, b.off)) }
 // string sets *to to a copy of d.in[start:end], as a value of f.
 func (d *decoder) string(f *step, to *string, start, end int) {
 	b := d.in[start:end]
+	d.tookArena = d.tookArena || d.text.InArena
+	// Such a string found no room for a window. The block's last bytes are given up,
+	// since each string that was cut from them would take this call.
+	if n := len(b); n > 0 && n <= windowSize && start <= d.lastWindow {
+		if from := (*window)(d.in[start:]); from.isASCII(uintptr(n)) && d.text.Refill(d.Account) {
+			(*window)(d.text.Next()).copy(from)
+			*to = d.text.Cut(n)
+			return
+		}
+	}
 	if f.op == opUTF8 && !isLongASCII(b) && !utf8.Valid(b) {
 		panic(&failure{inputError("field " + f.field.desc.FullName() + " contains invalid UTF-8")})
 	}
-	d.tookArena = d.tookArena || d.text.InArena
 	*to = d.text.Copy(d.Account, view(b))
 }
 
