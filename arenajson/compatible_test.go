@@ -170,6 +170,16 @@ func TestTimesGetTheZonesOfEncodingJSON(t *testing.T) {
 	}
 }
 
+func TestOnlyTheFirstBadTimeIsDelegated(t *testing.T) {
+	list := "[" + strings.Join(times, ",") + `,"",1,true,null,{"a":1},[2],` + strings.Join(times, ",") + "]"
+	agreeAs[[]time.Time](t, list)
+	agreeAs[[]*time.Time](t, list)
+
+	// Each call of encoding/json counts toward the Limit.
+	doc := array("1", 20_000)
+	_, _ = agree(t, Options{}, limited(testLimit), doc, new([]time.Time), new([]time.Time))
+}
+
 type unusual struct {
 	Before []int
 	Keys   map[both]int

@@ -4,6 +4,7 @@ import (
 	"reflect"
 	"time"
 
+	"github.com/quarry/quarry/arenajson/internal/fields"
 	"github.com/quarry/quarry/arenajson/internal/scan"
 )
 
@@ -120,7 +121,7 @@ func decodeTime(d *decoder, pl *plan, p addr, i int) int {
 	case next < 0 && scan.At(d.text, i) == 'n':
 		return scan.Null(d.text, i)
 	case next < 0:
-		return delegate(d, pl, p, i)
+		return unusualTime(d, pl, p, i)
 	case utc:
 		t = t.UTC()
 	default:
@@ -134,4 +135,22 @@ func decodeTime(d *decoder, pl *plan, p addr, i int) int {
 	}
 	*as[time.Time](p) = t
 	return next
+}
+
+// unusualTime decodes a value that scan.Time does not take. v2 goes on after a bad
+// time, so encoding/json is asked about the first error alone.
+func unusualTime(d *decoder, pl *plan, p addr, i int) int {
+	if !fields.OnV2 {
+		return delegate(d, pl, p, i)
+	}
+	if text, next := d.readString(i); next >= 0 {
+		d.allowScratch(textCopies * int64(len(text)))
+		d.charge(zoneBytes + 2*int64(len(text))) // a zone, or an error that quotes the text
+		var t time.Time
+		if t.UnmarshalText(bytesOf(text)) == nil {
+			*as[time.Time](p) = t
+			return next
+		}
+	}
+	return mismatch(d, pl, p, i)
 }
