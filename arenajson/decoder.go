@@ -88,25 +88,31 @@ func (d *decoder) release() {
 
 // end clears what a call has left in d.
 func (d *decoder) end() {
-	// Scratch memory is kept while documents are large enough to need it.
-	keep := maxIdleScratch + 4*int64(len(d.text))
-	d.input = trim(d.input, keep)
-	d.escaped = trim(d.escaped, keep)
 	clear(d.values) // not empty after a failure
 	clear(d.entries)
-	d.values = trim(d.values, keep/slotBytes)
-	d.entries = trim(d.entries, keep/entryBytes)
+	d.trim(len(d.text))
 	d.stable.Flush(nil)
-	d.inArena.Flush(nil)
+	if d.ArenaStrings {
+		d.inArena.Flush(nil)
+	}
 	d.call = call{}
 }
 
-// trim empties s, and drops it if it has room for more than n elements.
-func trim[T any](s []T, n int64) []T {
-	if int64(cap(s)) > n {
-		return nil
+// trim empties the scratch memory, and drops what a text of n bytes could not need.
+func (d *decoder) trim(n int) {
+	keep := maxIdleScratch + 4*int64(n)
+	trim(&d.input, keep)
+	trim(&d.escaped, keep)
+	trim(&d.values, keep/slotBytes)
+	trim(&d.entries, keep/entryBytes)
+}
+
+// trim empties *s, and drops it if it has room for more than n elements. Otherwise
+// it stores no pointer, which would cost a write barrier.
+func trim[T any](s *[]T, n int64) {
+	if *s = (*s)[:0]; int64(cap(*s)) > n {
+		*s = nil
 	}
-	return s[:0]
 }
 
 func (d *decoder) setText(data []byte) {

@@ -11,9 +11,9 @@ import (
 // that the arena makes next. An arena knows such memory only until it hands it out
 // again, so the destination is searched before anything is decoded.
 //
-// The destination's own fields are always checked. What lies behind them is checked
-// up to a number of values that grows with the text, since a short document must
-// not cost a walk over a huge destination, and since that may have cycles.
+// The destination's own fields are always checked. What lies behind them, or in an
+// array, is checked up to a number of values that grows with the text, since a short
+// document must not cost a walk over a huge destination, and since that may have cycles.
 const (
 	minSearch        = 256
 	minCheckedSearch = 1 << 16
@@ -29,9 +29,10 @@ type search struct {
 
 // checkDestination reports whether the destination at p is zero. It returns an error
 // if that lies in memory that the arena has released, or has a part that JSON can
-// reach and that points there.
-func (d *decoder) checkDestination(p addr) (isZero bool, err error) {
-	if d.root.size > 0 && decodekit.Released(d.arena, p.p) {
+// reach and that points there. inArena says whether the arena contains p. Only a
+// checked arena knows of released memory that it does not contain.
+func (d *decoder) checkDestination(p addr, inArena bool) (isZero bool, err error) {
+	if (inArena || d.tracks) && d.root.size > 0 && decodekit.Released(d.arena, p.p) {
 		return false, fmt.Errorf("arenajson: the destination, a %v, lies in memory that its arena has released", d.rootType)
 	}
 	if isZero = d.root.isZero(p); isZero || d.arena == nil {

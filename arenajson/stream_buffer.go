@@ -106,9 +106,7 @@ func (b *streamBuffer) borrow() (buf []byte) {
 	if buf, d.input = d.input, nil; cap(buf) < minStreamBuffer || cap(buf) > maxInherited {
 		buf = make([]byte, minStreamBuffer)
 	}
-	if max(cap(d.escaped), slotBytes*cap(d.values), entryBytes*cap(d.entries)) > maxIdleScratch+4*cap(buf) {
-		d.escaped, d.values, d.entries = nil, nil, nil
-	}
+	d.trim(cap(buf))
 	b.lender = d
 	return buf
 }
@@ -119,10 +117,11 @@ func (b *streamBuffer) rest() {
 	if b.lender == nil || n > len("\r\n") || n > 0 && string(b.unread()) != "\r\n"[2-n:] {
 		return
 	}
-	b.lender.input = trim(b.bytes, maxIdleScratch+4*int64(len(b.bytes)))
-	if cap(b.lender.input) > maxInherited { // the values need it, and makeRoom would not take it again
-		b.lender.input = nil
-		return
+	if int64(cap(b.bytes)) <= maxIdleScratch+4*int64(len(b.bytes)) {
+		if cap(b.bytes) > maxInherited { // the values need it, and makeRoom would not take it again
+			return
+		}
+		b.lender.input = b.bytes[:0]
 	}
 	decoders.Put(b.lender)
 	b.bytes, b.pos, b.lender = lineEnd, len(lineEnd)-n, nil

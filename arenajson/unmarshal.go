@@ -93,7 +93,8 @@ func (d *decoder) unmarshal(data []byte, v any) error {
 	}
 	d.setText(data)
 	p := addrOf(dst)
-	wasZero, err := d.checkDestination(p)
+	inArena := decodekit.Contains(d.arena, p.p)
+	wasZero, err := d.checkDestination(p, inArena)
 	if err != nil {
 		return err
 	}
@@ -110,8 +111,8 @@ func (d *decoder) unmarshal(data []byte, v any) error {
 	})
 	if wasZero && (refusal != nil || d.validity != isValid) {
 		dst.Elem().SetZero()
-	} else if d.taken > 0 || d.ArenaStrings {
-		d.wrote(d.root, p)
+	} else if !inArena && (d.taken > 0 || d.ArenaStrings) {
+		decodekit.Wrote(d.arena, p.p, d.root.size)
 	}
 	if refusal != nil {
 		return refusal

@@ -45,9 +45,6 @@ func Load(s string, i int) uint64 {
 	return binary.LittleEndian.Uint64(window(s, i)[:])
 }
 
-// Store is the converse of [Load], for a caller that has checked that b[i:i+8] exists.
-func Store(b []byte, i int, w uint64) { binary.LittleEndian.PutUint64(writable(b, i)[:], w) }
-
 // window returns s[i:i+8], for reading only. It is unsafe because the compiler
 // would repeat the caller's check, which doubles the cost of the scanning loops.
 func window(s string, i int) *[8]byte {
