@@ -47,7 +47,7 @@ const (
 	maxGroupsLog  = 7
 	maxBatchBytes = 64 << 10 // batches of large keys or values stop growing here
 
-	ahead    = 24  // records lie anywhere, so each is fetched this many before its turn
+	ahead    = 24  // records are scattered, so each is prefetched this many entries early
 	keyBlock = 256 // the most memory that one short key keeps alive
 )
 
@@ -89,14 +89,15 @@ func (w *walk[K, V]) fill(first, limit uint64) (last uint64) {
 		return last
 	}
 	w.links, last = m.packed.index.Scan(w.links[:0], first, limit, w.groupsLog)
-	span := int(min(m.packed.records.Live()/int64(m.len), 64)) // a typical record, up to a cache line
+	// A record may cross into a second cache line, so the end of a typical one is fetched too.
+	end := int(min(m.packed.records.Live()/int64(m.len), 64)) - 1
 	for _, l := range w.links[:min(ahead, len(w.links))] {
-		m.packed.prefetch(l, span)
+		raw.Prefetch(m.packed.records.At(l.place()).Bytes, end)
 	}
 	w.batch = slices.Grow(w.batch[:0], len(w.links))[:len(w.links)]
 	for i, l := range w.links {
 		if i+ahead < len(w.links) {
-			m.packed.prefetch(w.links[i+ahead], span)
+			raw.Prefetch(m.packed.records.At(w.links[i+ahead].place()).Bytes, end)
 		}
 		e, r := &w.batch[i], m.packed.records.At(l.place())
 		if m.hasStringKeys() {
@@ -104,7 +105,8 @@ func (w *walk[K, V]) fill(first, limit uint64) (last uint64) {
 		} else {
 			copy(raw.Bytes(&e.key), m.packed.key(r))
 		}
-		// A string value may be long, so it waits for its turn if Get can find it then.
+		// A string value may be long, so it is left for hashes to fetch with Get, just before
+		// it is yielded. Get cannot find a key that holds a NaN, so that value is copied now.
 		if !m.hasStringValues() || !equal(e.key, e.key) {
 			m.loadValue(&e.value, r)
 		}
@@ -112,7 +114,8 @@ func (w *walk[K, V]) fill(first, limit uint64) (last uint64) {
 	return last
 }
 
-// copyKey copies a key to the Go heap. No byte of a block is written twice.
+// copyKey copies a key to the Go heap. It only appends to a block, so the strings that
+// it has cut from one never change.
 func (w *walk[K, V]) copyKey(key string) string {
 	if w.keyBytes += len(key); len(key) > cap(w.block)-len(w.block) {
 		if len(key) > keyBlock/2 {

@@ -31,7 +31,7 @@ func (m *Map[K, V]) initFixed() {
 }
 
 func (m *Map[K, V]) hashFixed(key K) (hash uint64) {
-	inlineInner(func() {
+	goruntime.Inline(func() {
 		if m.kind == integerKeys {
 			hash = m.hasher.integer(raw.Integer(&key))
 		} else {
@@ -41,28 +41,21 @@ func (m *Map[K, V]) hashFixed(key K) (hash uint64) {
 	return hash
 }
 
-// inlineInner is goruntime.Inline for a use inside another.
-func inlineInner(f func()) { f() }
-
 // findFixed hashes a key and searches for it. If it is absent, slot is -1 and the
-// search has reached a group with room. The index must not be empty. It is inlined,
-// since a call would be much of the cost for a small map.
+// search has reached a group with room. The index must not be empty.
 func (m *Map[K, V]) findFixed(key K) (hash uint64, s index.Search[entry[K, V]], slot int) {
-	goruntime.Inline(func() {
-		hash = m.hashFixed(key)
-		for s = m.fixed.Search(hash); ; s = s.Next() {
-			g := s.Group()
-			for set := g.Tags.Match(hash); set != 0; set = set.Rest() {
-				if slot = set.First(); g.Slot(set).key == key {
-					return
-				}
-			}
-			if slot = -1; !g.Tags.Full() {
-				return
+	hash = m.hashFixed(key)
+	for s = m.fixed.Search(hash); ; s = s.Next() {
+		g := s.Group()
+		for set := g.Tags.Match(hash); set != 0; set = set.Rest() {
+			if g.Slots[set.First()].key == key {
+				return hash, s, set.First()
 			}
 		}
-	})
-	return
+		if !g.Tags.Full() {
+			return hash, s, -1
+		}
+	}
 }
 
 // storeFixed stores an entry for which findFixed has returned hash, g and slot.

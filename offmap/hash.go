@@ -5,7 +5,6 @@ import (
 	"math/bits"
 	"math/rand/v2"
 
-	"github.com/quarry/quarry/internal/goruntime"
 	"github.com/quarry/quarry/offmap/internal/raw"
 )
 
@@ -14,17 +13,17 @@ import (
 // strings are hashed and compared a word at a time, and not by the runtime.
 
 // maxShort is the length of the longest string that is handled so.
-const maxShort = 32
+const maxShort = 64
 
 // A hasher is a hash function that is picked at random, so that keys which
 // collide cannot be worked out beforehand. It is not cryptographic.
 type hasher struct {
-	words [4]uint64    // for integers and short strings
+	words [3]uint64    // for integers and short strings
 	seed  maphash.Seed // for all other keys
 }
 
 func newHasher() hasher {
-	return hasher{[4]uint64{rand.Uint64(), rand.Uint64(), rand.Uint64(), rand.Uint64()}, maphash.MakeSeed()}
+	return hasher{[3]uint64{rand.Uint64(), rand.Uint64(), rand.Uint64()}, maphash.MakeSeed()}
 }
 
 // fold is the mixing step of wyhash.
@@ -37,33 +36,25 @@ func (h *hasher) integer(key uint64) uint64 {
 	return fold(fold(key^h.words[0], 0x9e3779b97f4a7c15)^h.words[1], 0xd6e8feb86659fd93)
 }
 
-// isShort reports whether raw.Offsets can cover key.
-func isShort(key string) bool { return uint(len(key)-raw.WordSize) <= maxShort-raw.WordSize }
-
-// short hashes a key that isShort.
-func (h *hasher) short(key string) (hash uint64) {
-	goruntime.Inline(func() {
-		i, j, k := raw.Offsets(len(key))
-		front := fold(raw.Word(key, 0)^h.words[0], raw.Word(key, i)^h.words[1])
-		back := fold(raw.Word(key, j)^h.words[2], raw.Word(key, k)^h.words[3])
-		hash = fold(front^back^uint64(len(key)), 0xd6e8feb86659fd93)
-	})
-	return hash
-}
-
 func (h *hasher) text(key string) uint64 {
-	var word uint64
-	switch n := len(key); {
+	var a, b uint64 // the bytes of the key that are not folded into state
+	n, state := len(key), h.words[1]
+	switch {
 	case n > maxShort:
 		return maphash.Comparable(h.seed, key) // it makes fewer calls than maphash.String
-	case n >= raw.WordSize:
-		return h.short(key)
+	case n > 16:
+		for i := 0; i < n-16; i += 16 {
+			state = fold(raw.Word(key, i)^h.words[0], raw.Word(key, i+8)^state)
+		}
+		a, b = raw.Word(key, n-16), raw.Word(key, n-8)
+	case n >= 8:
+		a, b = raw.Word(key, 0), raw.Word(key, n-8)
 	case n >= 4:
-		word = halfWord(key) | halfWord(key[n-4:])<<32
+		a, b = halfWord(key), halfWord(key[n-4:])
 	case n > 0:
-		word = uint64(key[0]) | uint64(key[n/2])<<8 | uint64(key[n-1])<<16
+		a = uint64(key[0]) | uint64(key[n/2])<<8 | uint64(key[n-1])<<16
 	}
-	return fold(fold(word^h.words[0], word^h.words[1])^fold(uint64(len(key))^h.words[2], h.words[3]), 0xd6e8feb86659fd93)
+	return fold(fold(a^h.words[0], b^state)^h.words[2]^uint64(n), 0xd6e8feb86659fd93)
 }
 
 func halfWord(s string) uint64 {

@@ -13,7 +13,7 @@ import (
 
 func seeded(n uint64) hasher {
 	rng := rand.New(rand.NewPCG(n, n))
-	return hasher{[4]uint64{rng.Uint64(), rng.Uint64(), rng.Uint64(), rng.Uint64()}, maphash.MakeSeed()}
+	return hasher{[3]uint64{rng.Uint64(), rng.Uint64(), rng.Uint64()}, maphash.MakeSeed()}
 }
 
 func TestEveryBitAndTheLengthChangeTheHash(t *testing.T) {
@@ -59,15 +59,18 @@ func TestSeedsGiveDifferentHashes(t *testing.T) {
 // A key that holds the first word of the hasher multiplies by zero, and so
 // collides with others. That must take knowing the word.
 func TestCollisionsDependOnTheSeed(t *testing.T) {
-	s := seeded(4)
-	a := append(binary.LittleEndian.AppendUint64(nil, s.words[0]), make([]byte, maxShort-8)...)
-	b := bytes.Clone(a)
-	b[8]++
-	if s.text(string(a)) != s.text(string(b)) {
-		t.Error("keys are not mixed with the first word")
-	}
-	if s.words[0]++; s.text(string(a)) == s.text(string(b)) {
-		t.Error("keys collide under two seeds")
+	for _, n := range []int{16, 32} {
+		s := seeded(4)
+		a := binary.LittleEndian.AppendUint64(nil, s.words[0])
+		a = append(a, make([]byte, n-len(a))...)
+		b := bytes.Clone(a)
+		b[8]++
+		if s.text(string(a)) != s.text(string(b)) {
+			t.Errorf("keys of %d bytes are not mixed with the first word", n)
+		}
+		if s.words[0]++; s.text(string(a)) == s.text(string(b)) {
+			t.Errorf("keys of %d bytes collide under two seeds", n)
+		}
 	}
 	for n := range maxShort + 1 {
 		for word := range len(hasher{}.words) {

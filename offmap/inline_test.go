@@ -4,7 +4,6 @@ import (
 	"os/exec"
 	"regexp"
 	"runtime"
-	"strings"
 	"testing"
 )
 
@@ -18,9 +17,10 @@ func TestGetInlinesItsHelpersInACallersPackage(t *testing.T) {
 	if err != nil || len(bodies) == 0 {
 		t.Fatalf("%v\n%.2000s", err, out)
 	}
+	allowed := regexp.MustCompile(`\.(text|find|findFixedKey)$`)
 	for _, body := range bodies {
 		for _, call := range regexp.MustCompile(`CALL\t\S*quarry/(\S+)\(SB\)`).FindAllSubmatch(body, -1) {
-			if !strings.HasSuffix(string(call[1]), ".find") && !strings.HasSuffix(string(call[1]), ".findFixedKey") {
+			if !allowed.Match(call[1]) {
 				t.Errorf("Get calls %s", call[1])
 			}
 		}

@@ -11,13 +11,13 @@ import (
 // is not generic, so it is compiled once for all types.
 type packedMap struct {
 	hasher   hasher
-	keySize  int // or variable, for string keys
-	keyLenAt int // where in a record the length of a string key is
+	keySize  int // in bytes, or variable
+	keyLenAt int // the offset in a record of a string key's length: the header, unless V is a string
 	index    index.Index[link]
 	records  records.Store
 }
 
-const variable = -1
+const variable = -1 // the keySize of string keys
 
 // A link is the index's slot for a record. It holds the first bits of the key's
 // hash, so that the index can move it without reading the record, and then the
@@ -49,52 +49,27 @@ func (m *packedMap) key(r records.Record) string {
 // value views a record's value, which is a string.
 func (m *packedMap) value(r records.Record) string { return r.Text(numberSize)[len(m.key(r)):] }
 
-// find is Map.findPacked for a string key. Most searches end at the first candidate, so
-// for a short key that one is tried with no loop and no call.
-func (m *packedMap) find(key string) (uint64, *link, records.Record) {
-	if !isShort(key) {
-		return m.findSlow(key, m.hasher.text(key))
-	}
-	hash := m.hasher.short(key)
-	g := m.index.Search(hash).Group()
-	if set := g.Tags.Match(hash); set != 0 {
-		if l := g.Slot(set); l.matches(hash) {
-			if r := m.records.At(l.place()); int(r.Uint32(m.keyLenAt)) == len(key) {
-				if raw.Differ(r.TextBytes(m.records.FixedSize), key) == 0 {
-					return hash, l, r
-				}
-			}
-		}
-	} else if !g.Tags.Full() {
-		return hash, nil, records.Record{}
-	}
-	return m.findSlow(key, hash)
-}
-
-func (m *packedMap) findSlow(key string, hash uint64) (uint64, *link, records.Record) {
-	l, r := m.search(hash, func(r records.Record) bool { return m.key(r) == key })
-	return hash, l, r
-}
-
-// search returns the link and the record that have this hash and the key that is
-// sought, or a nil link. It is inlined, and so is hasKey.
-func (m *packedMap) search(hash uint64, hasKey func(records.Record) bool) (l *link, r records.Record) {
-	inlineInner(func() {
-		for s := m.index.Search(hash); ; s = s.Next() {
-			g := s.Group()
-			for set := g.Tags.Match(hash); set != 0; set = set.Rest() {
-				if l = g.Slot(set); l.matches(hash) {
-					if r = m.records.At(l.place()); hasKey(r) {
-						return
+// find returns the link and the record of a string key with the given hash, or a nil link.
+func (m *packedMap) find(key string, hash uint64) (*link, records.Record) {
+	for s := m.index.Search(hash); ; s = s.Next() {
+		g := s.Group()
+		for set := g.Tags.Match(hash); set != 0; set = set.Rest() {
+			if l := &g.Slots[set.First()]; l.matches(hash) {
+				switch r := m.records.At(l.place()); {
+				case int(r.Uint32(m.keyLenAt)) != len(key):
+				case len(key) >= raw.WordSize && len(key) <= maxShort:
+					if raw.HasWords(r.TextBytes(m.records.FixedSize), key) {
+						return l, r
 					}
+				case r.Text(m.records.FixedSize)[:len(key)] == key:
+					return l, r
 				}
 			}
-			if l = nil; !g.Tags.Full() {
-				return
-			}
 		}
-	})
-	return l, r
+		if !g.Tags.Full() {
+			return nil, records.Record{}
+		}
+	}
 }
 
 // relink updates the index for a record that has moved.
@@ -103,7 +78,7 @@ func (m *packedMap) relink(from, to records.Place) {
 	if r := m.records.At(to); m.keySize == variable {
 		hash = m.hasher.text(m.key(r))
 	} else {
-		hash = uint64(r.Uint32(records.FixedAt)) << 32
+		hash = uint64(r.Uint32(records.FixedAt)) << 32 // see the table in packed.go
 	}
 	s, slot := m.locate(linkTo(from, hash))
 	s.Group().Slots[slot] = linkTo(to, hash)
@@ -154,6 +129,3 @@ func (m *packedMap) remove(l link) {
 	m.index.Remove(l.hash(), s, slot)
 	m.records.Delete(l.place())
 }
-
-// prefetch starts fetching about so many bytes, up to 64, of the record that l leads to.
-func (m *packedMap) prefetch(l link, bytes int) { raw.Prefetch(m.records.At(l.place()).Bytes, bytes-1) }

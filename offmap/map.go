@@ -36,8 +36,9 @@ type Map[K comparable, V any] struct {
 	allocator quarry.Allocator // nil once closed
 }
 
-// A Map's methods are compiled in the package that uses them. They can inline a function
-// of the packages below this one only if it was inlined here too, which this sees to.
+// A generic method is compiled in the user's package, where the compiler can inline a
+// function of offmap's internal packages only if offmap's own code has inlined it. This
+// makes offmap compile the methods once. TestGetInlinesItsHelpersInACallersPackage guards it.
 var _ Map[string, string]
 
 // noCopy makes go vet report a copy of the struct that has it.
@@ -125,11 +126,25 @@ func (m *Map[K, V]) Get(key K) (value V, ok bool) {
 			m.loadValue(&value, r)
 			ok = true
 		}
-	} else if _, s, slot := m.findFixed(key); slot >= 0 {
-		value, ok = s.Group().Slots[slot].value, true
+		runtime.KeepAlive(m) // m keeps the allocator's memory alive, and an address in it does not
+		return value, ok
 	}
-	runtime.KeepAlive(m) // m keeps the allocator's memory alive, and an address in it does not
-	return value, ok
+	// This is findFixed, written out: a call would be much of the cost for a small map.
+	hash := m.hashFixed(key)
+	for s := m.fixed.Search(hash); ; s = s.Next() {
+		g := s.Group()
+		for set := g.Tags.Match(hash); set != 0; set = set.Rest() {
+			if e := &g.Slots[set.First()]; e.key == key {
+				value = e.value
+				runtime.KeepAlive(m)
+				return value, true
+			}
+		}
+		if !g.Tags.Full() {
+			runtime.KeepAlive(m)
+			return value, false
+		}
+	}
 }
 
 // Set stores a value for a key. Replacing a value with one of the same size needs no
@@ -149,8 +164,8 @@ func (m *Map[K, V]) Set(key K, value V) error {
 	return m.storeFixed(hash, s.Group(), slot, key, &value)
 }
 
-// Update stores what f returns for a key's value, or for the zero V and false if there
-// is none. It is Get and then Set, with the errors of Set, but looks the key up once.
+// Update calls f with what [Map.Get] would return for a key, and stores the result.
+// Its errors are those of [Map.Set]. It looks the key up once, where those two would twice.
 //
 // Nothing changes until f returns, so f may panic. It may also use the map: if it
 // changes it, the key is looked up again.
@@ -181,7 +196,8 @@ func (m *Map[K, V]) Update(key K, f func(old V, found bool) V) error {
 	return m.Set(key, value)
 }
 
-// prepare gives an empty map a table to search, and panics if a change is in progress.
+// prepare gives an empty map a table to search. It fails if the map is not open, and
+// panics if a change is in progress.
 func (m *Map[K, V]) prepare() error {
 	switch {
 	case m.hasher == hasher{}:

@@ -235,7 +235,7 @@ func TestAChunkOfDeletedKeysIsNotKeptForOneThatStays(t *testing.T) {
 			next++
 			testkit.Check(t, m.Set(key, struct{}{}))
 			keys = append(keys, key)
-			if _, l, _ := m.packed.find(key); l.place()%(1<<14) == (perChunk-1)*1024/4 {
+			if _, l, _ := m.findPacked(key); l.place()%(1<<14) == (perChunk-1)*1024/4 {
 				return keys
 			}
 		}

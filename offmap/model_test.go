@@ -71,6 +71,18 @@ func (r *trial[K, V]) set(k K) {
 			if old != want || found != present {
 				r.t.Fatalf("Update(%.40v) gives f %.40v, %t; want %.40v, %t", k, old, found, want, present)
 			}
+			// Now and then f changes the map, which may move or remove the entry that was found.
+			switch r.rng.IntN(16) {
+			case 0:
+				r.delete(k)
+				present = false
+			case 1:
+				r.set(r.key(r.rng.IntN(1000)))
+			case 2:
+				r.delete(r.key(r.rng.IntN(1000)))
+				_, present = r.want[k]
+			}
+			refusals = r.a.refusals
 			return v
 		})
 	}
@@ -196,7 +208,7 @@ func verifyIndex[S any](x *index.Index[S], entries int) error {
 
 func holds[S any](x *index.Index[S], g *index.Group[S], hash uint64) bool {
 	for set := g.Tags.Used(); set != 0; set = set.Rest() {
-		if x.Hash(g.Slot(set)) == hash {
+		if x.Hash(&g.Slots[set.First()]) == hash {
 			return true
 		}
 	}

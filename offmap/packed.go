@@ -56,7 +56,8 @@ func clone(s string) string {
 func (m *Map[K, V]) findPacked(key K) (hash uint64, l *link, r records.Record) {
 	goruntime.Inline(func() {
 		if m.hasStringKeys() {
-			hash, l, r = m.packed.find(*raw.String(&key))
+			hash = m.hasher.text(*raw.String(&key))
+			l, r = m.packed.find(*raw.String(&key), hash)
 		} else {
 			hash, l, r = m.findFixedKey(key)
 		}
@@ -64,15 +65,25 @@ func (m *Map[K, V]) findPacked(key K) (hash uint64, l *link, r records.Record) {
 	return
 }
 
-// findFixedKey compares keys as values of K, since equal ones can differ in their bytes.
-func (m *Map[K, V]) findFixedKey(key K) (hash uint64, l *link, r records.Record) {
-	hash = m.hashFixed(key)
-	l, r = m.packed.search(hash, func(r records.Record) bool {
-		var stored K
-		copy(raw.Bytes(&stored), r.Text(numberSize))
-		return stored == key
-	})
-	return hash, l, r
+// findFixedKey is findPacked for a key of fixed size. It compares values of K, since
+// equal keys can differ in their bytes.
+func (m *Map[K, V]) findFixedKey(key K) (uint64, *link, records.Record) {
+	hash := m.hashFixed(key)
+	for s := m.packed.index.Search(hash); ; s = s.Next() {
+		g := s.Group()
+		for set := g.Tags.Match(hash); set != 0; set = set.Rest() {
+			if l := &g.Slots[set.First()]; l.matches(hash) {
+				var stored K
+				r := m.packed.records.At(l.place())
+				if copy(raw.Bytes(&stored), r.Text(numberSize)); stored == key {
+					return hash, l, r
+				}
+			}
+		}
+		if !g.Tags.Full() {
+			return hash, nil, records.Record{}
+		}
+	}
 }
 
 // storePacked stores an entry for which findPacked has returned hash and l.

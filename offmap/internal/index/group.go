@@ -1,10 +1,6 @@
 package index
 
-import (
-	"math/bits"
-
-	"github.com/quarry/quarry/offmap/internal/raw"
-)
+import "math/bits"
 
 // groupSlots is 7, so that a group of 8-byte slots fills one cache line.
 const groupSlots = 7
@@ -50,9 +46,6 @@ func (s Set) First() int { return bits.TrailingZeros64(uint64(s)) >> 3 }
 
 // Rest returns the set without its lowest slot.
 func (s Set) Rest() Set { return s & (s - 1) }
-
-// Slot returns the lowest slot of a set that is not empty, with no bounds check.
-func (g *Group[S]) Slot(s Set) *S { return raw.Nth(&g.Slots[0], s.First()) }
 
 // take marks an empty slot as used, with the low seven bits of tag, and returns it.
 func (g *Group[S]) take(tag uint8) *S {

@@ -58,7 +58,7 @@ func growAndShrink[S any](t *testing.T, most int, slotFor func(uint64) S, hashOf
 func (x *Index[S]) removeHash(hash uint64) {
 	for s := x.Search(hash); ; s = s.Next() {
 		for set := s.Group().Tags.Match(hash); set != 0; set = set.Rest() {
-			if x.Hash(s.Group().Slot(set)) == hash {
+			if x.Hash(&s.Group().Slots[set.First()]) == hash {
 				x.Remove(hash, s, set.First())
 				return
 			}

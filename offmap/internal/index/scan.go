@@ -17,16 +17,16 @@ func (x *Index[S]) Scan(dst []S, first, limit uint64, groupsLog int) (_ []S, las
 	last = min(first|math.MaxUint64>>(int(t.depth)+max(bits.Len16(t.size)-groupsLog, 0)), limit)
 
 	i, homes := t.home(first), t.home(last)-t.home(first)+1
-	for seen, settled := 1, false; ; seen++ {
-		// Past a group with room, no entry comes from an earlier home. So until the last
-		// home all are in the range, and need no hashing.
-		g, inside := t.groups.At(i), settled && seen < homes
+	for seen, passedRoom := 1, false; ; seen++ {
+		// No entry overflows past a group with room. So once the scan has passed one, and
+		// until it reaches the home of last, every entry is in the range and needs no hashing.
+		g, inside := t.groups.At(i), passedRoom && seen < homes
 		for set := g.Tags.Used(); set != 0; set = set.Rest() {
-			if s := g.Slot(set); inside || x.Hash(s)-first <= last-first {
+			if s := &g.Slots[set.First()]; inside || x.Hash(s)-first <= last-first {
 				dst = append(dst, *s)
 			}
 		}
-		settled = settled || !g.Tags.Full()
+		passedRoom = passedRoom || !g.Tags.Full()
 		if seen >= homes && !g.Tags.Full() || seen == int(t.size) {
 			return dst, last
 		}

@@ -9,7 +9,6 @@ import (
 	"unsafe"
 
 	"github.com/quarry/quarry"
-	"github.com/quarry/quarry/internal/goruntime"
 )
 
 // An Array is a block of an Allocator, viewed as values of the pointer-free type
@@ -44,11 +43,6 @@ func (v Array[T]) Slice(n int) []T { return unsafe.Slice(v.At(0), n) }
 
 // Free releases an array of n values.
 func (v Array[T]) Free(a quarry.Allocator, n int) { quarry.FreeSlice(a, v.Slice(n)) }
-
-// Nth returns element i of the array that starts at first, with no bounds check.
-func Nth[T any](first *T, i int) *T {
-	return (*T)(unsafe.Add(unsafe.Pointer(first), uintptr(i)*unsafe.Sizeof(*first)))
-}
 
 // SizeOf returns the size of a T. It is a constant in the compiled code.
 func SizeOf[T any]() int {
@@ -100,30 +94,22 @@ func Text(b Array[byte], n int) string {
 const WordSize = 8
 
 // Word reads the eight bytes of s from i on, with no bounds check.
-func Word(s string, i int) uint64 { return word(unsafe.Pointer(unsafe.StringData(s)), i) }
-
-func word(p unsafe.Pointer, i int) uint64 {
-	return binary.LittleEndian.Uint64((*[WordSize]byte)(unsafe.Add(p, i))[:])
+func Word(s string, i int) uint64 {
+	return binary.LittleEndian.Uint64((*[8]byte)(unsafe.Add(unsafe.Pointer(unsafe.StringData(s)), i))[:])
 }
 
-// Offsets returns where four words start that cover from 8 to 32 bytes. The first is at 0.
-func Offsets(n int) (second, third, last int) {
-	last = n - WordSize
-	second = min(last, WordSize)
-	return second, last - second, last
-}
-
-// Differ returns 0 if b starts with s, which has from 8 to 32 bytes. b must have as
-// many. It is inlined, where == is a call.
-func Differ(b Array[byte], s string) (bits uint64) {
-	goruntime.Inline(func() {
-		p, q := *(*unsafe.Pointer)(unsafe.Pointer(&b.address)), unsafe.Pointer(unsafe.StringData(s))
-		i, j, k := Offsets(len(s))
-		bits = (word(p, 0) ^ word(q, 0)) | (word(p, i) ^ word(q, i)) | (word(p, j) ^ word(q, j)) | (word(p, k) ^ word(q, k))
-	})
-	return bits
+// HasWords reports whether b starts with s. Both must have at least len(s) bytes,
+// and that must be at least WordSize. It is inlined, where == is a call.
+func HasWords(b Array[byte], s string) bool {
+	p, q := *(*unsafe.Pointer)(unsafe.Pointer(&b.address)), unsafe.Pointer(unsafe.StringData(s))
+	for i := len(s) - WordSize; i > 0; i -= WordSize {
+		if *(*[WordSize]byte)(unsafe.Add(p, i)) != *(*[WordSize]byte)(unsafe.Add(q, i)) {
+			return false
+		}
+	}
+	return *(*[WordSize]byte)(p) == *(*[WordSize]byte)(q)
 }
 
 // Prefetch asks the CPU to start fetching the bytes of b at offsets 0 and n, and does
-// not wait for them. It never faults, and on most architectures it does nothing.
+// not wait for them. It never faults. It does nothing except on amd64 and arm64.
 func Prefetch(b Array[byte], n int) { prefetch(b.address, b.address+uintptr(n)) }

@@ -66,7 +66,7 @@ type Store struct {
 }
 
 // A Record is the bytes of a live record. It is valid until the next Append or
-// Delete, and so are its parts. Its methods inline, and must be given the Store's FixedSize.
+// Delete, and so are its parts. The fixedSize that its methods take is the Store's.
 type Record struct{ Bytes raw.Array[byte] }
 
 // At returns the record at a place.
