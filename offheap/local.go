@@ -12,9 +12,9 @@ import (
 	"github.com/quarry/quarry/offheap/internal/sizeclass"
 )
 
-// A Local has bins for the classes up to localSize, of up to localBinBytes each. That
-// makes under 256 KiB in all, with nothing to count. A few larger blocks would fill
-// as much, so those go to the caches of the Ps.
+// A Local has a bin for each class up to localSize, which holds at most localBinBytes and
+// maxBin blocks. Full bins add up to under 256 KiB, so no call has to count bytes. A few
+// larger blocks would fill as much, so those go through the heap.
 const (
 	localSize     = 1 << 10
 	localClasses  = 35 // one more than the class of localSize
@@ -31,8 +31,8 @@ const (
 type Local struct {
 	_    [0]sync.Mutex // makes go vet report a copy
 	heap *Heap
-	core *core  // the heap's, one load nearer
-	free *cache // no P has it. Its bins take blocks of any shard, so it needs no outbox.
+	core *core  // heap.core, which spares the fast paths a load
+	free *cache // belongs to no P. Its bins take blocks of any shard, so its outbox stays empty.
 }
 
 var _ quarry.Allocator = (*Local)(nil)
@@ -46,7 +46,9 @@ func (h *Heap) Local() *Local {
 	for class := uint8(1); class < localClasses; class++ {
 		l.free.bins[class].open(min(binCapacity(class), uint32(localBinBytes/sizeOf(class))))
 	}
-	// Each method keeps l alive for as long as it uses the bins.
+	// The cleanup flushes a second Local with the same bins, since one that pointed to l
+	// would never run. So that it cannot run during a call, each method keeps l alive
+	// for as long as it uses the bins.
 	runtime.AddCleanup(l, (*Local).Flush, &Local{heap: h, core: h.core, free: l.free})
 	return l
 }
@@ -93,7 +95,8 @@ func (l *Local) allocSlow(size, align int, zero bool) ([]byte, error) {
 	return h.allocSlow(size, align, zero)
 }
 
-// take returns a free block of class, which may be 0, from the bins of l or of its P.
+// take returns a free block of class from the bins of l or, if the class is too large for
+// them, from the cache of the current P. For class 0 it finds none.
 func (l *Local) take(class uint8) (blk block, ok bool) {
 	if class == 0 || class >= localClasses {
 		return l.heap.popCached(class)
@@ -198,7 +201,7 @@ func (l *Local) Flush() {
 	l.heap.mu.Lock() // the cleanup of a dropped Local may run beside Close
 	defer l.heap.mu.Unlock()
 	for class := range localClasses {
-		// Peek shows the race detector that a cleanup comes after the bin's last use.
+		// Peek is atomic, which tells the race detector that a cleanup follows the bin's last use.
 		if b := &l.free.bins[class]; b.top.Peek() != uint32(b.lo) && !l.core.closed.Load() {
 			l.heap.giveBack(l.free.contents(b))
 			b.top.Set(uint32(b.lo))

@@ -20,8 +20,8 @@ const (
 	// systems, and may be about to whatever the size of its heap.
 	addressHeadroom = dataHeadroom + 4<<20<<(bits.UintSize/64*4)
 
-	// A process may have fewer addresses than that to begin with. So that it can
-	// still have a few small blocks, the first tinyUse bytes leave only tinyHeadroom.
+	// A process may start with fewer spare addresses than that. So that it can still have
+	// a few small blocks, the first tinyUse bytes that are mapped need leave only tinyHeadroom.
 	tinyUse      = 4 << 20
 	tinyHeadroom = 1 << 20
 )

@@ -11,10 +11,10 @@ import (
 
 // sysHugePageSize is 0 too where splitHugePages would not work: before Linux 5.4.
 var sysHugePageSize = sync.OnceValue(func() int {
-	_, _, unknown := unix.Syscall(unix.SYS_MADVISE, 0, 0, unix.MADV_COLD) // of no pages
+	_, _, errno := unix.Syscall(unix.SYS_MADVISE, 0, 0, unix.MADV_COLD) // for no pages, so it fails only if unknown
 	const dir = "/sys/kernel/mm/transparent_hugepage/"
 	mode, err := os.ReadFile(dir + "enabled")
-	if err != nil || strings.Contains(string(mode), "[never]") || unknown != 0 {
+	if err != nil || strings.Contains(string(mode), "[never]") || errno != 0 {
 		return 0
 	}
 	text, _ := os.ReadFile(dir + "hpage_pmd_size")

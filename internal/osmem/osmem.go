@@ -76,8 +76,8 @@ func Remap(b []byte, size int) ([]byte, error) {
 	return obtain(b, size, size-len(b), 0, func() ([]byte, error) { return sysRemap(b, size) })
 }
 
-// obtain gets a range of size bytes in place of old, which may be nil. Of the
-// bytes that this adds, so many are writable.
+// obtain checks the headroom, calls fromSystem for a range of size bytes, and counts it.
+// The range replaces old, which may be nil. writable is how many bytes it adds toward ulimit -d.
 func obtain(old []byte, size, writable, align int, fromSystem func() ([]byte, error)) (b []byte, err error) {
 	switch {
 	case size <= 0 || size > math.MaxInt-align-2*PageSize():
