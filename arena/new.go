@@ -13,20 +13,21 @@ import (
 // New returns a pointer to a new zero T in a. The common case is inlined at
 // the caller, and takes a few instructions.
 func New[T any](a *Arena) *T {
-	// An inlined call costs a no-op, unless its line has an instruction of its own.
-	if t := goruntime.Pointee((*T)(nil)); a != nil {
-		return (*T)(place(a, t, unsafe.Sizeof(*(*T)(nil)), unsafe.Alignof(*(*T)(nil)), 1, 1, oneValue))
-	}
-	return new(T)
+	// The closure leaves half of the inliner's budget to a constructor that calls New.
+	return (*T)(inlineOuter(func() unsafe.Pointer {
+		// An inlined call costs a no-op, unless its line has an instruction of its own.
+		if t := goruntime.Pointee((*T)(nil)); a != nil {
+			return place(a, t, unsafe.Sizeof(*(*T)(nil)), unsafe.Alignof(*(*T)(nil)), 1, 1, oneValue)
+		}
+		return unsafe.Pointer(new(T))
+	}))
 }
 
 // NewFrom returns a pointer to a shallow copy of v in a.
 func NewFrom[T any](a *Arena, v T) *T {
-	return (*T)(inlineOuter(func() unsafe.Pointer {
-		p := New[T](a)
-		*p = v
-		return unsafe.Pointer(p)
-	}))
+	p := New[T](a)
+	*p = v
+	return p
 }
 
 // Box returns any(v), with the copy of v that the conversion would put on the

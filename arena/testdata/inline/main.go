@@ -15,4 +15,13 @@ func appendInt(a *arena.Arena, s []int, v int) []int { return arena.Append(a, s,
 
 func allocType(a *arena.Arena, t *arena.Type) *node { return (*node)(a.AllocType(t, 1)) }
 
+// A constructor must itself stay small enough to inline.
+func pair(a *arena.Arena, left, right *node) *node {
+	n := arena.New[node](a)
+	n.left, n.right = left, right
+	return n
+}
+
+func newLeaf(a *arena.Arena) *node { return pair(a, nil, nil) }
+
 func main() {}
