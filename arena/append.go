@@ -77,10 +77,10 @@ func AppendString(a *Arena, b []byte, s string) []byte {
 	return Append(a, b, unsafe.Slice(unsafe.StringData(s), len(s))...) // the bytes are only read
 }
 
-// Grow returns s with room for n more elements, growing it as [Append] does.
-// It panics if n is negative or the size overflows.
+// Grow returns s with room for n more elements, growing it as an [Append] of so
+// many would. It panics if n is negative or the size overflows.
 func Grow[S ~[]E, E any](a *Arena, s S, n int) S {
-	if uint(n) <= uint(cap(s)-len(s)) {
+	if uint(n) < uint(cap(s)-len(s)) { // a slice that n would fill may be extended
 		return s
 	}
 	p, c := grow(a, goruntime.Pointee((*E)(nil)), unsafe.Pointer(unsafe.SliceData(s)), len(s), cap(s), n)

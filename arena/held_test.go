@@ -110,6 +110,25 @@ func TestEverySizeUpToTheLimitFitsAfterRewinds(t *testing.T) {
 	})
 }
 
+// If Grow let the slice fill up, each step would copy it, and the copies would reach
+// the bound on Held first.
+func TestGrowAndTheBuiltinAppendReachTheLimit(t *testing.T) {
+	const limit = 1 << 20
+	for _, step := range []int{8, 512} {
+		withEachMode(t, limit, func(t *testing.T, a *arena.Arena) {
+			var s []byte
+			fits(func() {
+				for more := make([]byte, step); ; {
+					s = append(arena.Grow(a, s, step), more...)
+				}
+			})
+			if len(s) < limit-2*step {
+				t.Errorf("steps of %d were refused at %d bytes, with %+v", step, len(s), a.Stats())
+			}
+		})
+	}
+}
+
 func TestSparesOfOtherTypesMakeWay(t *testing.T) {
 	needsReuse(t)
 	const limit, size = 1 << 20, 900 << 10
