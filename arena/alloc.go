@@ -29,9 +29,9 @@ type request struct {
 type placement uint8
 
 const (
-	anywhere  placement = iota
-	samePlace           // within an earlier reserve
-	newPlace
+	anywhere  placement = iota // in place if there is room
+	samePlace                  // in place, within an earlier reserve
+	newPlace                   // elsewhere, because the old value must not be shared
 )
 
 // room returns the bytes that an empty chunk needs for r. A chunk is 8-aligned; for

@@ -54,7 +54,7 @@ func SliceOf[T any](a *Arena, v ...T) []T {
 // on the heap at each call. Mark the function that returns the closure
 // //go:noinline, or use [Grow] and the builtin append.
 func Append[S ~[]E, E any](a *Arena, s S, v ...E) S {
-	inlineStep(func() {
+	goruntime.Inline(func() {
 		n := len(s)
 		if len(v) >= cap(s)-n {
 			p, c := grow(a, goruntime.Pointee((*E)(nil)), unsafe.Pointer(unsafe.SliceData(s)), n, cap(s), len(v))

@@ -130,11 +130,11 @@ func (l *lane) nextClass(format chunk.Format) chunk.Class {
 	}
 	want = 1 << (bits.Len(uint(max(want, min(l.class.Size(), maxShared)))) - 1)
 	switch used, lack := l.used(), int64(l.expected)-l.used(); {
-	case l.lastNeed == 0:
+	case l.lastNeed == 0: // no Free has taught it anything
 		return chunk.ClassOf(want)
-	case lack > 0:
+	case lack > 0: // double what is used, up to what is expected
 		return format.Fit(uintptr(min(lack, max(used, minChunk), maxExpected)))
-	default: // double the excess, which is often small
+	default: // double what is used beyond the expected, which is often little
 		return chunk.ClassOf(uintptr(min(int64(want), max(-lack, used/8, minChunk/2))))
 	}
 }

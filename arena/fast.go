@@ -20,10 +20,9 @@ import (
 // inlineOuter is inlined, and then so is the closure. TestFastPathInlines guards this.
 func inlineOuter(f func() unsafe.Pointer) unsafe.Pointer { return f() }
 
-// inlineInner and inlineStep do the same. The compiler would take a nested use of one
-// function for recursion, and would compile a generic one again for each type.
+// inlineInner does the same. The compiler would take a nested use of one function
+// for recursion, and would compile a generic one again for each type.
 func inlineInner(f func() unsafe.Pointer) unsafe.Pointer { return f() }
-func inlineStep(f func())                                { f() }
 
 const (
 	is32Bit = unsafe.Sizeof(uintptr(0)) == 4
@@ -47,6 +46,7 @@ const (
 func place(a *Arena, t *goruntime.Type, size, align uintptr, len, cap int, f form) unsafe.Pointer {
 	return inlineInner(func() unsafe.Pointer {
 		if a == nil || uint(len) > uint(cap) || uintptr(cap-1) >= maxFactor || size-1 >= maxFactor {
+			// These, and values that take no memory, are for the slow path.
 		} else if total := uintptr(cap) * size; t.PtrBytes == 0 {
 			l, align := &a.lanes.raw, align
 			if is32Bit && align == 4 && size >= 8 {

@@ -23,8 +23,7 @@ type lane struct {
 	history *history // nil while the lane has only its first chunk, and no mark
 
 	// The bytes of shared chunks that the lane needed before the latest Free, and that
-	// it expects to need next. That is little more than the lesser of its last two
-	// needs, so that one large use does not make a later one large.
+	// it expects to need next.
 	lastNeed, expected uint32
 }
 
@@ -149,7 +148,9 @@ func (l *lane) need() uintptr {
 	return need
 }
 
-// learn leaves l's chunks to the GC, and notes how much of them it needed.
+// learn leaves l's chunks to the GC, and notes how much of them it needed. It then
+// expects the greater of its last two needs, but at most a little over the lesser,
+// so that one large use does not make a later one large.
 func (l *lane) learn(epoch uint64) {
 	if need := uint32(min(l.need(), math.MaxInt32)); need != 0 {
 		less := min(need, l.lastNeed)

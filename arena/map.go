@@ -6,6 +6,7 @@ import (
 	"math/bits"
 	"slices"
 
+	"github.com/quarry/quarry/internal/goruntime"
 	"github.com/quarry/quarry/internal/shape"
 )
 
@@ -52,7 +53,7 @@ func NewMap[K comparable, V any](a *Arena) *Map[K, V] {
 // find returns key's entry and its place in the index, or nil and the empty
 // place where it belongs. It is inlined, since a lookup is little else.
 func (m *Map[K, V]) find(key K, hash uint32) (e *entry[K, V], at uint32) {
-	inlineStep(func() {
+	goruntime.Inline(func() {
 		index := m.index
 		if len(index) == 0 {
 			return

@@ -45,7 +45,7 @@ func (a *Arena) extend(g *growth, r *request) (unsafe.Pointer, *limitError) {
 	defer a.enter().leave()
 	l, elem := a.lanes.laneFor(r.elem, a.slowOnly), r.elem.Size
 	last := l.last().endsWith(g.address, g.cap)
-	known := last && a.growing.end == g.address+g.cap
+	known := last && a.growing.end == g.address+g.cap // the arena chose its capacity, and knows its reserve
 	if r.size == g.cap {
 		if !known || a.growing.reserve < elem {
 			return nil, nil
@@ -55,6 +55,7 @@ func (a *Arena) extend(g *growth, r *request) (unsafe.Pointer, *limitError) {
 		r.place = newPlace
 	}
 
+	// The capacity becomes least, plus slack if the limit allows, but no more than top.
 	least, slack := r.size, g.cap
 	if last {
 		r.credit = g.cap
@@ -71,6 +72,7 @@ func (a *Arena) extend(g *growth, r *request) (unsafe.Pointer, *limitError) {
 		top -= top % elem
 		want = min(max(want, least+elem), top)
 	}
+	// If the request is refused, give up the slack first, and then the reserve.
 	for r.size = a.affordable(r, want); ; r.size = least {
 		r.reserve = max(top, r.size) - r.size
 		s, err := a.take(l, r)
