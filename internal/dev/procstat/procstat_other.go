@@ -1,9 +1,14 @@
-//go:build !(linux || darwin || dragonfly || freebsd || netbsd || openbsd || windows)
+//go:build !linux
 
 package procstat
 
 import "time"
 
-func rss() (int64, bool)         { return 0, false }
-func peakRSS() (int64, bool)     { return 0, false }
-func cpu() (time.Duration, bool) { return 0, false }
+// CPU is unknown here.
+func CPU() (time.Duration, bool) { return 0, false }
+
+// RSS is unknown here.
+func RSS() (int64, bool) { return 0, false }
+
+// PeakRSS is unknown here.
+func PeakRSS() (int64, bool) { return 0, false }

@@ -8,9 +8,9 @@ import (
 	"time"
 )
 
-func TestLinuxAndWindowsHaveEveryReading(t *testing.T) {
-	if runtime.GOOS != "linux" && runtime.GOOS != "windows" {
-		t.Skip("this system lacks some readings")
+func TestLinuxHasEveryReading(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("this system has no readings")
 	}
 	_, haveRSS := RSS()
 	_, havePeak := PeakRSS()
