@@ -180,11 +180,36 @@ func (c *comparer) compare(mt protoreflect.MessageType, base, input []byte, v va
 		return sound(got)
 	}
 	c.accepted++
+	clearSpare(reflect.ValueOf(got))
 	if v&detach != 0 { // through a pointer that is not its argument
 		got = arena.Detach(a, struct{ m proto.Message }{got}).m
 		a.Reset()
 	}
 	return same(got, want)
+}
+
+// clearSpare writes to the spare capacity of every slice in a message, as append
+// would. That changes the message if the capacity overlaps another value.
+func clearSpare(v reflect.Value) {
+	switch v.Kind() {
+	case reflect.Pointer, reflect.Interface:
+		clearSpare(v.Elem())
+	case reflect.Slice, reflect.Map:
+		if v.Kind() == reflect.Slice {
+			v.Slice(v.Len(), v.Cap()).Clear()
+		}
+		if v.Type().Elem().Size() > 1 {
+			for _, element := range v.Seq2() {
+				clearSpare(element)
+			}
+		}
+	case reflect.Struct:
+		for f, field := range v.Fields() {
+			if strings.HasPrefix(string(f.Tag), "protobuf") || f.Name == "unknownFields" {
+				clearSpare(reflect.NewAt(f.Type, field.Addr().UnsafePointer())) // it may be unexported
+			}
+		}
+	}
 }
 
 // sound returns an error if m has a nil submessage, as not even a failed call may

@@ -47,7 +47,6 @@ type call struct {
 	text  *decodekit.Strings // stable or inArena
 	bytes slab               // for bytes fields
 	inUse int
-	owed  int // bytes on the heap that Account has yet to be charged
 	stretch
 	Options
 
@@ -149,9 +148,7 @@ func (d *decoder) run(t *table, p unsafe.Pointer, m proto.Message) (err error) {
 		defer decodekit.LeaveField(d.Arena)
 	}
 	d.delimited(t, p, view(d.in), 0)
-	if d.Account != nil {
-		d.settle()
-	}
+	d.stable.Flush(d.Account)
 	if d.incomplete && !d.Proto.AllowPartial {
 		return d.checkRequired(t, m)
 	}
@@ -173,22 +170,4 @@ func (d *decoder) release() {
 	}
 	d.call = call{}
 	decoders.Put(d)
-}
-
-// owe counts n bytes of heap toward the limit. Small amounts are put off until they add up.
-func (d *decoder) owe(n int) {
-	if d.owed += n; d.owed >= maxSlab {
-		d.Account.Charge(d.owed)
-		d.owed = 0
-	}
-}
-
-// settle charges for all that was put off.
-func (d *decoder) settle() {
-	if d.heap != nil && d.heap != d {
-		d.heap.settle()
-	}
-	if d.stable.Flush(d.Account); d.owed > 0 {
-		d.Account.Charge(d.owed)
-	}
 }

@@ -60,7 +60,7 @@ func (d *decoder) extension(t *table, p unsafe.Pointer, s string, number protowi
 	}
 	before := len(*all)
 	(*all)[int32(number)] = x
-	d.oweEntry(extensionCost, before, len(*all))
+	d.chargeEntry(extensionCost, before, len(*all))
 	return end
 }
 
@@ -115,6 +115,7 @@ func (d *decoder) extensionValue(t *table, p unsafe.Pointer, s string) {
 	h.delimited(t, p, s, d.start)
 	h.depth, h.inExtension = depth, inExtension
 	if h != d {
+		h.stable.Flush(d.Account)
 		d.incomplete = d.incomplete || h.incomplete
 		d.fallbacks, h.fallbacks = d.fallbacks+h.fallbacks, 0
 	}

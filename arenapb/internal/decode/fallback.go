@@ -50,7 +50,7 @@ func (d *decoder) unknown(t *table, p unsafe.Pointer, s string) int {
 func (d *decoder) fallBackField(t *table, p unsafe.Pointer, s string) int {
 	end := d.fieldEnd(s, d.start, 0)
 	d.fallbacks++
-	d.owe(end - d.start)
+	d.Account.Charge(end - d.start)
 	o := d.Proto
 	o.Merge, o.AllowPartial, o.RecursionLimit = true, true, d.depth+1
 	if err := o.Unmarshal(d.in[d.start:end], t.messageAt(p)); err != nil {

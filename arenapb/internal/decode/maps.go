@@ -33,13 +33,17 @@ func newEntries(mapType, message reflect.Type, number protowire.Number) *entries
 	return e
 }
 
-// oweEntry charges for a map that had before entries, and now has n.
-func (d *decoder) oweEntry(c decodekit.MapCost, before, n int) {
-	if before == 0 {
-		d.owe(int(c.Make(0)))
+// chargeEntry charges for a map that had before entries, and now has n.
+func (d *decoder) chargeEntry(c decodekit.MapCost, before, n int) {
+	if n == before || d.Account == nil {
+		return
 	}
-	if n > before {
-		d.owe(c.Add(before))
+	cost := c.Add(before)
+	if before == 0 {
+		cost += int(c.Make(0))
+	}
+	if cost > 0 {
+		d.Account.Charge(cost)
 	}
 }
 
@@ -66,7 +70,7 @@ func (d *decoder) stringMapEntry(f *step, m *map[string]string, s string, i int)
 	}
 	before := len(*m)
 	(*m)[d.entry.key] = d.entry.value
-	d.oweEntry(f.field.entries.cost, before, len(*m))
+	d.chargeEntry(f.field.entries.cost, before, len(*m))
 }
 
 // mapEntry adds the entry in s[i:] to the map at p.
@@ -85,5 +89,5 @@ func (d *decoder) mapEntry(f *step, p unsafe.Pointer, s string, i int) {
 	before := m.Len()
 	m.SetMapIndex(e.key, e.value)
 	f.table.recycle(e)
-	d.oweEntry(entries.cost, before, m.Len())
+	d.chargeEntry(entries.cost, before, m.Len())
 }

@@ -69,7 +69,7 @@ func (d *decoder) obtain(f *step, p unsafe.Pointer, old, n int) unsafe.Pointer {
 	if d.Arena != nil {
 		d.tookArena = true
 	} else if d.Account != nil {
-		d.owe(int(min(uint64(n)*uint64(f.size), math.MaxInt-maxSlab)))
+		d.Account.Charge(int(min(uint64(n)*uint64(f.size), math.MaxInt)))
 	}
 	if old == 0 {
 		return d.Arena.AllocType(f.typ, n)

@@ -100,7 +100,7 @@ func (d *decoder) byteSlice(f *step, to *[]byte, start, end int) {
 		d.bytes = slab{base: d.obtain(f, nil, 0, n), end: uintptr(n)}
 		*to = d.bytes.copy(b)
 	case d.Arena == nil:
-		d.owe(len(b))
+		d.Account.Charge(len(b))
 		*to = slices.Clip(slices.Clone(b)) // which, unlike obtain, does not zero them first
 	default:
 		own := slab{base: d.obtain(f, nil, 0, len(b))}
