@@ -184,7 +184,8 @@ func TestDeepInputThatIsSkippedOrInvalidTakesLittleStack(t *testing.T) {
 			d, _ := newDecoder(nil, Options{})
 			dst := reflect.New(typ)
 			d.root = planFor(dst.Type())
-			if d.setText([]byte(doc)); d.document(addrOf(dst)) != strings.HasSuffix(doc, "}") {
+			d.setText([]byte(doc))
+			if d.root.decode(d, d.root, addrOf(dst), 0); d.valid() != strings.HasSuffix(doc, "}") {
 				t.Errorf("%.20s: wrong about its validity", doc)
 			}
 		}

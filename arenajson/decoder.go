@@ -45,9 +45,10 @@ type call struct {
 	counted int64 // bytes of text that were passed over to count elements
 
 	validity  validity
-	failure   error // in valid JSON
 	stopped   bool  // by failure
 	delegated bool  // encoding/json was given a part of the text
+	failure   error // in valid JSON
+	refusal   error // the arena's panic at its Limit, which ended the call
 }
 
 // A validity says whether the whole text is valid JSON.
@@ -170,6 +171,9 @@ func (d *decoder) allowScratch(n int64) {
 
 // read fills d.input from r.
 func (d *decoder) read(r io.Reader) error {
+	if d.limit > 0 {
+		defer decodekit.Catch(&d.refusal)
+	}
 	const minBuffer = 4 << 10
 	room := int64(math.MaxInt)
 	if d.limit > 0 && d.limit < room {

@@ -70,8 +70,8 @@ func (o Options) UnmarshalRead(a *arena.Arena, r io.Reader, v any) error {
 	if err != nil {
 		return err
 	}
-	if refusal := d.try(func() { err = d.read(r) }); refusal != nil {
-		err = refusal
+	if err = d.read(r); d.refusal != nil {
+		err = d.limitError()
 	} else if err == nil {
 		err = d.unmarshal(d.input, v)
 	}
@@ -98,59 +98,48 @@ func (d *decoder) unmarshal(data []byte, v any) error {
 	if err != nil {
 		return err
 	}
-	refusal := d.try(func() {
-		// Invalid JSON must leave the destination alone. One that is zero can be
-		// put back, so only another needs the text checked first.
-		if (wasZero || d.valid()) && d.document(p) {
-			err = d.failure
-			d.charge(d.owed)
-			d.stable.Flush(d.arena)
-		} else {
-			err = d.syntaxError(data)
-		}
-	})
-	if wasZero && (refusal != nil || d.validity != isValid) {
+	err = d.store(data, p, wasZero)
+	if wasZero && (d.refusal != nil || d.validity != isValid) {
 		dst.Elem().SetZero()
 	} else if !inArena && (d.taken > 0 || d.ArenaStrings) {
 		decodekit.Wrote(d.arena, p.p, d.root.size)
 	}
-	if refusal != nil {
-		return refusal
+	if d.refusal != nil {
+		return d.limitError()
 	}
 	return err
 }
 
-// document decodes the whole text into the destination at p, and reports whether
-// the text is valid JSON.
-func (d *decoder) document(p addr) bool {
+// store decodes data, which is the text, into the destination at p.
+func (d *decoder) store(data []byte, p addr, wasZero bool) error {
+	if d.limit > 0 {
+		defer decodekit.Catch(&d.refusal)
+	}
+	// Invalid JSON must leave the destination alone. One that is zero can be
+	// put back, so only another needs the text checked first.
+	if !wasZero && !d.valid() {
+		return d.syntaxError(data)
+	}
 	if d.tracks {
 		decodekit.EnterField(d.arena, "")
 		defer decodekit.LeaveField(d.arena)
 	}
+	start, _ := scan.Next(d.text, 0)
 	if d.root.byFrom && d.valid() { // without an envelope, which would add a level of nesting
 		d.delegated = true
 		d.failure = d.standard(d.stableBytes(d.text), d.root.pointerTo(p))
-		return true
-	}
-	start, _ := scan.Next(d.text, 0)
-	if end, _ := scan.Next(d.text, d.root.decode(d, d.root, p, start)); end == len(d.text) {
+	} else if end, _ := scan.Next(d.text, d.root.decode(d, d.root, p, start)); end == len(d.text) {
 		d.validity = isValid
-	} else if d.valid() && !d.stopped {
+	} else if !d.valid() {
+		return d.syntaxError(data)
+	} else if !d.stopped {
 		panic("arenajson: gave up on valid JSON; did the input change during the call?")
 	}
-	return d.valid()
+	d.charge(d.owed)
+	d.stable.Flush(d.arena)
+	return d.failure
 }
 
-// try calls f, and returns an error if that reached the arena's Limit.
-func (d *decoder) try(f func()) (err error) {
-	if d.limit > 0 {
-		defer func() {
-			if err != nil {
-				err = fmt.Errorf("arenajson: the document does not fit in the arena's Limit of %d bytes: %w", d.limit, quarry.ErrLimit)
-			}
-		}()
-		defer decodekit.Catch(&err)
-	}
-	f()
-	return nil
+func (d *decoder) limitError() error {
+	return fmt.Errorf("arenajson: the document does not fit in the arena's Limit of %d bytes: %w", d.limit, quarry.ErrLimit)
 }
