@@ -141,6 +141,12 @@ func TestADestinationThatHoldsNoArenaMemoryServesAgainAfterReset(t *testing.T) {
 	}
 }
 
+// A chain leads to the next one through an embedded pointer.
+type (
+	chain struct{ *Link }
+	Link  struct{ Next chain }
+)
+
 func TestCyclesInTheDestinationEnd(t *testing.T) {
 	ring := new(tree)
 	ring.Next, ring.Tags = ring, map[string]*tree{"a": ring, "b": ring}
@@ -148,6 +154,10 @@ func TestCyclesInTheDestinationEnd(t *testing.T) {
 	if ring.Name != "a" {
 		t.Errorf("the name is %q", ring.Name)
 	}
+
+	link := new(Link)
+	link.Next.Link = link
+	mustDecode(t, Options{}, arena.NewArena(), `{}`, &link.Next)
 
 	type endless *endless
 	var x, y any

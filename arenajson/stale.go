@@ -58,7 +58,7 @@ func (s *search) live(pl *plan, target addr) bool {
 
 // follow visits n values at p. pl is nil if only a method knows what they are.
 func (s *search) follow(pl *plan, p addr, n int) {
-	if pl == nil || pl.isPlain() || s.depth == shallow {
+	if pl == nil || pl.isPlain() || pl.size == 0 || s.depth == shallow {
 		return
 	}
 	s.depth++
@@ -114,7 +114,9 @@ func (s *search) visitField(f *field, p addr) {
 			return
 		}
 	}
-	if f.value.size > 0 {
-		s.visit(f.value, p.plus(f.valueOffset))
+	if p = p.plus(f.valueOffset); len(f.hops) > 0 { // an embedded pointer may close a cycle too
+		s.follow(f.value, p, 1)
+	} else {
+		s.visit(f.value, p)
 	}
 }
