@@ -44,11 +44,14 @@ type call struct {
 	owed    int64 // bytes of maps that the arena has not been charged for yet
 	counted int64 // bytes of text that were passed over to count elements
 
-	validity  validity
-	stopped   bool  // by failure
-	delegated bool  // encoding/json was given a part of the text
-	failure   error // in valid JSON
-	refusal   error // the arena's panic at its Limit, which ended the call
+	asks       int // how many values were delegated, outside runs
+	crowdStart int // where the latest crowdValues of those began
+	runsEnd    int // elements that start before this index are delegated in runs
+
+	validity validity
+	stopped  bool  // by failure
+	failure  error // in valid JSON
+	refusal  error // the arena's panic at its Limit, which ended the call
 }
 
 // A validity says whether the whole text is valid JSON.

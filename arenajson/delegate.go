@@ -33,13 +33,13 @@ const (
 )
 
 // ask has encoding/json decode before+value+after through the pointer target, and
-// notes the error. value stands for d.text[i:end]. before is empty or a brace,
-// which may be followed by a key and a colon. ask returns where decoding goes on.
+// notes the error. value stands for d.text[i:end]. before is empty, a bracket, or
+// a brace that a key and a colon may follow. ask returns where decoding goes on.
 func (d *decoder) ask(target any, i, end int, before, value, after string) int {
 	if end < 0 || !d.valid() {
 		return scan.Bad
 	}
-	d.delegated = true
+	d.noteAsk(i)
 	d.charge(askBytes + int64(len(value)))
 	envelope := arenajsonEnvelope{Target: target}
 	err := d.standard(slices.Concat([]byte(envelopeHead), bytesOf(before), bytesOf(value), bytesOf(after), []byte(envelopeTail)), &envelope)
@@ -53,10 +53,13 @@ func (d *decoder) ask(target any, i, end int, before, value, after string) int {
 	}
 	if e, ok := err.(*json.UnmarshalTypeError); ok { //nolint:errorlint // encoding/json does not unwrap either
 		if inner, ok := strings.CutPrefix(e.Field, envelopeKey); ok {
-			if name := strings.TrimPrefix(before, `{"`); name != before {
+			at := i
+			if before == "[" {
+				at, inner = d.elementOf(i, inner)
+			} else if name, ok := strings.CutPrefix(before, `{"`); ok {
 				inner = strings.TrimPrefix(inner, "."+escapeKey(strings.TrimSuffix(name, `":`)))
 			}
-			if d.place(e, i, inner); !stops { // an error that stops is a method's, with an offset of its own
+			if d.place(e, at, inner); !stops { // an error that stops is a method's, with an offset of its own
 				e.Offset += int64(i - len(envelopeHead) - len(before))
 			}
 		} else if e.Struct == reflect.TypeOf(envelope).Name() {

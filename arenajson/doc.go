@@ -38,5 +38,5 @@
 // A value that does not suit its type is skipped. encoding/json is shown the first
 // such value alone, so that the error has the words of the running release of Go.
 // A value that needs a rare feature, such as UnmarshalJSONFrom, is delegated:
-// encoding/json decodes that value alone, on the heap.
+// encoding/json decodes that value on the heap, alone unless there are many.
 package arenajson

@@ -98,8 +98,14 @@ func decodeSlice(d *decoder, pl *plan, p addr, i int) int {
 			}
 			data = resize(d.arena, elem.arenaType, data, n, room)
 		}
-		i = elem.decode(d, elem, data.plus(uintptr(n)*elem.size), i)
-		n++
+		if i >= d.runsEnd {
+			i = elem.decode(d, elem, data.plus(uintptr(n)*elem.size), i)
+			n++
+		} else {
+			var run int
+			run, i = d.decodeRun(pl, data.plus(uintptr(n)*elem.size), room-n, i)
+			n += run
+		}
 		if scan.Tight(d.text, i, ',') {
 			i++
 		} else if i, c = scan.Next(d.text, i); c == ',' {

@@ -1,6 +1,7 @@
 package arenajson
 
 import (
+	"math"
 	"reflect"
 	"strconv"
 
@@ -136,7 +137,9 @@ func decodeMap(d *decoder, pl *plan, p addr, i int) int {
 		key, elem := pl.key.valueAt(keyAt), pl.elem.valueAt(elemAt)
 		for n := 0; more; n++ {
 			var ok bool
-			if i, ok = d.decodeEntry(pl, keyAt, elemAt, i); ok {
+			if run, end := d.runAt(i, math.MaxInt, '}'); run > 0 {
+				i = d.ask(pl.pointerTo(p), i, end, "{", d.text[i:end], "}")
+			} else if i, ok = d.decodeEntry(pl, keyAt, elemAt, i); ok {
 				if !d.takeHeap(int64(pl.mapCost.Add(n))) {
 					return scan.Bad
 				}

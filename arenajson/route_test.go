@@ -19,7 +19,7 @@ func UnmarshalTraced(o Options, a *arena.Arena, data []byte, v any) (route, erro
 		return "", err
 	}
 	defer d.release()
-	if err = d.unmarshal(data, v); d.delegated {
+	if err = d.unmarshal(data, v); d.asks > 0 {
 		return delegated, err
 	}
 	return direct, err

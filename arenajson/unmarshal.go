@@ -126,7 +126,7 @@ func (d *decoder) store(data []byte, p addr, wasZero bool) error {
 	}
 	start, _ := scan.Next(d.text, 0)
 	if d.root.byFrom && d.valid() { // without an envelope, which would add a level of nesting
-		d.delegated = true
+		d.asks++
 		d.failure = d.standard(d.stableBytes(d.text), d.root.pointerTo(p))
 	} else if end, _ := scan.Next(d.text, d.root.decode(d, d.root, p, start)); end == len(d.text) {
 		d.validity = isValid

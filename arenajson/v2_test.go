@@ -6,11 +6,15 @@ import (
 	"encoding/json/jsontext"
 	jsonv2 "encoding/json/v2"
 	"errors"
+	"fmt"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/quarry/quarry"
+	"github.com/quarry/quarry/arena"
+	"github.com/quarry/quarry/arenajson/internal/scan"
 	"github.com/quarry/quarry/internal/dev/testkit"
 )
 
@@ -86,6 +90,45 @@ func (f *forwarded) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
 
 func init() {
 	leafTypes = append(leafTypes, reflect.TypeFor[streamed](), reflect.TypeFor[nested](), reflect.TypeFor[forwarded]())
+}
+
+func TestCrowdsOfDelegatedValuesAreDelegatedInRuns(t *testing.T) {
+	type element struct {
+		From   streamed
+		Count  appender
+		Nested nested
+		Keys   map[float64][]int
+	}
+	const n, usual = 3000, `{"From":1,"Count":2}`
+	deepest := strings.Repeat("[", scan.MaxDepth-2) + strings.Repeat("]", scan.MaxDepth-2)
+	for _, odd := range []string{
+		usual, "null", "1", `{"From":"bad"}`, `{"Nested":"a"}`, `{"Keys":{"1.5":[1,"x"]}}`, `{"Keys":{"x":[]}}`,
+		`{"x":` + deepest + "}", `{"x":"` + strings.Repeat("x", 2*runBytes) + `"}`, `{"From":`,
+	} {
+		for _, at := range []int{3, crowdValues, 21, n - 1} {
+			elements, members := slices.Repeat([]string{usual}, n), make([]string, n)
+			elements[at] = odd
+			for i, e := range elements {
+				members[i] = fmt.Sprintf(`"%d": %s`, i, e)
+			}
+			list := "[" + strings.Join(elements, " , ") + "]"
+			var got, want []element
+			for range 2 { // the second time over old elements
+				_, _ = agree(t, Options{}, arena.NewArena(), list, &got, &want)
+			}
+			agreeAs[map[float64]*element](t, "{"+strings.Join(members, ",")+"}")
+		}
+	}
+
+	for doc, dst := range map[string]any{array(usual, n*len(usual)): new([]element), object(usual, n): new(map[string]element)} {
+		for _, limit := range []int64{0, 1 << 30} {
+			d, _ := newDecoder(limited(limit), Options{})
+			reflect.ValueOf(dst).Elem().SetZero()
+			if err := d.unmarshal([]byte(doc), dst); err != nil || (d.asks < n/20) != (limit == 0) {
+				t.Errorf("%T with a Limit of %d: %d values were delegated alone, error %v", dst, limit, d.asks, err)
+			}
+		}
+	}
 }
 
 func TestUnmarshalJSONFromIsDelegatedAlone(t *testing.T) {
