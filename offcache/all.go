@@ -10,9 +10,9 @@ func (c *cache) all(yield func(Entry) bool) {
 	for i := range c.shards {
 		s := &c.shards[i]
 		for from, more := index.Slot(0), true; more; more = from != 0 {
-			s.rlockBetweenSets()
+			held := s.rlockBetweenSets()
 			tags, from = s.index.Tags(tags[:0], from)
-			s.mu.RUnlock()
+			held.RUnlock()
 			for _, tag := range tags {
 				batch = c.appendTagged(batch[:0], s, tag)
 				for _, e := range batch {
@@ -27,8 +27,7 @@ func (c *cache) all(yield func(Entry) bool) {
 
 // appendTagged appends copies of the entries that have a tag. There is seldom more than one.
 func (c *cache) appendTagged(dst []Entry, s *shard, tag index.Slot) []Entry {
-	s.rlockBetweenSets()
-	defer s.mu.RUnlock()
+	defer s.rlockBetweenSets().RUnlock()
 	if !s.index.Started() {
 		return dst
 	}

@@ -87,7 +87,7 @@ func (c *Cache) Set(key string, value []byte, ttl time.Duration) error {
 	defer runtime.KeepAlive(c)
 	s, hash := c.use().shardFor(key)
 	if ttl >= 0 && int64(max(len(key), len(value))) <= c.state.limit/4 {
-		c.state.freeSlack()
+		c.state.freeSlack() // a Set that stores nothing must evict nothing
 	}
 	s.writer.Lock()
 	defer s.writer.Unlock()
@@ -100,11 +100,7 @@ func (c *Cache) Set(key string, value []byte, ttl time.Duration) error {
 func (c *Cache) Get(dst []byte, key string) ([]byte, bool) {
 	s, hash := c.use().shardFor(key)
 	dst, _, ok := c.state.read(s, hash, dst, key)
-	if ok {
-		s.hits.Add(1)
-	} else {
-		s.misses.Add(1)
-	}
+	s.mu.countGet(ok)
 	runtime.KeepAlive(c)
 	return dst, ok
 }
@@ -130,8 +126,7 @@ func (c *Cache) DeleteBytes(key []byte) { c.Delete(blocks.Borrow(key)) }
 func (c *Cache) TTL(key string) (time.Duration, bool) {
 	defer runtime.KeepAlive(c)
 	s, hash := c.use().shardFor(key)
-	s.rlock(hash)
-	defer s.mu.RUnlock()
+	defer s.rlock(hash).RUnlock()
 	var e entry
 	if slot, _ := c.state.find(s, new(index.Probe), &e, hash, key); slot == nil || e.expired() {
 		return 0, false
@@ -142,8 +137,8 @@ func (c *Cache) TTL(key string) (time.Duration, bool) {
 // Update reads and changes key in one atomic step. It calls f once, with a copy
 // of the value, which f may change or keep, and the time that it has left; or
 // with nil, 0 and false. If f returns true, Update does what [Cache.Set] does with
-// value and newTTL, errors included. Returning ttl keeps the expiry exactly. If f
-// returns false or panics, the entry stays as it was.
+// value and newTTL, errors included. Returning ttl keeps the expiry exactly, and
+// gives a new key none. If f returns false or panics, the entry stays as it was.
 //
 // While f runs, changes to some other keys wait too. So f should be quick, and it
 // must not call the cache or wait for anything that does: that can deadlock. After

@@ -39,7 +39,7 @@ func (c *cache) drain(j job) (freed int, stalled bool) {
 			if shrunk {
 				s.index.Probe(&e.probe, e.hash)
 			}
-			slot := slotAt(&e.probe, e.addr)
+			slot := e.probe.Seek(e.addr)
 			if !survives(j.task, &e.entry, *slot, now) {
 				shrunk = s.drop(&e.probe, &e.entry, e.hash, seg.queue, now) || shrunk
 			} else if stalled = !c.move(j, &e.entry, slot); stalled {

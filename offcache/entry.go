@@ -34,8 +34,8 @@ type entry struct {
 
 func (e *entry) size() int { return e.headerLen + e.keyLen + e.valueLen }
 
-// encodeHeader writes the header of a new entry, and returns its length.
-func encodeHeader(b *[maxHeader]byte, keyLen, valueLen int, expiry int64) int {
+// encodeHeader returns the header of a new entry, in b.
+func encodeHeader(b *[maxHeader]byte, keyLen, valueLen int, expiry int64) []byte {
 	word, n := uint32(keyLen)<<keyShift|uint32(valueLen)<<valueShift, 4
 	if keyLen > maxShortKey || valueLen > maxShortValue {
 		binary.LittleEndian.PutUint64(b[4:], uint64(keyLen))
@@ -47,7 +47,7 @@ func encodeHeader(b *[maxHeader]byte, keyLen, valueLen int, expiry int64) int {
 		word, n = word|flagExpires, n+8
 	}
 	binary.LittleEndian.PutUint32(b[:], word)
-	return n
+	return b[:n]
 }
 
 // load decodes the header at a into e. It returns the bytes from a to the end of

@@ -66,7 +66,7 @@ func plan(limit int64) geometry {
 
 	const chunkRecord, smallObjects = 48, 512
 	g.heapBytes = blocks.SizeOf[cache]() + g.shardCount*blocks.SizeOf[shard]() +
-		int(limit>>g.chunkShift+1)*chunkRecord + smallObjects
+		min(g.shardCount, maxLanes)*blocks.SizeOf[lanes]() + int(limit>>g.chunkShift+1)*chunkRecord + smallObjects
 	g.tableBytes = g.segmentCount*(blocks.SizeOf[segment]()+blocks.SizeOf[segmentID]()) +
 		most*blocks.SizeOf[blocks.Link]() + g.shardCount*g.dirPages*blocks.SizeOf[index.Page]()
 

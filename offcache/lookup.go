@@ -28,15 +28,6 @@ func (c *cache) find(s *shard, p *index.Probe, e *entry, hash uint64, key string
 	return nil, nil
 }
 
-// slotAt moves p, a new probe for the hash of a live entry, to the entry's slot.
-func slotAt(p *index.Probe, a blocks.Addr) *index.Slot {
-	slot := p.Seek(a)
-	if slot == nil {
-		panic("offcache: memory is corrupt: an entry is missing from the index")
-	}
-	return slot
-}
-
 // maxLockedGrowth is the largest buffer that Get allocates under a shard's lock.
 const maxLockedGrowth = 64 << 10
 
@@ -45,18 +36,18 @@ func (c *cache) read(s *shard, hash uint64, dst []byte, key string) (_ []byte, e
 	var p index.Probe
 	var e entry
 	for buf := dst; ; buf = blocks.Enlarge(buf, e.valueLen) {
-		s.rlock(hash)
+		held := s.rlock(hash)
 		slot, near := c.find(s, &p, &e, hash, key)
 		if slot == nil || e.expired() {
 			worthNoting := slot != nil || s.index.Started() && s.index.HasNewGhost(&p, hash)
-			s.mu.RUnlock()
+			held.RUnlock()
 			if worthNoting && c.noteMiss(s, hash, key) {
 				c.releaseIfEmpty()
 			}
 			return dst, never, false
 		}
 		if e.valueLen > cap(buf)-len(buf) && e.valueLen > maxLockedGrowth-len(buf) {
-			s.mu.RUnlock()
+			held.RUnlock()
 			continue
 		}
 		if start := e.headerLen + e.keyLen; start+e.valueLen <= len(near) {
@@ -66,7 +57,7 @@ func (c *cache) read(s *shard, hash uint64, dst []byte, key string) (_ []byte, e
 			c.mem.Read(buf[len(dst):], c.mem.Skip(e.addr, start))
 		}
 		slot.Use()
-		s.mu.RUnlock()
+		held.RUnlock()
 		return buf, e.expiry, true
 	}
 }
@@ -100,5 +91,5 @@ func (s *shard) unlist(p *index.Probe, e *entry) (shrunk bool) {
 func (c *cache) locate(s *shard, p *index.Probe, e *entry, a blocks.Addr) (slot *index.Slot, hash uint64) {
 	hash = c.hashOf(e, c.load(e, a))
 	s.index.Probe(p, hash)
-	return slotAt(p, a), hash
+	return p.Seek(a), hash
 }

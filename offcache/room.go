@@ -33,7 +33,7 @@ func (c *cache) earmark(own *int, blocks int) {
 
 // admit reports whether the Set in s may take what it needs now. It may not grow
 // the cache while there is garbage, unless it has been through makeRoom, which
-// leaves it an earmark. It needs mu.
+// leaves it an earmark. It also notes whether the Set leaves too little slack. It needs mu.
 func (c *cache) admit(s *shard, n need) bool {
 	more := need{blocks: n.blocks + c.slack}
 	untidy := c.wouldGrow(more) && (c.dirtiest(tidyLevel) != 0 || c.anyDue() != 0)
@@ -45,11 +45,18 @@ func (c *cache) admit(s *shard, n need) bool {
 	return true
 }
 
-// freeSlack frees the slack that earlier Sets took. A Set calls it before it locks
-// a writer, so most room is made without holding up the other Sets of a shard.
+// freeSlack does one job toward the slack that earlier Sets took. A Set calls it
+// before it locks a writer, so most room is made without holding up the other Sets
+// of a shard. Several jobs in a row would keep one shard locked for too long.
 func (c *cache) freeSlack() {
-	if c.lacksSlack.Load() && c.lacksSlack.Swap(false) {
-		_ = c.makeRoom(need{blocks: c.slack}, nil) // a Set that needs the memory will report a refusal
+	if !c.lacksSlack.Load() {
+		return
+	}
+	// A Set that needs the memory will report a refusal.
+	if j, _ := c.nextJob(need{blocks: c.slack}, nil, effort{}); j.task != noTask {
+		c.do(j)
+	} else {
+		c.lacksSlack.Store(false)
 	}
 }
 
@@ -109,13 +116,12 @@ type effort struct {
 }
 
 // makeRoom does jobs until n can be met, or there is nothing left to free, and
-// earmarks the blocks in own. If own is nil, others may take them as they come
-// free, so it soon gives up. The caller may hold a writer, and no other lock.
+// earmarks the blocks in own. The caller may hold a writer, and no other lock.
 func (c *cache) makeRoom(n need, own *int) error {
-	for e := (effort{}); own != nil || e.drained < maxDrained/4; {
+	for e := (effort{}); ; {
 		j, err := c.nextJob(n, own, e)
 		if j.task == noTask {
-			if own != nil && *own == 0 {
+			if *own == 0 {
 				runtime.Gosched() // other Sets have earmarked all that there is
 			}
 			return err
@@ -131,10 +137,10 @@ func (c *cache) makeRoom(n need, own *int) error {
 			runtime.Gosched() // other jobs are using the reserve
 		}
 	}
-	return nil
 }
 
-// nextJob earmarks what it can of n, and returns the next job toward the rest.
+// nextJob returns the next job toward n. It earmarks in own the blocks that are
+// free already, unless own is nil.
 func (c *cache) nextJob(n need, own *int, e effort) (job, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()

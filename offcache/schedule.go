@@ -40,11 +40,6 @@ type schedule struct {
 	due         dueHeap
 }
 
-// attach gives an empty schedule its tables.
-func (s *schedule) attach(segments []segment, heapRoom []segmentID) {
-	s.due = dueHeap{segments, heapRoom[:0]}
-}
-
 func (s *schedule) at(id segmentID) *segment { return &s.due.segments[id] }
 
 func (s *schedule) push(l *list, kind listKind, id segmentID) {

@@ -11,12 +11,10 @@ import (
 // A newEntry is what a Set knows of the entry that it stores. It outlasts the
 // attempts that fail for want of blocks.
 type newEntry struct {
-	hash      uint64
-	expiry    int64
-	header    [maxHeader]byte
-	headerLen int
-	queue     queue
-	uses      int
+	hash   uint64
+	expiry int64
+	queue  queue
+	uses   int
 }
 
 // put is Set with s.writer held.
@@ -30,7 +28,6 @@ func (c *cache) put(s *shard, hash uint64, key string, value []byte, expiry int6
 		err = fmt.Errorf("%w: offcache: a value of %d bytes is over %d, a quarter of the limit", quarry.ErrSize, len(value), most)
 	case expiry != past:
 		n := newEntry{hash: hash, expiry: expiry}
-		n.headerLen = encodeHeader(&n.header, len(key), len(value), expiry)
 		for err == nil {
 			lacking := c.store(s, &n, key, value)
 			if lacking.blocks == 0 {
@@ -38,7 +35,7 @@ func (c *cache) put(s *shard, hash uint64, key string, value []byte, expiry int6
 			}
 			err = c.makeRoom(lacking, &s.earmarked)
 		}
-		if s.earmarked != 0 {
+		if s.earmarked != 0 { // it took less than it had asked for, or failed
 			c.mu.Lock()
 			c.earmark(&s.earmarked, 0)
 			c.mu.Unlock()
@@ -47,6 +44,7 @@ func (c *cache) put(s *shard, hash uint64, key string, value []byte, expiry int6
 			return nil
 		}
 	}
+	// The Set failed, or its value has expired already.
 	if emptied := c.delete(s, hash, key); emptied {
 		c.releaseIfEmpty()
 	}
@@ -70,7 +68,7 @@ func (c *cache) delete(s *shard, hash uint64, key string) (emptied bool) {
 // store is one attempt at a Set, and returns what it lacked, if anything. Either
 // way the old value is gone, and so its blocks are reused before anything is evicted.
 func (c *cache) store(s *shard, n *newEntry, key string, value []byte) need {
-	header := n.header[:n.headerLen]
+	header := encodeHeader(new([maxHeader]byte), len(key), len(value), n.expiry)
 	size := len(header) + len(key) + len(value)
 	var p index.Probe
 	var old entry
@@ -108,9 +106,7 @@ func (c *cache) store(s *shard, n *newEntry, key string, value []byte) need {
 	s.index.Insert(&p, a, n.uses)
 	s.entries++
 	s.bytes += int64(len(key) + len(value))
-	if s.replacing != 0 { // a needless write would take the cache line from other CPUs
-		s.replacing = 0
-	}
+	s.replacing = 0
 	return need{}
 }
 

@@ -17,6 +17,7 @@ type cache struct {
 	seed   maphash.Seed
 	layout *index.Layout
 	shards []shard
+	lanes  []lanes
 	closed bool // written with all locks held
 
 	// The tables share one mapping, which is made under mu along with the first
@@ -41,55 +42,57 @@ type cache struct {
 const cacheLine = 64
 
 // A shard is the part of a cache for some hashes. Its fields are grouped into
-// cache lines by how often they are written.
+// cache lines by how often they are written. Each group leaves the last 8 bytes of
+// its line free, since the runtime may put a header of that size before the shards.
 type shard struct {
 	// writer is held for the whole of a call that changes a key, while mu is released
 	// to make room or to run the function of an Update. So a shard has one Set at a time.
 	writer         sync.Mutex
-	mu             sync.RWMutex // guards the shard's blocks, and its fields unless they say otherwise
-	hits, misses   atomic.Int64
 	entries, bytes int64
+	replacing      uint32 // keyMark of a key whose Set has removed the old value and lacks room, or 0
+	number         uint16
+	mu             spreadLock // guards the shard's blocks, and its fields unless they say otherwise
+	index          index.Index
+	_              [8]byte
 
-	index     index.Index
 	open      [queueCount]segmentID
-	earmarked int    // blocks kept for the Set; written under writer and the cache's lock
-	replacing uint32 // keyMark of a key whose Set has removed the old value and lacks room, or 0
-	number    uint16
-
+	earmarked int // blocks kept for the Set; written under writer and the cache's lock
 	evictions int64
 	recent    [queueCount]int64 // evictions from each queue, halved about once a lap
 	regret    int64             // entries by which probation should grow, or shrink if negative
 	busy      atomic.Bool       // a hint that a job for this shard is under way
 	epoch     uint32            // changes, under mu and the cache's lock, when a segment is freed or requeued
-
-	_ [24]byte // to three cache lines on 64-bit systems, so that shards share none
+	_         [8]byte
 }
 
+// keyMark stands for a key in [shard.replacing], and is never 0. A reader of another
+// key with the same mark only waits when it need not.
 func keyMark(hash uint64) uint32 { return uint32(hash>>32) | 1 }
 
-// rlock locks s for reading, at a time when a key is not between two values.
-func (s *shard) rlock(hash uint64) {
-	s.mu.RLock()
-	if s.replacing == keyMark(hash) {
-		s.mu.RUnlock()
-		s.rlockBetweenSets()
+// rlock is s.mu.RLock, at a time when a key is not between two values.
+func (s *shard) rlock(hash uint64) *sync.RWMutex {
+	held := s.mu.RLock()
+	if s.replacing != keyMark(hash) {
+		return held
 	}
+	held.RUnlock()
+	return s.rlockBetweenSets()
 }
 
 // rlockBetweenSets is rlock for all keys.
-func (s *shard) rlockBetweenSets() {
+func (s *shard) rlockBetweenSets() *sync.RWMutex {
 	s.writer.Lock()
 	defer s.writer.Unlock()
-	s.mu.RLock()
+	return s.mu.RLock()
 }
 
 func newCache(g geometry, system blocks.System) *cache {
 	c := &cache{geometry: g, system: system, seed: maphash.MakeSeed(), probation: minProbation}
 	c.mem.Init(blocks.Config{Count: g.blockCount, Shift: g.blockShift, ChunkShift: g.chunkShift, System: system})
 	c.layout = index.NewLayout(&c.mem, g.blockSize, g.addrBits, g.dirPages, c.freePage)
-	c.shards = make([]shard, g.shardCount)
+	c.shards, c.lanes = make([]shard, g.shardCount), make([]lanes, min(g.shardCount, maxLanes))
 	for i := range c.shards {
-		c.shards[i].number = uint16(i)
+		c.shards[i].number, c.shards[i].mu.lanes = uint16(i), &c.lanes[i%maxLanes]
 	}
 	return c
 }
@@ -110,7 +113,7 @@ func (c *cache) mapTables() error {
 	c.segments = carve[segment](&tables, c.segmentCount)
 	c.dirs = carve[index.Page](&tables, c.shardCount*c.dirPages)
 	c.mem.Attach(carve[blocks.Link](&tables, c.blockCount))
-	c.attach(c.segments, carve[segmentID](&tables, c.segmentCount))
+	c.due = dueHeap{c.segments, carve[segmentID](&tables, c.segmentCount)[:0]}
 	return nil
 }
 
@@ -186,13 +189,17 @@ func (c *cache) releaseIfEmpty() {
 func (c *cache) stats() (st Stats) {
 	for i := range c.shards {
 		s := &c.shards[i]
-		s.mu.RLock()
+		held := s.mu.RLock()
 		st.Entries += s.entries
 		st.Bytes += s.bytes
-		st.Hits += s.hits.Load()
-		st.Misses += s.misses.Load()
 		st.Evictions += s.evictions
-		s.mu.RUnlock()
+		held.RUnlock()
+	}
+	for i := range c.lanes {
+		for j := range c.lanes[i] {
+			st.Hits += c.lanes[i][j].hits.Load()
+			st.Misses += c.lanes[i][j].misses.Load()
+		}
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()

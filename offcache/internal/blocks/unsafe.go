@@ -12,10 +12,7 @@ func View[T any](b []byte) []T {
 }
 
 // SizeOf returns the bytes that a T takes.
-func SizeOf[T any]() int {
-	var v T
-	return int(unsafe.Sizeof(v))
-}
+func SizeOf[T any]() int { return int(unsafe.Sizeof(*new(T))) }
 
 // Borrow returns b as a string, to spare a key the copy that a conversion makes.
 // The string must not be kept, nor read once b may have changed.

@@ -202,14 +202,14 @@ func (x *Index) Next(p *Probe) *Slot {
 	return p.found(m)
 }
 
-// Seek takes a new probe to the slot that refers to a, and returns that or nil.
+// Seek takes a new probe to the slot that refers to a, which must be there.
 func (p *Probe) Seek(a blocks.Addr) *Slot {
 	for {
 		if m := p.page[p.at].match(p.tag|Slot(a)<<addrShift, MaxUses+1); m != 0 {
 			return p.found(m)
 		}
 		if !p.advance() {
-			return nil
+			panic("offcache: memory is corrupt: an entry is missing from the index")
 		}
 	}
 }

@@ -1,0 +1,78 @@
+package offcache
+
+import (
+	"sync"
+	"sync/atomic"
+
+	"github.com/quarry/quarry/internal/goruntime"
+)
+
+// A spreadLock is a read-write lock whose readers can spread out over lanes, one
+// for each few CPUs. Readers of one RWMutex all write its cache line, so two CPUs
+// that read a hot key would be no faster than one. The next writer has to wait for
+// every lane, so readers spread only after many reads, and a writer ends it. This
+// is the scheme of BRAVO (Dice and Kogan, USENIX ATC 2019).
+type spreadLock struct {
+	common sync.RWMutex
+	_      [8]byte     // to the end of a shard's first cache line
+	lanes  *lanes      // other shards may have the same
+	spread atomic.Bool // set with common held for reading, and cleared with it held for writing
+}
+
+type lanes [8]lane
+
+// maxLanes is the most sets of lanes in a cache, which keeps an empty one small.
+const maxLanes = 16
+
+// A lane is a cache line for the readers on some CPUs, and their counts of Gets.
+type lane struct {
+	mu           sync.RWMutex
+	hits, misses atomic.Int64
+	_            [24]byte
+}
+
+// spreadEvery is how many Gets of a lane share the cost to a writer of one spreading.
+const spreadEvery = 1024
+
+func (l *spreadLock) lane() *lane { return &l.lanes[uint(goruntime.Processor())%uint(len(l.lanes))] }
+
+// RLock locks l for reading, and returns the mutex to call RUnlock on.
+func (l *spreadLock) RLock() *sync.RWMutex {
+	if l.spread.Load() {
+		// It only tries, so as not to wait for the writer of another shard.
+		if mu := &l.lane().mu; mu.TryRLock() {
+			if l.spread.Load() {
+				return mu // a writer that clears spread will wait for this lane
+			}
+			mu.RUnlock()
+		}
+	}
+	l.common.RLock()
+	return &l.common
+}
+
+func (l *spreadLock) Lock() {
+	l.common.Lock()
+	if l.spread.Load() {
+		l.spread.Store(false)
+		for i := range l.lanes {
+			l.lanes[i].mu.Lock()
+			l.lanes[i].mu.Unlock() //nolint:staticcheck // it only waits for the lane's readers
+		}
+	}
+}
+
+func (l *spreadLock) Unlock() { l.common.Unlock() }
+
+// countGet counts a Get that has let go of l, and now and then spreads the readers.
+func (l *spreadLock) countGet(hit bool) {
+	lane := l.lane()
+	count := &lane.misses
+	if hit {
+		count = &lane.hits
+	}
+	if count.Add(1)%spreadEvery == 0 && !l.spread.Load() && l.common.TryRLock() {
+		l.spread.Store(true)
+		l.common.RUnlock()
+	}
+}
