@@ -19,7 +19,11 @@ type spreadLock struct {
 	spread atomic.Bool // set with common held for reading, and cleared with it held for writing
 }
 
-type lanes [8]lane
+type lanes struct {
+	// Go checks a pointer for nil by reading its first byte, so no lane may lie there.
+	_   [cacheLine]byte
+	all [8]lane
+}
 
 // maxLanes is the most sets of lanes in a cache, which keeps an empty one small.
 const maxLanes = 16
@@ -34,7 +38,9 @@ type lane struct {
 // spreadEvery is how many Gets of a lane share the cost to a writer of one spreading.
 const spreadEvery = 1024
 
-func (l *spreadLock) lane() *lane { return &l.lanes[uint(goruntime.Processor())%uint(len(l.lanes))] }
+func (l *spreadLock) lane() *lane {
+	return &l.lanes.all[uint(goruntime.Processor())%uint(len(l.lanes.all))]
+}
 
 // RLock locks l for reading, and returns the mutex to call RUnlock on.
 func (l *spreadLock) RLock() *sync.RWMutex {
@@ -55,9 +61,9 @@ func (l *spreadLock) Lock() {
 	l.common.Lock()
 	if l.spread.Load() {
 		l.spread.Store(false)
-		for i := range l.lanes {
-			l.lanes[i].mu.Lock()
-			l.lanes[i].mu.Unlock() //nolint:staticcheck // it only waits for the lane's readers
+		for i := range l.lanes.all {
+			l.lanes.all[i].mu.Lock()
+			l.lanes.all[i].mu.Unlock() //nolint:staticcheck // it only waits for the lane's readers
 		}
 	}
 }

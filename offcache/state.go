@@ -196,9 +196,9 @@ func (c *cache) stats() (st Stats) {
 		held.RUnlock()
 	}
 	for i := range c.lanes {
-		for j := range c.lanes[i] {
-			st.Hits += c.lanes[i][j].hits.Load()
-			st.Misses += c.lanes[i][j].misses.Load()
+		for j := range c.lanes[i].all {
+			st.Hits += c.lanes[i].all[j].hits.Load()
+			st.Misses += c.lanes[i].all[j].misses.Load()
 		}
 	}
 	c.mu.Lock()
