@@ -99,8 +99,9 @@ func (c *Cache) Set(key string, value []byte, ttl time.Duration) error {
 // allocates only if dst lacks room.
 func (c *Cache) Get(dst []byte, key string) ([]byte, bool) {
 	s, hash := c.use().shardFor(key)
-	dst, _, ok := c.state.read(s, hash, dst, key)
-	s.mu.countGet(ok)
+	lane := s.mu.lane()
+	dst, _, ok := c.state.read(s, lane, hash, dst, key)
+	s.mu.countGet(lane, ok)
 	runtime.KeepAlive(c)
 	return dst, ok
 }
@@ -126,7 +127,7 @@ func (c *Cache) DeleteBytes(key []byte) { c.Delete(blocks.Borrow(key)) }
 func (c *Cache) TTL(key string) (time.Duration, bool) {
 	defer runtime.KeepAlive(c)
 	s, hash := c.use().shardFor(key)
-	defer s.rlock(hash).RUnlock()
+	defer s.rlock(s.mu.lane(), hash).RUnlock()
 	var e entry
 	if slot, _ := c.state.find(s, new(index.Probe), &e, hash, key); slot == nil || e.expired() {
 		return 0, false
@@ -151,7 +152,7 @@ func (c *Cache) Update(key string, f func(old []byte, ttl time.Duration, found b
 	if c.state.closed {
 		return quarry.ErrClosed
 	}
-	old, expiry, found := c.state.read(s, hash, nil, key)
+	old, expiry, found := c.state.read(s, s.mu.lane(), hash, nil, key)
 	ttl := timeLeft(expiry)
 	value, newTTL, store := f(old, ttl, found)
 	if !store {

@@ -205,7 +205,7 @@ func TestReadersDoNotExcludeEachOther(t *testing.T) {
 	c := open(t, minLimit)
 	setRange(t, c, 0, 10, 100, time.Hour)
 	s, hash := c.state.shardFor(key(0))
-	defer s.rlock(hash).RUnlock() // a Get that needed the shard to itself would hang
+	defer s.rlock(s.mu.lane(), hash).RUnlock() // a Get that needed the shard to itself would hang
 	if _, ok := c.TTL(key(0)); !ok || countRange(t, c, 0, 20, 100) != 10 {
 		t.Error("keys are missing")
 	}

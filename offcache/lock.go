@@ -38,20 +38,19 @@ type lane struct {
 // spreadEvery is how many Gets of a lane share the cost to a writer of one spreading.
 const spreadEvery = 1024
 
+// lane returns the lane of the caller's CPU. Any other would be as safe to use.
 func (l *spreadLock) lane() *lane {
 	return &l.lanes.all[uint(goruntime.Processor())%uint(len(l.lanes.all))]
 }
 
 // RLock locks l for reading, and returns the mutex to call RUnlock on.
-func (l *spreadLock) RLock() *sync.RWMutex {
-	if l.spread.Load() {
-		// It only tries, so as not to wait for the writer of another shard.
-		if mu := &l.lane().mu; mu.TryRLock() {
-			if l.spread.Load() {
-				return mu // a writer that clears spread will wait for this lane
-			}
-			mu.RUnlock()
+func (l *spreadLock) RLock(lane *lane) *sync.RWMutex {
+	// It only tries the lane, so as not to wait for the writer of another shard.
+	if l.spread.Load() && lane.mu.TryRLock() {
+		if l.spread.Load() {
+			return &lane.mu // a writer that clears spread will wait for this lane
 		}
+		lane.mu.RUnlock()
 	}
 	l.common.RLock()
 	return &l.common
@@ -71,8 +70,7 @@ func (l *spreadLock) Lock() {
 func (l *spreadLock) Unlock() { l.common.Unlock() }
 
 // countGet counts a Get that has let go of l, and now and then spreads the readers.
-func (l *spreadLock) countGet(hit bool) {
-	lane := l.lane()
+func (l *spreadLock) countGet(lane *lane, hit bool) {
 	count := &lane.misses
 	if hit {
 		count = &lane.hits

@@ -10,7 +10,7 @@ import (
 
 func spreadReaders(l *spreadLock) {
 	for !l.spread.Load() {
-		l.countGet(true)
+		l.countGet(l.lane(), true)
 		runtime.Gosched()
 	}
 }
@@ -18,7 +18,7 @@ func spreadReaders(l *spreadLock) {
 func TestAWriterWaitsForReadersThatHaveSpread(t *testing.T) {
 	l := spreadLock{lanes: new(lanes)}
 	spreadReaders(&l)
-	held := l.RLock()
+	held := l.RLock(l.lane())
 	if held == &l.common {
 		t.Fatal("the reader has no lane")
 	}

@@ -32,11 +32,11 @@ func (c *cache) find(s *shard, p *index.Probe, e *entry, hash uint64, key string
 const maxLockedGrowth = 64 << 10
 
 // read appends the value of key to dst, and counts that as a use.
-func (c *cache) read(s *shard, hash uint64, dst []byte, key string) (_ []byte, expiry int64, ok bool) {
+func (c *cache) read(s *shard, lane *lane, hash uint64, dst []byte, key string) (_ []byte, expiry int64, ok bool) {
 	var p index.Probe
 	var e entry
 	for buf := dst; ; buf = blocks.Enlarge(buf, e.valueLen) {
-		held := s.rlock(hash)
+		held := s.rlock(lane, hash)
 		slot, near := c.find(s, &p, &e, hash, key)
 		if slot == nil || e.expired() {
 			worthNoting := slot != nil || s.index.Started() && s.index.HasNewGhost(&p, hash)

@@ -70,8 +70,8 @@ type shard struct {
 func keyMark(hash uint64) uint32 { return uint32(hash>>32) | 1 }
 
 // rlock is s.mu.RLock, at a time when a key is not between two values.
-func (s *shard) rlock(hash uint64) *sync.RWMutex {
-	held := s.mu.RLock()
+func (s *shard) rlock(lane *lane, hash uint64) *sync.RWMutex {
+	held := s.mu.RLock(lane)
 	if s.replacing != keyMark(hash) {
 		return held
 	}
@@ -83,7 +83,7 @@ func (s *shard) rlock(hash uint64) *sync.RWMutex {
 func (s *shard) rlockBetweenSets() *sync.RWMutex {
 	s.writer.Lock()
 	defer s.writer.Unlock()
-	return s.mu.RLock()
+	return s.mu.RLock(s.mu.lane())
 }
 
 func newCache(g geometry, system blocks.System) *cache {
@@ -189,7 +189,7 @@ func (c *cache) releaseIfEmpty() {
 func (c *cache) stats() (st Stats) {
 	for i := range c.shards {
 		s := &c.shards[i]
-		held := s.mu.RLock()
+		held := s.mu.RLock(s.mu.lane())
 		st.Entries += s.entries
 		st.Bytes += s.bytes
 		st.Evictions += s.evictions
