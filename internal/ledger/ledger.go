@@ -21,6 +21,8 @@ import (
 	"runtime"
 	"sync"
 	"sync/atomic"
+
+	"github.com/quarry/quarry/internal/goruntime"
 )
 
 // A Ledger is safe for concurrent use. Make one with [New].
@@ -46,7 +48,7 @@ func New(limit int64) *Ledger { return &Ledger{limit: limit} }
 func (l *Ledger) Charge(bytes, blocks int64) bool {
 	s := &l.only
 	if all := l.stripes.Load(); all != nil {
-		s = &(*all)[processor()&(len(*all)-1)].stripe
+		s = &(*all)[goruntime.Processor()&(len(*all)-1)].stripe
 	}
 	return bytes <= MaxCredit && s.add(-pack(bytes, blocks)) || l.change(s, bytes, blocks)
 }
@@ -55,7 +57,7 @@ func (l *Ledger) Charge(bytes, blocks int64) bool {
 func (l *Ledger) Refund(bytes, blocks int64) {
 	s := &l.only
 	if all := l.stripes.Load(); all != nil {
-		s = &(*all)[processor()&(len(*all)-1)].stripe
+		s = &(*all)[goruntime.Processor()&(len(*all)-1)].stripe
 	}
 	if bytes > MaxCredit || !s.add(pack(bytes, blocks)) {
 		l.change(s, -bytes, -blocks)
