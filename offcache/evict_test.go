@@ -3,10 +3,10 @@ package offcache
 import (
 	stdlist "container/list"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"testing"
 
-	"github.com/quarry/quarry/internal/dev/cacheload"
 	"github.com/quarry/quarry/internal/dev/testkit"
 )
 
@@ -116,6 +116,19 @@ func request(t *testing.T, c *Cache, buf []byte, n, size int) bool {
 	return hit
 }
 
+// zipf draws a rank below n, whose frequency falls as a power of it. Unlike
+// [rand.Zipf] it takes a skew under 1, as the traffic of most caches has.
+func zipf(rng *rand.Rand, n int, skew float64) int {
+	span := math.Pow(float64(n+1), 1-skew) - 1
+	return clamp(int(math.Pow(1+rng.Float64()*span, 1/(1-skew))), 1, n) - 1
+}
+
+// spread returns the size of value n, from lo to hi, with each doubling equally likely.
+func spread(n, lo, hi int) int {
+	_, fraction := math.Modf(float64(n) * math.Phi)
+	return int(float64(lo) * math.Pow(float64(hi)/float64(lo), fraction))
+}
+
 func TestNoMoreMissesThanExactLRU(t *testing.T) {
 	t.Parallel()
 	loads := []struct {
@@ -134,20 +147,23 @@ func TestNoMoreMissesThanExactLRU(t *testing.T) {
 	for _, load := range loads {
 		for _, scans := range []bool{false, true} {
 			t.Run(fmt.Sprintf("%v,scans=%v", load, scans), func(t *testing.T) {
-				sizes, rng := cacheload.Spread(load.lo, load.hi), rand.New(rand.NewPCG(1, 2))
-				lap := capacity(load.limit, int(sizes.Mean()))
-				zipf, scanned := cacheload.NewZipf(20*lap, load.skew), 20*lap
+				total := 0
+				for n := range 1000 {
+					total += spread(n, load.lo, load.hi)
+				}
+				lap := capacity(load.limit, total/1000)
+				rng, scanned := rand.New(rand.NewPCG(1, 2)), 20*lap
 				c, buf := open(t, load.limit), make([]byte, load.hi)
 				// The LRU gets the whole limit for keys and values, as if its index were free.
 				lru := newLRU(load.limit)
 				both := func(n int) (ours, its int) {
-					size := sizes.Of(uint64(n))
+					size := spread(n, load.lo, load.hi)
 					return b2i(!request(t, c, buf, n, size)), b2i(!lru.request(n, len(key(n))+size))
 				}
 				var misses, lruMisses int
 				for round := range 12 {
 					for range lap {
-						ours, its := both(zipf.Rank(rng))
+						ours, its := both(zipf(rng, 20*lap, load.skew))
 						misses, lruMisses = misses+ours, lruMisses+its
 					}
 					for end := scanned + lap; scans && round%3 == 1 && scanned < end; scanned++ {

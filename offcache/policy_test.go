@@ -8,7 +8,6 @@ import (
 	"os"
 	"testing"
 
-	"github.com/quarry/quarry/internal/dev/cacheload"
 	"github.com/quarry/quarry/internal/dev/data"
 	"github.com/quarry/quarry/internal/dev/testkit"
 )
@@ -85,8 +84,7 @@ func TestKeysThatAreReadOnceWaitForIt(t *testing.T) {
 func TestProbationFollowsTheTraffic(t *testing.T) {
 	t.Parallel()
 	m, rng := newMatch(t, 2<<20, 900), rand.New(rand.NewPCG(1, 2))
-	zipf := cacheload.NewZipf(10*m.lap, 0.9)
-	popular := func() { m.request(1<<30 + zipf.Rank(rng)) }
+	popular := func() { m.request(1<<30 + zipf(rng, 10*m.lap, 0.9)) }
 	m.readOnce(20, func(n int) {
 		m.get(n)
 		popular()

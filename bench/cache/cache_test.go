@@ -10,7 +10,7 @@ import (
 	"runtime/debug"
 	"testing"
 
-	"github.com/quarry/quarry/internal/dev/cacheload"
+	"github.com/quarry/quarry/bench/internal/cacheload"
 	"github.com/quarry/quarry/internal/dev/data"
 	"github.com/quarry/quarry/offcache"
 	"github.com/quarry/quarry/offheap"

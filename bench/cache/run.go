@@ -21,7 +21,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/quarry/quarry/internal/dev/cacheload"
+	"github.com/quarry/quarry/bench/internal/cacheload"
 	"github.com/quarry/quarry/internal/dev/procstat"
 )
 

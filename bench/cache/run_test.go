@@ -8,7 +8,7 @@ import (
 
 	"github.com/quarry/quarry"
 	"github.com/quarry/quarry/bench/cache/internal/lru"
-	"github.com/quarry/quarry/internal/dev/cacheload"
+	"github.com/quarry/quarry/bench/internal/cacheload"
 )
 
 func runOn(a lru.Allocator, before, after *cacheload.Sizes) (Result, error) {
