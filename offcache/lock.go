@@ -26,7 +26,7 @@ type lanes struct {
 }
 
 // maxLanes is the most sets of lanes in a cache, which keeps an empty one small.
-const maxLanes = 16
+const maxLanes = 8
 
 // A lane is a cache line for the readers on some CPUs, and their counts of Gets.
 type lane struct {

@@ -47,13 +47,15 @@ func TestAHotKeyIsNeverReadHalfWritten(t *testing.T) {
 	for range 4 {
 		wg.Go(func() {
 			for buf := []byte(nil); !done.Load(); runtime.Gosched() {
-				buf = w.read(0, buf)
+				for range 100 {
+					buf = w.read(0, buf)
+				}
 			}
 		})
 	}
 	for version := range uint32(30) {
 		for !s.mu.spread.Load() {
-			runtime.Gosched()
+			time.Sleep(100 * time.Microsecond)
 		}
 		if version%10 == 9 {
 			w.c.Clear()
