@@ -27,7 +27,8 @@ type Options struct {
 // pooled, and points at no input and into no arena.
 type decoder struct {
 	call
-	stable, inArena decodekit.Strings
+	text decodekit.Strings
+	keys decodekit.Strings // for the keys of maps, while text is in the arena
 
 	lastType  reflect.Type // of the previous call's message
 	lastTable *table
@@ -44,8 +45,7 @@ type call struct {
 	start      int // the index of the current field's tag
 	depth      int // how many more messages may nest
 
-	text  *decodekit.Strings // stable or inArena
-	bytes slab               // for bytes fields
+	bytes slab // for bytes fields
 	inUse int
 	stretch
 	Options
@@ -61,7 +61,7 @@ type call struct {
 	heap        *decoder // decodes extensions; nil before the first, and itself if Arena is nil
 }
 
-var decoders = sync.Pool{New: func() any { return &decoder{inArena: decodekit.Strings{InArena: true}} }}
+var decoders = sync.Pool{New: func() any { return new(decoder) }}
 
 // A failure is what the decoder panics with.
 type failure struct{ err error }
@@ -92,11 +92,12 @@ func Unmarshal(b []byte, m proto.Message, o *Options) (fallbacks int, err error)
 
 func newDecoder(b []byte, o *Options) *decoder {
 	d := decoders.Get().(*decoder)
-	d.in, d.lastWindow, d.Options, d.text = b, len(b)-windowSize, *o, &d.stable
+	d.in, d.lastWindow, d.Options = b, len(b)-windowSize, *o
 	if d.longestShared = math.MaxUint64; o.Arena == nil {
 		d.longestShared = longestSharedOnHeap
-	} else if o.ArenaStrings {
-		d.text = &d.inArena
+	}
+	if inArena := o.ArenaStrings && o.Arena != nil; inArena != d.text.InArena {
+		d.text = decodekit.Strings{InArena: inArena}
 	}
 	return d
 }
@@ -148,7 +149,8 @@ func (d *decoder) run(t *table, p unsafe.Pointer, m proto.Message) (err error) {
 		defer decodekit.LeaveField(d.Arena)
 	}
 	d.delimited(t, p, view(d.in), 0)
-	d.stable.Flush(d.Account)
+	d.text.Flush(d.Account)
+	d.keys.Flush(d.Account)
 	if d.incomplete && !d.Proto.AllowPartial {
 		return d.checkRequired(t, m)
 	}
@@ -160,7 +162,7 @@ func (d *decoder) release() {
 	if d.heap != nil && d.heap != d {
 		d.heap.release()
 	}
-	d.stable.Flush(nil)
+	d.keys.Flush(nil)
 	d.text.Flush(nil)
 	for _, slot := range d.slots[:d.inUse] {
 		if u := &d.usages[slot]; !d.Limited {

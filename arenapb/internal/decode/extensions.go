@@ -115,7 +115,7 @@ func (d *decoder) extensionValue(t *table, p unsafe.Pointer, s string) {
 	h.delimited(t, p, s, d.start)
 	h.depth, h.inExtension = depth, inExtension
 	if h != d {
-		h.stable.Flush(d.Account)
+		h.text.Flush(d.Account)
 		d.incomplete = d.incomplete || h.incomplete
 		d.fallbacks, h.fallbacks = d.fallbacks+h.fallbacks, 0
 	}

@@ -57,7 +57,7 @@ func (d *decoder) decodeEntry(f *step, p unsafe.Pointer, s string, i int) {
 	d.depth -= refund
 	if d.text.InArena && f.field.entries.stringKey {
 		key := (*string)(p) // it must be stable, since the map may outlive the arena
-		*key = d.stable.Copy(d.Account, *key)
+		*key = d.keys.Copy(d.Account, *key)
 	}
 }
 
