@@ -117,7 +117,8 @@ type scratch struct {
 	key, value reflect.Value
 }
 
-// boxed returns the only field of e, with no allocation. The result changes with e.
+// boxed returns the only field of e. The result changes with e, but takes no allocation,
+// as protobuf-go takes none for an extension that the input sets many times over.
 func (e *scratch) boxed() any {
 	if e.value.Kind() == reflect.Pointer {
 		return e.value.Interface()

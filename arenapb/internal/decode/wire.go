@@ -135,16 +135,11 @@ func (d *decoder) repeats(s string) (n, end int) {
 		_, _, after := d.tag(s)
 		tag = s[d.start:after]
 	}
-	wire := protowire.Type(tag[0] & 7)
-	if wire == protowire.StartGroupType {
+	if protowire.Type(tag[0]&7) == protowire.StartGroupType {
 		return 1, 0
 	}
 	for end = d.start; end < len(s) && s[end] == tag[0] && (len(tag) == 1 || strings.HasPrefix(s[end:], tag)); n++ {
-		if at := end + len(tag); wire == protowire.BytesType && at < len(s) && s[at] < 0x80 {
-			end = skip(s, at+1, uint64(s[at]))
-		} else {
-			end = d.fieldEnd(s, end, 0)
-		}
+		end = d.fieldEnd(s, end, 0)
 	}
 	return n, end
 }
