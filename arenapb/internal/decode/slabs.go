@@ -95,7 +95,8 @@ func (d *decoder) alloc(f *step, n int) unsafe.Pointer {
 	if size > min(most/2, maxSlab/4) || d.Tracked {
 		return d.obtain(f, nil, 0, n)
 	}
-	n = max(n, int(uint32(min(d.expected(f, until), most))/f.size))
+	// Like append, take no less than 8 bytes, so that a short list is moved no more often.
+	n = max(n, int(uint32(min(max(d.expected(f, until), 8), most))/f.size))
 	p := d.obtain(f, nil, 0, n)
 	if b.typ == nil {
 		d.slots[uint8(d.inUse)] = f.slot
