@@ -69,7 +69,7 @@ func (c *compiler) class(t reflect.Type, recursive bool) class {
 		if kind == reflect.Struct && t.NumField() == 1 { // a oneof's wrapper
 			kind = t.Field(0).Type.Kind()
 		}
-		k = class{arena.TypeOf(t), uint32(t.Size()), uint8(len(c.classes) + 1), kind > reflect.Float64} // byteClass has slot 0
+		k = class{arena.TypeOf(t), uint32(t.Size()), uint8(byteSlot + 1 + len(c.classes)%255), kind > reflect.Float64}
 		c.classes[key] = k
 	}
 	return k

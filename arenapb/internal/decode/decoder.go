@@ -45,7 +45,6 @@ type call struct {
 	start      int // the index of the current field's tag
 	depth      int // how many more messages may nest
 
-	bytes slab // for bytes fields
 	inUse int
 	stretch
 	Options

@@ -171,10 +171,9 @@ enter:
 		case opBytes, opBytesOrNil:
 			start := i
 			i = skip(s, i, v)
-			if v-1 < windowSize && start <= d.lastWindow && d.bytes.hasWindow() {
-				to := d.bytes.window()
+			if b := &d.slabs[byteSlot]; v-1 < windowSize && start <= d.lastWindow && b.off+windowSize <= b.end {
+				to := (*window)(b.take(uintptr(v)))
 				to.copy(bytesAt[window](s, start))
-				d.bytes.off += uintptr(v)
 				*(*list)(q) = list{unsafe.Pointer(to), int(v), int(v)}
 				continue
 			}

@@ -87,7 +87,11 @@ type class struct {
 	pointers bool  // it holds some
 }
 
-var byteClass = class{typ: arena.TypeOf(reflect.TypeFor[byte]()), size: 1}
+// byteSlot is for byteClass alone. The free bytes of its slab need not be zero, since
+// each is written before it is read, so a window may spill into them.
+const byteSlot = 0
+
+var byteClass = class{typ: arena.TypeOf(reflect.TypeFor[byte]()), size: 1, slot: byteSlot}
 
 // A table describes a message type, or a scratch.
 type table struct {

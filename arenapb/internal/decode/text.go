@@ -57,11 +57,6 @@ func (w *window) or() uint64 {
 		binary.LittleEndian.Uint64(w[16:]) | binary.LittleEndian.Uint64(w[24:])
 }
 
-func (b *slab) hasWindow() bool { return b.off+windowSize <= b.end }
-
-// window returns the first free bytes of b, which has a window. They stay free.
-func (b *slab) window() *window { return (*window)(unsafe.Add(b.base, b.off)) }
-
 // string sets *to to a copy of d.in[start:end], as a value of f.
 func (d *decoder) string(f *step, to *string, start, end int) {
 	b := d.in[start:end]
@@ -83,34 +78,16 @@ func (d *decoder) string(f *step, to *string, start, end int) {
 
 // byteSlice sets *to to a copy of d.in[start:end], as a value of f. It has no spare capacity.
 func (d *decoder) byteSlice(f *step, to *[]byte, start, end int) {
-	b, most := d.in[start:end], maxSlab
-	if d.Arena == nil {
-		most = decodekit.BlockSize
-	}
-	switch {
+	switch b := d.in[start:end]; {
 	case len(b) == 0 && f.op == opBytesOrNil:
 		*to = nil
 	case len(b) == 0:
 		*to = []byte{}
-	case len(b) <= int(d.bytes.end-d.bytes.off):
-		*to = d.bytes.copy(b)
-	case len(b) <= most/4 && !d.Tracked:
-		// The new slab is no larger than the rest of the input could fill.
-		n := max(len(b), min(max(2*int(d.bytes.end), minSlab), most, len(d.in)-start))
-		d.bytes = slab{base: d.obtain(f, nil, 0, n), end: uintptr(n)}
-		*to = d.bytes.copy(b)
-	case d.Arena == nil:
+	case d.Arena == nil && len(b) > decodekit.MaxShort:
 		d.Account.Charge(len(b))
-		*to = slices.Clip(slices.Clone(b)) // which, unlike obtain, does not zero them first
+		*to = slices.Clip(slices.Clone(b)) // which, unlike alloc, does not zero them first
 	default:
-		own := slab{base: d.obtain(f, nil, 0, len(b))}
-		*to = own.copy(b)
+		*to = unsafe.Slice((*byte)(d.alloc(f, len(b))), len(b))
+		copy(*to, b)
 	}
-}
-
-// copy returns a copy in s of b, which is not empty and is known to fit.
-func (s *slab) copy(b []byte) []byte {
-	to := unsafe.Slice((*byte)(s.take(uintptr(len(b)))), len(b))
-	copy(to, b)
-	return to
 }
