@@ -5,6 +5,7 @@ package arenapb_test
 import (
 	"bytes"
 	"errors"
+	"math/rand/v2"
 	"reflect"
 	"slices"
 	"testing"
@@ -12,6 +13,8 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
+	"google.golang.org/protobuf/reflect/protoregistry"
+	"google.golang.org/protobuf/types/dynamicpb"
 
 	"github.com/quarry/quarry"
 	"github.com/quarry/quarry/arena"
@@ -111,6 +114,25 @@ func TestEveryOptionIsKnown(t *testing.T) {
 	for option := range reflect.TypeFor[proto.UnmarshalOptions]().Fields() {
 		if !slices.Contains(known, option.Name) {
 			t.Errorf("proto.UnmarshalOptions has a new field, %s", option.Name)
+		}
+	}
+}
+
+// The destination of a merge may hold an extension as another Go type than the resolver gives.
+func TestMergeIntoADynamicExtension(t *testing.T) {
+	g := &generator{Rand: rand.New(rand.NewPCG(1, 3)), omit: irregular}
+	for _, mt := range slices.DeleteFunc(distinctTypes(), func(mt protoreflect.MessageType) bool { return irregular(mt.Descriptor()) }) {
+		for _, fd := range fieldsAndExtensions(mt.Descriptor())[mt.Descriptor().Fields().Len():] {
+			dynamic := new(protoregistry.Types)
+			must(t, dynamic.RegisterExtension(dynamicpb.NewExtensionType(fd)))
+			g.fuel = 4
+			in, got, want := g.field(nil, fd), mt.New().Interface(), mt.New().Interface()
+			first, second := proto.UnmarshalOptions{AllowPartial: true, Resolver: dynamic}, proto.UnmarshalOptions{AllowPartial: true, Merge: true}
+			must(t, errors.Join(first.Unmarshal(in, got), first.Unmarshal(in, want), second.Unmarshal(in, want)))
+			must(t, arenapb.Options{Proto: second}.Unmarshal(nil, in, got))
+			if !proto.Equal(got, want) {
+				t.Errorf("%s: got %v, want %v", fd.FullName(), got, want)
+			}
 		}
 	}
 }

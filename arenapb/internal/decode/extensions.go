@@ -25,7 +25,12 @@ func (d *decoder) extension(t *table, p unsafe.Pointer, s string, number protowi
 	if last := &d.resolved; x.Type != nil && !byReflection {
 		values = extensionTable(x.Type)
 	} else if last.message == t && last.number == number || d.resolve(t, number) {
-		x.Type, values = last.typ, last.values
+		if x.Type == nil {
+			x.Type = last.typ
+		}
+		if last.values != nil && x.Type == last.typ { // or else x.Value may have another Go type
+			values = last.values
+		}
 	} else {
 		return 0
 	}
