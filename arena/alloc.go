@@ -136,7 +136,7 @@ func badSlice(t *goruntime.Type, len, cap int, f form) string {
 	switch {
 	case t == nil:
 		return badType
-	case f == byCount:
+	case f == oneValue:
 		return fmt.Sprintf("arena: AllocType with negative count %d", cap)
 	case len < 0:
 		return fmt.Sprintf("arena: MakeSlice with negative len %d", len)

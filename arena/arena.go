@@ -91,18 +91,6 @@ func (n negativeLimit) Error() string {
 	return fmt.Sprintf("arena: Options.Limit is negative (%d); 0 means no limit", int64(n))
 }
 
-// Options returns the options in force, which are zero for a nil arena. Checked
-// is also set by the build tag quarrycheck, and is not set in an arena that a
-// [Pool] watches.
-func (a *Arena) Options() Options {
-	if a == nil {
-		return Options{}
-	}
-	o := a.opts
-	o.Checked = a.strict()
-	return o
-}
-
 // Stats are the totals of one [Arena].
 type Stats struct {
 	Used   int64 // bytes handed out and not released, with padding, stable strings and charges

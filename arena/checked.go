@@ -38,16 +38,27 @@ const (
 	oneValue   = check.OneValue
 	sliceData  = check.SliceData
 	stringData = check.StringData
-	byCount    = check.ByCount
 )
 
 // checked reports whether a is strict or watched.
 func (a *Arena) checked() bool { return a.checkedByChoice() || a.checker != nil }
 
 // checkedByChoice is false for an arena that a Pool merely happened to watch.
-func (a *Arena) checkedByChoice() bool { return checkAll || a.opts.Checked }
+func (a *Arena) checkedByChoice() bool { return check.All || a.opts.Checked }
 
 func (a *Arena) strict() bool { return a.checkedByChoice() && !a.checker.Watches() }
+
+// Options returns the options in force, which are zero for a nil arena. Checked
+// is also set by the build tag quarrycheck, and is not set in an arena that a
+// [Pool] watches.
+func (a *Arena) Options() Options {
+	if a == nil {
+		return Options{}
+	}
+	o := a.opts
+	o.Checked = a.strict()
+	return o
+}
 
 // A visit is a call on an arena that is under way.
 type visit struct{ busy *atomic.Bool }
@@ -116,7 +127,10 @@ func (a *Arena) checkedChunk(r *request, size uintptr) (piece, bool) {
 	if !a.hold(size, exempt) {
 		return s, false
 	}
-	what := check.Request{Elem: r.elem, Form: r.form.For(r.elem, r.size), Size: size, Shared: !s.exclusive}
+	what := check.Request{Elem: r.elem, Form: r.form, Size: size, Shared: !s.exclusive}
+	if r.form == oneValue && r.size > r.elem.Size {
+		what.Form = sliceData
+	}
 	if a.opts.Untraced {
 		s.block = check.TakeAnchored(a.checker, what, a.indexedRoot())
 	} else {

@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	CheckAll   = checkAll
+	CheckAll   = check.All
 	IdleCycles = idleCycles
 	PageBudget = check.PageBudget
 	ForkCharge = forkCharge

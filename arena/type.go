@@ -77,7 +77,7 @@ func (a *Arena) AllocType(t *Type, n int) unsafe.Pointer {
 		if t == nil {
 			panic(badType)
 		}
-		return place(a, t.elem, t.size, t.align, n, n, byCount)
+		return place(a, t.elem, t.size, t.align, n, n, oneValue)
 	})
 }
 

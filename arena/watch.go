@@ -35,7 +35,7 @@ func (p *Pool) Routes() map[string]RouteStats {
 	return all
 }
 
-func (p *Pool) checked() bool { return checkAll || p.Options.Checked }
+func (p *Pool) checked() bool { return check.All || p.Options.Checked }
 
 // newWatched returns an arena that has each of its cycles judged.
 func (p *Pool) newWatched() *Arena {

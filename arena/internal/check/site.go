@@ -12,22 +12,10 @@ type Form uint8
 
 // The forms.
 const (
-	OneValue Form = iota
+	OneValue Form = iota // or several, which are then reported as a slice
 	SliceData
 	StringData
-	ByCount // OneValue or SliceData, as the size says
 )
-
-// For resolves ByCount for size bytes of values of type elem.
-func (f Form) For(elem *shape.Type, size uintptr) Form {
-	switch {
-	case f != ByCount:
-		return f
-	case size == elem.Size:
-		return OneValue
-	}
-	return SliceData
-}
 
 // An origin is what was allocated, and where.
 type origin struct {

@@ -1,6 +1,0 @@
-//go:build !quarrycheck
-
-package arena
-
-// checkAll makes every arena a checked one.
-const checkAll = false

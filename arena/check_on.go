@@ -1,5 +1,0 @@
-//go:build quarrycheck
-
-package arena
-
-const checkAll = true

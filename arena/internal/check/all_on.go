@@ -1,0 +1,6 @@
+//go:build quarrycheck
+
+package check
+
+// All makes every arena a checked one.
+const All = true
