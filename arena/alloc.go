@@ -38,16 +38,22 @@ const (
 // more, it allows for the worst start.
 func (r *request) room() uintptr { return r.size + r.reserve + max(r.align, 8) - 8 }
 
-// alloc serves r, or panics.
-func (a *Arena) alloc(r *request) unsafe.Pointer {
+// alloc serves r, which is not empty, or panics. If r is to replace the old bytes at an
+// address, which is only compared, it may extend them.
+func (a *Arena) alloc(r *request, address, old uintptr) unsafe.Pointer {
+	if a == nil {
+		return r.fromHeap()
+	}
 	defer a.enter().leave()
 	l := a.lanes.laneFor(r.elem, a.slowOnly)
-	// The fast path also misses when a type is not in its own slot of the table.
-	if r.size <= l.end-l.off && l.padding(r.align) == 0 {
+	switch {
+	case old != 0 && l.last().endsWith(address, old):
+		r.credit = old
+	case r.size <= l.end-l.off && l.padding(r.align) == 0:
+		// The fast path also misses when a type is not in its own slot of the table.
 		l.off += r.size
 		return l.tail(r.size)
-	}
-	if l.base == nil && r.align <= 8 && a.startLane(l, r.size) {
+	case l.base == nil && r.align <= 8 && a.startLane(l, r.size):
 		return l.base
 	}
 	s, err := a.take(l, r)
@@ -55,6 +61,15 @@ func (a *Arena) alloc(r *request) unsafe.Pointer {
 		panic(err)
 	}
 	return s.tail(r.size)
+}
+
+// fromHeap serves r for a nil arena.
+func (r *request) fromHeap() unsafe.Pointer {
+	checkSize(r.size)
+	if r.align <= alignOf(r.elem) {
+		return r.elem.New(int(r.size / r.elem.Size))
+	}
+	return alignUp(unsafe.Pointer(&make([]byte, r.size+r.align-1)[0]), r.align) // only raw bytes ask for more
 }
 
 // take serves r from l: in place if it has credit and there is room, and else anew.

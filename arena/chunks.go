@@ -122,21 +122,16 @@ func (l *lane) firstClass(format chunk.Format, types int32) chunk.Class {
 
 // nextClass returns the class for a later shared chunk.
 func (l *lane) nextClass(format chunk.Format) chunk.Class {
+	if lack := int64(l.expected) - l.used(); lack > 0 { // double what is used, up to what is expected
+		return format.Fit(uintptr(min(lack, max(l.used(), minChunk), maxExpected)))
+	}
 	want := uintptr(2 * minChunk)
 	if l.history != nil {
 		if want += l.history.added; want > midChunk {
 			want = min(max(l.history.added/16, midChunk), maxChunk)
 		}
 	}
-	want = 1 << (bits.Len(uint(max(want, min(l.class.Size(), maxShared)))) - 1)
-	switch used, lack := l.used(), int64(l.expected)-l.used(); {
-	case l.lastNeed == 0: // no Free has taught it anything
-		return chunk.ClassOf(want)
-	case lack > 0: // double what is used, up to what is expected
-		return format.Fit(uintptr(min(lack, max(used, minChunk), maxExpected)))
-	default: // double what is used beyond the expected, which is often little
-		return chunk.ClassOf(uintptr(min(int64(want), max(-lack, used/8, minChunk/2))))
-	}
+	return chunk.ClassOf(1 << (bits.Len(uint(max(want, min(l.class.Size(), maxShared)))) - 1))
 }
 
 // soloSize returns the room that a new solo for r should have.

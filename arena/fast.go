@@ -90,7 +90,7 @@ func placeSlow(a *Arena, t *goruntime.Type, len, cap int, f form) unsafe.Pointer
 	}
 	r := request{elem: t, form: f, size: byteSize(t, cap), align: alignOf(t)}
 	if a != nil && r.size != 0 {
-		return a.alloc(&r)
+		return a.alloc(&r, 0, 0)
 	}
 	checkSize(r.size)
 	return t.New(cap)

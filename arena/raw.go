@@ -24,17 +24,14 @@ func (a *Arena) Alloc(size, align uintptr) unsafe.Pointer {
 		}
 		size = 1 // from the arena, so that an untraced value may point at it
 	}
-	if a == nil {
-		checkSize(size)
-		return alignUp(unsafe.Pointer(&make([]byte, size+align-1)[0]), align)
+	if a != nil {
+		l := &a.lanes.raw
+		if start := l.off + l.padding(align); start <= l.end && size <= l.end-start {
+			l.off = start + size
+			return unsafe.Add(l.base, start)
+		}
 	}
-	l := &a.lanes.raw
-	if start := l.off + l.padding(align); start <= l.end && size <= l.end-start {
-		l.off = start + size
-		return unsafe.Add(l.base, start)
-	}
-	r := rawRequest(size, align)
-	return a.alloc(&r)
+	return a.alloc(rawRequest(size, align), 0, 0)
 }
 
 // Realloc resizes the oldSize pointer-free bytes at p, which may come from
@@ -53,25 +50,16 @@ func (a *Arena) Realloc(p unsafe.Pointer, oldSize, newSize, align uintptr) unsaf
 	if oldSize == 0 || newSize == 0 {
 		return a.Alloc(newSize, align)
 	}
-	var q unsafe.Pointer
-	switch aligned := uintptr(p)&(align-1) == 0; {
-	case aligned && newSize <= oldSize:
-		a.shrink(shape.Of[byte](), uintptr(p), oldSize, newSize)
-		return p
-	case aligned && a != nil:
-		r := rawRequest(newSize, align)
-		q = a.realloc(uintptr(p), oldSize, &r)
-	default:
-		q = a.Alloc(newSize, align)
+	if uintptr(p)&(align-1) == 0 {
+		return a.realloc(p, oldSize, rawRequest(newSize, align))
 	}
-	if q != p {
-		bulk.Copy(unsafe.Slice((*byte)(q), newSize), unsafe.Slice((*byte)(p), oldSize))
-	}
+	q := a.Alloc(newSize, align)
+	bulk.Copy(unsafe.Slice((*byte)(q), newSize), unsafe.Slice((*byte)(p), oldSize))
 	return q
 }
 
-func rawRequest(size, align uintptr) request {
-	return request{elem: shape.Of[byte](), form: sliceData, size: size, align: align}
+func rawRequest(size, align uintptr) *request {
+	return &request{elem: shape.Of[byte](), form: sliceData, size: size, align: align}
 }
 
 func checkRaw(size, align uintptr) {

@@ -4,11 +4,9 @@ import (
 	"unsafe"
 
 	"github.com/quarry/quarry/arena/internal/chunk"
+	"github.com/quarry/quarry/internal/bulk"
 	"github.com/quarry/quarry/internal/goruntime"
 )
-
-// The functions here take the old value as an address, which they only compare.
-// If the result lies elsewhere, the caller copies the value.
 
 // A slice that is its lane's last allocation can grow in place. But Append must copy a
 // full slice, as the builtin does, and must not move one that has room. So it extends
@@ -40,7 +38,7 @@ type growth struct {
 
 // extend grows a slice to at least r.size, and sets r.size to the size that it chose.
 // If the slice has that size already, it grows only within its reserve, and extend
-// returns nil if it cannot.
+// returns nil if it cannot. If the result lies elsewhere, the caller copies the values.
 func (a *Arena) extend(g *growth, r *request) (unsafe.Pointer, *limitError) {
 	defer a.enter().leave()
 	l, elem := a.lanes.laneFor(r.elem, a.slowOnly), r.elem.Size
@@ -102,18 +100,17 @@ func (a *Arena) affordable(r *request, want uintptr) uintptr {
 	return r.size + uintptr(extra-extra%elem)
 }
 
-// realloc grows a value of old bytes to r.size, or panics.
-func (a *Arena) realloc(address, old uintptr, r *request) unsafe.Pointer {
-	defer a.enter().leave()
-	l := a.lanes.laneFor(r.elem, a.slowOnly)
-	if l.last().endsWith(address, old) {
-		r.credit = old
+// realloc changes the old bytes of values at p to r.size, or panics.
+func (a *Arena) realloc(p unsafe.Pointer, old uintptr, r *request) unsafe.Pointer {
+	if r.size <= old {
+		a.shrink(r.elem, uintptr(p), old, r.size)
+		return p
 	}
-	s, err := a.take(l, r)
-	if err != nil {
-		panic(err)
+	q := a.alloc(r, uintptr(p), old)
+	if q != p {
+		bulk.CopyValues(r.elem, q, p, int(old/r.elem.Size))
 	}
-	return s.tail(r.size)
+	return q
 }
 
 // shrink cuts values of type t from old bytes to size. It gives the rest back if

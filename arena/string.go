@@ -63,12 +63,7 @@ func (a *Arena) stableString(s string) string {
 		a.account.Charge(int64(len(s)))
 		return a.text.Copy(s)
 	}
-	if len(s) == 0 {
-		return ""
-	}
-	b := a.stableBytes(len(s))
-	bulk.CopyString(b, s)
-	return view(b)
+	return Concat(a, s)
 }
 
 // stableBytes charges for n bytes, and returns room for them on the heap. n is positive.

@@ -5,7 +5,6 @@ import (
 	"reflect"
 	"unsafe"
 
-	"github.com/quarry/quarry/internal/bulk"
 	"github.com/quarry/quarry/internal/goruntime"
 	"github.com/quarry/quarry/internal/shape"
 )
@@ -104,20 +103,6 @@ func (a *Arena) ReallocType(t *Type, p unsafe.Pointer, oldN, newN int) unsafe.Po
 		return a.AllocType(t, newN)
 	}
 	a.observeUse(p)
-	elem := t.elem
-	old, size := byteSize(elem, oldN), byteSize(elem, newN)
-	var q unsafe.Pointer
-	switch {
-	case size <= old:
-		a.shrink(elem, uintptr(p), old, size)
-		return p
-	case a == nil:
-		q = a.AllocType(t, newN)
-	default:
-		q = a.realloc(uintptr(p), old, &request{elem: elem, form: sliceData, size: size, align: alignOf(elem)})
-	}
-	if q != p {
-		bulk.CopyValues(elem, q, p, oldN)
-	}
-	return q
+	r := request{elem: t.elem, form: sliceData, size: byteSize(t.elem, newN), align: alignOf(t.elem)}
+	return a.realloc(p, byteSize(t.elem, oldN), &r)
 }

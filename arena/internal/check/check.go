@@ -125,7 +125,7 @@ func TakeAnchored[T any](c *Checker, r Request, root *T) *Block {
 	}
 	b := c.newBlock(r)
 	values := b.values(0, b.Room)
-	b.Start = chunk.AnchoredRun(values.Elem.Reflect(), values.Len, unsafe.Pointer(root))
+	b.Start = chunk.AnchoredRun(values.Elem, values.Len, unsafe.Pointer(root))
 	c.watch.follow(b)
 	return b
 }

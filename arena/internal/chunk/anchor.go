@@ -4,7 +4,6 @@ import (
 	"math/bits"
 	"reflect"
 	"sync"
-	"sync/atomic"
 	"unsafe"
 
 	"github.com/quarry/quarry/internal/shape"
@@ -12,10 +11,6 @@ import (
 
 // anchorSize is a pointer, padded so that what follows is 8-aligned.
 const anchorSize = 8
-
-// anchoredTypes has the type of each Class that has been used. Package reflect
-// keeps such types for ever, and so this may too.
-var anchoredTypes [classes]atomic.Pointer[shape.Type]
 
 // Anchored returns Anchor.Room(c) zeroed bytes that the GC does not scan, and
 // any pointer into which keeps root alive.
@@ -25,47 +20,38 @@ var anchoredTypes [classes]atomic.Pointer[shape.Type]
 // last pointer, and repeats the type over any slack, so otherwise it would
 // scan the whole chunk. It is returned untyped, as the caller carves it up.
 func Anchored[T any](c Class, root *T) unsafe.Pointer {
-	p := anchoredType(c).New(1)
-	*(**T)(p) = root
-	return unsafe.Add(p, anchorSize)
+	return array{shape.Of[byte](), int(Anchor.Room(c))}.anchored(unsafe.Pointer(root))
 }
-
-func anchoredType(c Class) *shape.Type {
-	if t := anchoredTypes[c].Load(); t != nil {
-		return t
-	}
-	t := shape.From(reflect.StructOf([]reflect.StructField{
-		{Name: "Root", Type: reflect.TypeFor[unsafe.Pointer]()},
-		{Name: "Data", Type: reflect.ArrayOf(int(Anchor.Room(c)+anchorSize-ptrSize), reflect.TypeFor[byte]())},
-	}))
-	anchoredTypes[c].Store(t)
-	return t
-}
-
-type runKey struct {
-	elem reflect.Type
-	len  int
-}
-
-// runTypes maps a runKey to its reflect.Type.
-var runTypes sync.Map
 
 // AnchoredRun returns n zero values of type elem that the GC does scan, and any
 // pointer into which keeps root alive. They are 8-aligned.
-func AnchoredRun(elem reflect.Type, n int, root unsafe.Pointer) unsafe.Pointer {
+func AnchoredRun(elem *shape.Type, n int, root unsafe.Pointer) unsafe.Pointer {
 	// Eight lengths per doubling bound the types that reflect keeps.
 	step := 1 << max(bits.Len(uint(n))-4, 0)
-	key := runKey{elem, (n + step - 1) &^ (step - 1)}
-	t, ok := runTypes.Load(key)
+	return array{elem, (n + step - 1) &^ (step - 1)}.anchored(root)
+}
+
+type array struct {
+	elem *shape.Type
+	len  int
+}
+
+// anchoredTypes maps an array to the *shape.Type of its struct. Package reflect keeps
+// such types for ever, and so this may too.
+var anchoredTypes sync.Map
+
+// anchored returns a new array, which follows a pointer to root in one heap object.
+func (a array) anchored(root unsafe.Pointer) unsafe.Pointer {
+	t, ok := anchoredTypes.Load(a)
 	if !ok {
-		t = reflect.StructOf([]reflect.StructField{
+		t = shape.From(reflect.StructOf([]reflect.StructField{
 			{Name: "Root", Type: reflect.TypeFor[unsafe.Pointer]()},
 			{Name: "Pad", Type: reflect.TypeFor[[anchorSize - ptrSize]byte]()},
-			{Name: "Data", Type: reflect.ArrayOf(key.len, elem)},
-		})
-		runTypes.Store(key, t)
+			{Name: "Data", Type: reflect.ArrayOf(a.len, a.elem.Reflect())},
+		}))
+		anchoredTypes.Store(a, t)
 	}
-	p := reflect.New(t.(reflect.Type)).UnsafePointer()
+	p := t.(*shape.Type).New(1)
 	*(*unsafe.Pointer)(p) = root
 	return unsafe.Add(p, anchorSize)
 }

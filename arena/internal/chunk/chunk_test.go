@@ -6,12 +6,11 @@ import (
 	"testing"
 	"unsafe"
 	"weak"
+
+	"github.com/quarry/quarry/internal/shape"
 )
 
 func TestClassesAreTightAndOrdered(t *testing.T) {
-	if last := Anchor.Fit(MaxSize); int(last) >= classes {
-		t.Errorf("the last class is %d, of %d", last, classes)
-	}
 	for c := Class(1); c <= ClassOf(MaxSize); c++ {
 		below, size := (c - 1).Size(), c.Size()
 		if below >= size || ClassOf(size) != c || ClassOf(below+1) != c {
@@ -56,7 +55,8 @@ func TestChunksFillTheRuntimesSizeClasses(t *testing.T) {
 			}
 		}
 		// One word more must not fit, or there is slack for the GC to scan.
-		larger := reflect.ArrayOf(int(anchoredType(c).Size/ptrSize)+1, reflect.TypeFor[*int]())
+		anchored, _ := anchoredTypes.Load(array{shape.Of[byte](), int(Anchor.Room(c))})
+		larger := reflect.ArrayOf(int(anchored.(*shape.Type).Size/ptrSize)+1, reflect.TypeFor[*int]())
 		if got := heapCost(func() unsafe.Pointer { return reflect.New(larger).UnsafePointer() }); got <= c.Size() {
 			t.Errorf("an anchored chunk of %d bytes has slack", c.Size())
 		}

@@ -48,9 +48,6 @@ var smallClasses = func() (classes [maxSmall/16 + 1]uint8) {
 // some hundreds, which matters because [Anchored] needs a type for each.
 type Class int16
 
-// classes is more than the Class of MaxSize, rounded up.
-const classes = len(smallSizes) + 32<<stepBits
-
 // ClassOf returns the smallest class of at least size bytes.
 func ClassOf(size uintptr) Class {
 	if size <= maxSmall {
