@@ -156,7 +156,7 @@ func (b *Buffer) String() string {
 	if b.Len() == 0 {
 		return ""
 	}
-	if !b.frozen {
+	if !b.frozen { // later calls only read
 		b.frozen = true
 	}
 	return view(b.buf)

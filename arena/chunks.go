@@ -41,7 +41,7 @@ func (a *Arena) heapChunk(l *lane, r *request) (piece, bool) {
 	if s.solo {
 		want := l.soloSize(r, a.opts.Limit)
 		from = format.Fit(want)
-		class = format.Fit(l.outgrow(want, a.pin(), a.opts.Limit))
+		class = format.Fit(l.pastPinned(want, a.pin(), a.opts.Limit))
 	} else {
 		if l.base == nil {
 			from = max(least, l.firstClass(format, a.lanes.count))
@@ -154,10 +154,10 @@ func withinLimit(size, least uintptr, limit int64) uintptr {
 	return max(size, least)
 }
 
-// outgrow returns the room for a new solo of at least size bytes. That is twice the
+// pastPinned returns the room for a new solo of at least size bytes. That is twice the
 // room of the largest pinned spare, so that requests of rising sizes do not each leave
 // behind a chunk that cannot be dropped.
-func (l *lane) outgrow(size uintptr, p pin, limit int64) uintptr {
+func (l *lane) pastPinned(size uintptr, p pin, limit int64) uintptr {
 	if l.history != nil && p.on {
 		for _, list := range slices.Backward(l.history.spares.byClass) {
 			if n := len(list) - 1; n >= 0 && p.holds(&list[n]) {

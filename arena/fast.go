@@ -52,16 +52,9 @@ func place(a *Arena, t *goruntime.Type, size, align uintptr, len, cap int, f for
 			if is32Bit && align == 4 && size >= 8 {
 				align = 8 // see alignOf
 			}
-			// The CPU cannot start on an allocation until it has the offset that the last
-			// one stored. Aligning the end, not the start, shortens that chain by one
-			// instruction, and is the same where the size is a multiple of align.
-			next := (l.off + (total + align - 1)) &^ (align - 1)
-			if is32Bit && size&(align-1) != 0 {
-				next = (l.off+align-1)&^(align-1) + total
-			}
-			if next <= l.end {
-				l.off = next
-				return unsafe.Add(l.base, next-total)
+			if start := (l.off + align - 1) &^ (align - 1); start+total <= l.end {
+				l.off = start + total
+				return unsafe.Add(l.base, start)
 			}
 		} else if first := unsafe.SliceData(a.lanes.slots); first != nil {
 			// slots[t.Hash&(len(slots)-1)], with the scaling done by the compiler.
