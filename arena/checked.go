@@ -132,10 +132,9 @@ func (a *Arena) checkedChunk(r *request, size uintptr) (piece, bool) {
 		what.Form = sliceData
 	}
 	if a.opts.Untraced {
-		s.block = check.TakeAnchored(a.checker, what, a.indexedRoot())
-	} else {
-		s.block = a.checker.Take(what)
+		what.Root = unsafe.Pointer(a.indexedRoot()) // the checker only stores it
 	}
+	s.block = a.checker.Take(what)
 	s.base, s.room, s.scanned = s.block.Start, s.block.Room, r.elem.PtrBytes != 0
 	a.account.Resize(int64(s.room) - int64(size))
 	// Each untraced value points at the root. If the root kept every value alive, a

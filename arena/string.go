@@ -17,11 +17,7 @@ func NewString[S ~string | ~[]byte](a *Arena, s S) string {
 		return ""
 	}
 	b := unsafe.Slice((*byte)(place(a, goruntime.Pointee((*byte)(nil)), 1, 1, len(s), len(s), stringData)), len(s))
-	if len(s) <= bulk.Piece {
-		copy(b, s)
-	} else {
-		bulk.CopyString(b, view(s))
-	}
+	bulk.CopyString(b, view(s))
 	return view(b)
 }
 

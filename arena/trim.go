@@ -104,11 +104,7 @@ func (tab *table) dropEmpty(epoch uint64, minAge uint32) {
 			l.history.stack.shrink()
 		}
 	}
-	switch {
-	case tab.count == before || tab.slots == nil:
-	case tab.count == 0:
-		*tab = table{raw: tab.raw}
-	default:
+	if tab.count < before && tab.slots != nil {
 		tab.spread()
 	}
 }

@@ -84,6 +84,10 @@ type Request struct {
 	Form   Form
 	Size   uintptr
 	Shared bool // later values may fill the rest of it
+
+	// Root is that of an untraced arena. The memory leads back to it, as a chunk would, so
+	// that what Keep holds outlives a Free. Pages that can be made to fault cannot do that.
+	Root unsafe.Pointer
 }
 
 // Plan returns how large the block for a value of size bytes should be, and
@@ -103,40 +107,20 @@ const minObject = 16
 
 // Take returns zeroed memory for as many whole values as fit in r.Size bytes.
 func (c *Checker) Take(r Request) *Block {
-	b := c.newBlock(r)
-	switch {
-	case r.Elem.PtrBytes != 0:
-		b.Start = r.Elem.New(int(b.Room / r.Elem.Size))
-	case c.Watches():
-		b.Start = unsafe.Pointer(&make([]byte, max(b.Room, minObject))[0])
-	default:
-		c.takePages(b)
-	}
-	c.watch.follow(b)
-	return b
-}
-
-// TakeAnchored is Take for an untraced arena. The memory leads back to the arena's
-// root, as its chunks would, so that what Keep holds outlives a Free. Pages that can
-// be made to fault cannot do that.
-func TakeAnchored[T any](c *Checker, r Request, root *T) *Block {
-	if r.Elem.PtrBytes == 0 && !c.Watches() {
-		return c.Take(r)
-	}
-	b := c.newBlock(r)
-	values := b.values(0, b.Room)
-	b.Start = chunk.AnchoredRun(values.Elem, values.Len, unsafe.Pointer(root))
-	c.watch.follow(b)
-	return b
-}
-
-// newBlock returns a live block that has no memory yet.
-func (c *Checker) newBlock(r Request) *Block {
 	b := &Block{Room: r.Size, site: c.site(r), index: len(c.live), shared: r.Shared}
-	if r.Elem.PtrBytes != 0 {
-		b.Room -= r.Size % r.Elem.Size
-	}
 	c.live = append(c.live, b)
+	values := b.values(0, r.Size)
+	switch b.Room = values.Size(); {
+	case r.Elem.PtrBytes == 0 && !c.Watches():
+		c.takePages(b)
+	case r.Root != nil:
+		b.Start = chunk.AnchoredRun(values.Elem, values.Len, r.Root)
+	case r.Elem.PtrBytes == 0:
+		b.Start = values.Elem.New(max(values.Len, minObject))
+	default:
+		b.Start = values.Elem.New(values.Len)
+	}
+	c.watch.follow(b)
 	return b
 }
 

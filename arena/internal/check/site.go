@@ -40,7 +40,7 @@ type site struct{ origin }
 
 // ownFrames is how many frames of Quarry's lie above every allocation, from site
 // up to the first of the arena's slow path.
-const ownFrames = 8
+const ownFrames = 7
 
 func (c *Checker) site(r Request) *site {
 	o := origin{elem: r.Elem, form: r.Form, field: c.path.current()}
