@@ -31,7 +31,7 @@ func TestFastPathInlines(t *testing.T) {
 	out := goCommand(t, nil, "build", "-gcflags=-S", "-o", filepath.Join(t.TempDir(), "inline"), "./testdata/inline")
 	call := regexp.MustCompile(`\tCALL\t(.*)`)
 	allowed := regexp.MustCompile(`arena\.(placeSlow|grow)\(|^runtime\.(newobject|mallocgc|morestack|panic|gopanic)`)
-	for _, name := range []string{"newInt", "newNode", "newLeaf", "newFrom", "makeInts", "makeNodes", "appendInt", "allocType"} {
+	for _, name := range []string{"newInt", "newNode", "newOrigin", "newFrom", "makeInts", "makeNodes", "appendInt", "allocType"} {
 		body := regexp.MustCompile(`(?m)^main\.` + name + ` STEXT.*\n(\t.*\n)+`).FindString(out)
 		calls := call.FindAllStringSubmatch(body, -1)
 		if len(calls) == 0 {

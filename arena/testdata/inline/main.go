@@ -15,13 +15,15 @@ func appendInt(a *arena.Arena, s []int, v int) []int { return arena.Append(a, s,
 
 func allocType(a *arena.Arena, t *arena.Type) *node { return (*node)(a.AllocType(t, 1)) }
 
+type point struct{ x, y int }
+
 // A constructor must itself stay small enough to inline.
-func pair(a *arena.Arena, left, right *node) *node {
-	n := arena.New[node](a)
-	n.left, n.right = left, right
-	return n
+func newPoint(a *arena.Arena, x, y int) *point {
+	p := arena.New[point](a)
+	p.x, p.y = x, y
+	return p
 }
 
-func newLeaf(a *arena.Arena) *node { return pair(a, nil, nil) }
+func newOrigin(a *arena.Arena) *point { return newPoint(a, 0, 0) }
 
 func main() {}
