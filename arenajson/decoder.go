@@ -92,10 +92,7 @@ func (d *decoder) release() {
 
 // end clears what a call has left in d.
 func (d *decoder) end() {
-	clear(d.values) // not empty after a failure
-	clear(d.entries)
 	d.trim(len(d.text))
-	d.stable.Flush(nil)
 	if d.ArenaStrings {
 		d.inArena.Flush(nil)
 	}

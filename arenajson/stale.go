@@ -27,25 +27,22 @@ type search struct {
 	stale *plan // of a value that points at released memory
 }
 
-// checkDestination reports whether the destination at p is zero. It returns an error
-// if that lies in memory that the arena has released, or has a part that JSON can
-// reach and that points there. inArena says whether the arena contains p. Only a
-// checked arena knows of released memory that it does not contain.
-func (d *decoder) checkDestination(p addr, inArena bool) (isZero bool, err error) {
-	if (inArena || d.tracks) && d.root.size > 0 && decodekit.Released(d.arena, p.p) {
-		return false, fmt.Errorf("arenajson: the destination, a %v, lies in memory that its arena has released", d.rootType)
-	}
-	if isZero = d.root.isZero(p); isZero || d.arena == nil {
-		return isZero, nil
+// checkDestination returns an error if the destination at p lies in memory that the
+// arena has released, or has a part that JSON can reach and that points there.
+func (d *decoder) checkDestination(p addr) error {
+	if d.root.size > 0 && decodekit.Released(d.arena, p.p) {
+		return fmt.Errorf("arenajson: the destination, a %v, lies in memory that its arena has released", d.rootType)
+	} else if d.arena == nil || d.root.isZero(p) {
+		return nil
 	}
 	s := search{decoder: d, left: minSearch + len(d.text)/textPerSearch}
 	if d.tracks {
 		s.left += minCheckedSearch
 	}
 	if s.visit(d.root, p); s.stale != nil {
-		err = fmt.Errorf("arenajson: the destination holds a %v from before its arena was reset; zero it before decoding into it again", s.stale.typ)
+		return fmt.Errorf("arenajson: the destination holds a %v from before its arena was reset; zero it before decoding into it again", s.stale.typ)
 	}
-	return false, err
+	return nil
 }
 
 // live reports whether target, which a value of pl's type points at, can be visited.

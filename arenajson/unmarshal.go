@@ -94,18 +94,28 @@ func (d *decoder) unmarshal(data []byte, v any) error {
 	d.setText(data)
 	p := addrOf(dst)
 	inArena := decodekit.Contains(d.arena, p.p)
-	wasZero, err := d.checkDestination(p, inArena)
-	if err != nil {
-		return err
+	// A zero value on the heap needs no search. Only a checked arena knows of
+	// released memory that it does not contain.
+	wasZero := !inArena && !d.tracks && d.root.isZero(p)
+	if !wasZero {
+		if err := d.checkDestination(p); err != nil {
+			return err
+		}
+		wasZero = d.root.isZero(p)
 	}
-	err = d.store(data, p, wasZero)
+	err := d.store(data, p, wasZero)
+	if d.refusal != nil {
+		err = d.limitError()
+	}
+	if err != nil { // store may have left these half done
+		clear(d.values)
+		clear(d.entries)
+		d.stable.Flush(nil)
+	}
 	if wasZero && (d.refusal != nil || d.validity != isValid) {
 		dst.Elem().SetZero()
 	} else if !inArena && (d.taken > 0 || d.ArenaStrings) {
 		decodekit.Wrote(d.arena, p.p, d.root.size)
-	}
-	if d.refusal != nil {
-		return d.limitError()
 	}
 	return err
 }
