@@ -106,13 +106,10 @@ func decodeSlice(d *decoder, pl *plan, p addr, i int) int {
 			run, i = d.decodeRun(pl, data.plus(uintptr(n)*elem.size), room-n, i)
 			n += run
 		}
-		if scan.Tight(d.text, i, ',') {
-			i++
-		} else if i, c = scan.Next(d.text, i); c == ',' {
-			i, _ = scan.SkipSpace(d.text, i+1)
-		} else {
+		if i, c = scan.Next(d.text, i); c != ',' {
 			break
 		}
+		i, _ = scan.Next(d.text, i+1)
 	}
 	if c != ']' {
 		if !fields.OnV2 { // an error that stops decoding leaves the old elements too
@@ -182,12 +179,9 @@ func decodeArray(d *decoder, pl *plan, p addr, i int) int {
 		} else {
 			i = scan.Skip(d.text, i, d.depth)
 		}
-		if scan.Tight(d.text, i, ',') {
-			i++
-		} else if i, c = scan.Next(d.text, i); c == ',' {
-			i, _ = scan.SkipSpace(d.text, i+1)
-		} else {
-			more = false
+		i, c = scan.Next(d.text, i)
+		if more = c == ','; more {
+			i, _ = scan.Next(d.text, i+1)
 		}
 	}
 	if c != ']' {

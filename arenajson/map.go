@@ -77,9 +77,6 @@ func (d *decoder) readKey(i int) (key string, next int) {
 	d.toArena = false
 	i = decodeString(d, nil, addrTo(&key), i)
 	d.toArena = toArena
-	if scan.Tight(d.text, i, ':') {
-		return key, i + 1
-	}
 	return key, scan.Colon(d.text, i)
 }
 

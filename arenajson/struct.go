@@ -56,17 +56,11 @@ func decodeStruct(d *decoder, pl *plan, p addr, i int) int {
 		}
 
 	separator:
-		if s = d.text; uint(i) < uint(len(s)-1) && s[i] == ',' {
-			if i++; s[i] > ' ' {
-				continue
-			}
-		} else if i, c = scan.Next(s, i); c == ',' {
-			i++
-		} else {
+		s = d.text
+		if i, c = scan.Next(s, i); c != ',' {
 			break
 		}
-		i, _ = scan.SkipSpace(d.text, i)
-		s = d.text
+		i, _ = scan.Next(s, i+1)
 	}
 	if c != '}' {
 		return scan.Bad

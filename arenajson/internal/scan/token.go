@@ -47,11 +47,6 @@ func SkipSpace(s string, i int) (int, byte) {
 	}
 }
 
-// Tight reports whether s[i] is the separator c, and a token follows it at once.
-func Tight(s string, i int, c byte) bool {
-	return uint(i) < uint(len(s)-1) && s[i] == c && s[i+1] > ' '
-}
-
 // Null reads null.
 func Null(s string, i int) int {
 	if uint(i) < uint(len(s)) && len(s)-i >= 4 && s[i:i+4] == "null" {
