@@ -169,8 +169,8 @@ func (d *decoder) anyObject(m map[string]any, i int) (map[string]any, int) {
 	}
 	var few [fewEntries]entry
 	base, n := len(d.entries), 0
-	i, c := scan.Next(d.text, i+1)
-	for more := c != '}'; more; {
+	i, more := scan.Open(d.text, i, '}')
+	for ; more; i, more = scan.More(d.text, i, '}') {
 		var e entry
 		e.key, i = d.readKey(i)
 		if e.value, i = d.anyValue(i); n < len(few) {
@@ -182,13 +182,9 @@ func (d *decoder) anyObject(m map[string]any, i int) (map[string]any, int) {
 			}
 			d.entries = append(d.entries, e)
 		}
-		i, c = scan.Next(d.text, i)
-		if more = c == ','; more {
-			i, _ = scan.Next(d.text, i+1)
-		}
 	}
 	rest := d.entries[base:]
-	if c != '}' || !d.takeHeap(anyMapCost.Make(n+len(rest))) {
+	if i < 0 || !d.takeHeap(anyMapCost.Make(n+len(rest))) {
 		return nil, scan.Bad
 	}
 	d.depth--
@@ -209,5 +205,5 @@ func (d *decoder) anyObject(m map[string]any, i int) (map[string]any, int) {
 			m = maps.Collect(maps.All(m))
 		}
 	}
-	return m, i + 1
+	return m, i
 }
