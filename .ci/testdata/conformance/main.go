@@ -67,14 +67,14 @@ func answer(a *arena.Arena, req *pb.ConformanceRequest) *pb.ConformanceResponse 
 		err = proto.Unmarshal(in, m)
 	} else {
 		err = arenapb.Unmarshal(a, in, m)
-		fallbacks, _ = decode.Unmarshal(a, in, mt.New().Interface(), &decode.Options{})
+		fallbacks, _ = decode.Unmarshal(in, mt.New().Interface(), &decode.Options{Arena: a, Account: a})
 	}
 	clear(in)
 	switch {
 	case err != nil:
 		res.Result = &pb.ConformanceResponse_ParseError{ParseError: err.Error()}
 		return res
-	case fallbacks > 0 && !hasExtension(m):
+	case fallbacks > 0 && !hasMessageSet(m):
 		res.Result = &pb.ConformanceResponse_RuntimeError{RuntimeError: "took the fallback"}
 		return res
 	}
@@ -93,11 +93,11 @@ func answer(a *arena.Arena, req *pb.ConformanceRequest) *pb.ConformanceResponse 
 	return res
 }
 
-// hasExtension reports whether m holds an extension or a MessageSet.
-func hasExtension(m proto.Message) (found bool) {
+// hasMessageSet reports whether m holds a MessageSet.
+func hasMessageSet(m proto.Message) (found bool) {
 	check(protorange.Range(m.ProtoReflect(), func(path protopath.Values) error {
 		if fd := path.Index(-1).Step.FieldDescriptor(); fd != nil {
-			found = found || fd.IsExtension() || fd.Name() == "message_set_correct"
+			found = found || fd.Name() == "message_set_correct"
 		}
 		return nil
 	}))
