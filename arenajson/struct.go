@@ -56,11 +56,17 @@ func decodeStruct(d *decoder, pl *plan, p addr, i int) int {
 		}
 
 	separator:
-		s = d.text
-		if i, c = scan.Next(s, i); c != ',' {
+		if s = d.text; uint(i) < uint(len(s)-1) && s[i] == ',' {
+			if i++; s[i] > ' ' {
+				continue
+			}
+		} else if i, c = scan.Next(s, i); c == ',' {
+			i++
+		} else {
 			break
 		}
-		i, _ = scan.Next(s, i+1)
+		i, _ = scan.SkipSpace(d.text, i)
+		s = d.text
 	}
 	if c != '}' {
 		return scan.Bad
