@@ -31,6 +31,11 @@ quantities have their own ´UnmarshalJSON´.`,
 	runs: []run{{"jsondecode", "DecodeKeys/case=*/impl=arenajson,encoding-json", "40ms", 5}},
 	ours: "arenajson", rivals: "encoding-json", units: "cpu-ns/op",
 }, {
+	name: "delegated", title: "JSON that is left to the standard decoder",
+	text: `Documents made only of values that need a rare feature, which ´arenajson´ hands to ´encoding/json´.`,
+	runs: []run{{"jsondecode", "DecodeDelegated", "40ms", 5}},
+	ours: "arenajson", rivals: "encoding-json", units: "cpu-ns/op",
+}, {
 	name: "stream", title: "JSON streams",
 	text: `1 MiB of JSON lines through each package's ´Decoder´, with a ´Reset´ after each line; *account* has lines of about 900 bytes.
 *Tokens* reads those with ´Token´. *Body* is a new ´Decoder´ for one value, and *read* is ´UnmarshalRead´.`,
