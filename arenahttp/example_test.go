@@ -21,7 +21,7 @@ func post(h http.Handler, path, body string) {
 
 func Example() {
 	type Order struct {
-		Items []struct{ Cents int }
+		Items []struct{ Cents int64 }
 	}
 	mux := http.NewServeMux()
 	mux.HandleFunc("POST /count", func(w http.ResponseWriter, r *http.Request) {
