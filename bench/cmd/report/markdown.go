@@ -160,5 +160,7 @@ func markdownTable(cells [][]string) string {
 // prose turns each ´ into the backquote that a raw string cannot hold.
 func prose(text string) string { return strings.ReplaceAll(text, "´", "`") }
 
-// anchor returns the fragment of a heading of letters, digits, spaces and hyphens.
-func anchor(title string) string { return strings.ToLower(strings.ReplaceAll(title, " ", "-")) }
+// anchor returns the fragment of a heading of letters, digits, spaces, commas and hyphens.
+func anchor(title string) string {
+	return strings.ToLower(strings.NewReplacer(" ", "-", ",", "").Replace(title))
+}
