@@ -232,7 +232,8 @@ func unlessLimited(a *arena.Arena, err error) error {
 }
 
 func same(got, want proto.Message) error {
-	if !proto.Equal(got, want) || !proto.Equal(proto.Clone(got), want) {
+	// Both are cloned, because Clone drops a -0 from a field that has no presence.
+	if !proto.Equal(got, want) || !proto.Equal(proto.Clone(got), proto.Clone(want)) {
 		return fmt.Errorf("got  %v\nwant %v", got, want)
 	}
 	o := proto.MarshalOptions{AllowPartial: true, Deterministic: true}
