@@ -7,6 +7,7 @@ import (
 	"io"
 	"math/rand/v2"
 	"reflect"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -144,6 +145,9 @@ func sameStreamError(got, want error, text string) bool {
 	return reflect.DeepEqual(got, want)
 }
 
+// keepingTypes matches the generator's types that have, or lead to, a method that keeps its bytes.
+var keepingTypes = regexp.MustCompile("eeper|streamed|textPointer|embedsTaggedMethods")
+
 // compareStreams makes the same random calls of both decoders, on text or else on
 // a generated stream. It counts the values that were read without encoding/json.
 func compareStreams(t testing.TB, seed uint64, text string) (direct int) {
@@ -165,7 +169,7 @@ func compareStreams(t testing.TB, seed uint64, text string) (direct int) {
 	}
 	got, want := reflect.New(typ), reflect.New(typ)
 	// json.Decoder overwrites the bytes that a method has kept, so such a value is compared only once.
-	keepsBytes := strings.Contains(typ.String(), "eeper") || strings.Contains(typ.String(), "streamed")
+	keepsBytes := keepingTypes.MatchString(typ.String())
 	mix := []string{"D", "DDDM", "TTTM", "DTM", "DTTM"}[g.IntN(5)]
 	for failures := 0; failures < 4 && len(calls) < 300; {
 		call := mix[g.IntN(len(mix))]
