@@ -52,6 +52,9 @@ func (d *decoder) ask(target any, i, end int, before, value, after string) int {
 		return end
 	}
 	if e, ok := err.(*json.UnmarshalTypeError); ok { //nolint:errorlint // encoding/json does not unwrap either
+		if e.Struct == reflect.TypeOf(envelope).Name() { // a method that goes on decoding may have named another root
+			e.Struct = d.root.typ.Name()
+		}
 		if inner, ok := strings.CutPrefix(e.Field, envelopeKey); ok {
 			at := i
 			if before == "[" {
@@ -62,8 +65,6 @@ func (d *decoder) ask(target any, i, end int, before, value, after string) int {
 			if d.place(e, at, inner); !stops { // an error that stops is a method's, with an offset of its own
 				e.Offset += int64(i - len(envelopeHead) - len(before))
 			}
-		} else if e.Struct == reflect.TypeOf(envelope).Name() {
-			e.Struct = d.root.typ.Name()
 		}
 	}
 	d.fail(err, stops)

@@ -119,7 +119,7 @@ func (d *decoder) syntaxError(data []byte) error {
 func (d *decoder) place(e *json.UnmarshalTypeError, i int, inner string) {
 	var path string
 	if fields.OnV2 {
-		path, e.Struct = d.keysTo(i), d.root.typ.Name()
+		path = d.keysTo(i)
 	} else {
 		path, e.Struct, _ = d.fieldsTo(i)
 	}

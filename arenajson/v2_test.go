@@ -59,6 +59,11 @@ func TestAMethodsSyntaxErrorStopsDecodingFromInsideADelegatedValue(t *testing.T)
 	}](t, `{"Before":"","x":"a","After":1}`)
 }
 
+func TestAnErrorKeepsTheRootThatAMethodGaveIt(t *testing.T) {
+	type named struct{ From forwarded }
+	agreeAs[named](t, `{"From":{"a":"x"}}`)
+}
+
 func TestTheFormatOptionIsRefusedAsEncodingJSONRefusesIt(t *testing.T) {
 	type formatted struct {
 		A []byte `json:",format:hex"`
