@@ -10,6 +10,11 @@ import (
 // checkRefusal judges an error. beside is the size of the block that a Realloc
 // was given, which has to fit along with the new one.
 func (m *Model) checkRefusal(err error, size, align, beside int) {
+	if beside > 0 && m.want.Blocks == 1 {
+		// Nothing else can be freed, so the answer must be ErrSize even if the block is
+		// small, and it is the span or page around it that leaves no room.
+		beside = max(beside, 64<<10)
+	}
 	limit, never := errors.Is(err, refusal.ErrLimit), errors.Is(err, refusal.ErrSize)
 	switch {
 	case limit == never:
