@@ -20,6 +20,7 @@ import (
 	"github.com/quarry/quarry/arena"
 	"github.com/quarry/quarry/arenahttp"
 	"github.com/quarry/quarry/internal/dev/testkit"
+	"github.com/quarry/quarry/internal/goruntime"
 )
 
 // setDying sets a field whose name, values and list of values are in the arena.
@@ -258,6 +259,8 @@ func TestFewAllocationsAreAdded(t *testing.T) {
 	}) {
 		t.Skip("this build allocates more")
 	}
+	// Where goroutines are told apart by a traceback, that takes a buffer in Lend and in FromContext.
+	tracebacks := 2 * testing.AllocsPerRun(10, func() { goruntime.Goroutine() })
 	for _, n := range []int{0, 3, 200} {
 		fields, body := http.Header{}, []byte("body")
 		for i := range n {
@@ -271,7 +274,7 @@ func TestFewAllocationsAreAdded(t *testing.T) {
 			_, _ = w.Write(body)
 		})
 		w, r := &quietWriter{header: http.Header{}}, httptest.NewRequest(http.MethodGet, "/", nil)
-		for most, o := range map[float64]arenahttp.Options{1: {}, 4: selected} {
+		for most, o := range map[float64]arenahttp.Options{1: {}, 4 + tracebacks: selected} {
 			h := arenahttp.Handler(route, o)
 			if got := testing.AllocsPerRun(100, func() {
 				clear(w.header)

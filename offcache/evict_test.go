@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/quarry/quarry/internal/dev/testkit"
+	"github.com/quarry/quarry/internal/osmem"
 )
 
 // charged returns the bytes of a cache's entries, with their overhead.
@@ -20,6 +21,8 @@ func TestShiftingSizesKeepTheCacheFullAndEvictInProportion(t *testing.T) {
 	t.Parallel()
 	limit := scaled(4 << 20)
 	c, rng := open(t, limit), rand.New(rand.NewPCG(1, 2))
+	// The cache is made of whole pages, and WebAssembly's are a sixteenth of a light run's limit.
+	room := limit - int64(osmem.PageSize()-4<<10)
 	n, largest, lowest := 0, 0, 1.0
 	for _, phase := range [][2]int{{150, 250}, {20_000, 60_000}, {150, 250}, {0, 8}, {3000, 5000}, {0, 30_000}, {20, 100}} {
 		for written := 0; written < int(limit)*3/2; n++ {
@@ -39,7 +42,7 @@ func TestShiftingSizesKeepTheCacheFullAndEvictInProportion(t *testing.T) {
 				t.Fatalf("a Set of %d bytes evicted %d", size, evicted)
 			}
 			if after.Evictions > 0 {
-				lowest = min(lowest, float64(charged(c))/float64(limit))
+				lowest = min(lowest, float64(charged(c))/float64(room))
 			}
 		}
 	}
