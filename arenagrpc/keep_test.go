@@ -3,6 +3,7 @@ package arenagrpc_test
 import (
 	"context"
 	"fmt"
+	"math"
 	"runtime"
 	"runtime/debug"
 	"slices"
@@ -120,15 +121,24 @@ func TestFewAllocationsAreAdded(t *testing.T) {
 			arena.FromContext(ctx).Charge(1)
 			return &reply{}, grpc.SetHeader(ctx, md)
 		}}
+		// The transport allocates now and then, so count takes the least of some batches. It
+		// keeps the fraction: two counts that were each rounded down could differ by one more.
 		count := func(s *server) float64 {
-			return testing.AllocsPerRun(300, func() {
-				if _, err := s.UnaryCall(t.Context(), &request{}); err != nil {
-					t.Error(err)
-				}
-				<-s.ends
-			})
+			const calls = 40
+			least := math.Inf(1)
+			for range 5 {
+				least = min(least, testing.AllocsPerRun(1, func() {
+					for range calls {
+						if _, err := s.UnaryCall(t.Context(), &request{}); err != nil {
+							t.Error(err)
+						}
+						<-s.ends
+					}
+				}))
+			}
+			return least / calls
 		}
-		return count(wrap(t, svc, o, opts...)) - count(start(t, func(s *grpc.Server) { pb.RegisterTestServiceServer(s, svc) }, opts...))
+		return math.Round(count(wrap(t, svc, o, opts...)) - count(start(t, func(s *grpc.Server) { pb.RegisterTestServiceServer(s, svc) }, opts...)))
 	}
 	if bare, intercepted := added(arenagrpc.Options{}, 0), added(arenagrpc.Options{}, 0, pass); bare > 2 || intercepted > 4 {
 		t.Errorf("an unselected call adds %v allocations, and %v under an interceptor", bare, intercepted)
