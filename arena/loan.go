@@ -35,15 +35,18 @@ type Loan struct {
 // values outlives a clean [Loan.End], and the request gets a warm arena. Otherwise
 // it gets a new one that is never reset, and only if p has a Limit or watches it.
 //
-// Lend returns nil if the request can do with ctx as it is. request gives the name
-// for reports, such as "POST /orders/{id}", and is not asked before it is needed.
+// Lend returns nil if the request can do with ctx as it is, and without [Pool.Try].
+// request gives the name for reports, such as "POST /orders/{id}", and is not asked
+// before it is needed.
 func (p *Pool) Lend(ctx context.Context, request fmt.Stringer, reuse bool) *Loan {
 	watch := p.watchFor(reuse)
 	if reuse || watch != nil || p.Options.Limit != 0 {
 		return &Loan{Context: ctx, pool: p, server: goruntime.Goroutine(), selected: reuse, watch: watch, request: request}
 	}
-	if ctx.Value(contextKey{}) != nil {
-		return &Loan{Context: ctx} // has ended already, and hides an outer request's arena
+	// A loan that has ended already hides an outer request's arena. In a checked pool it
+	// brings the request under Try, since it may read what another has released.
+	if ctx.Value(contextKey{}) != nil || p.checked() {
+		return &Loan{Context: ctx}
 	}
 	return nil
 }

@@ -116,8 +116,11 @@ func TestAnUntracedArenaStaysWithItsStraggler(t *testing.T) {
 func TestARequestThatNeedsNoArenaGetsNone(t *testing.T) {
 	var pool arena.Pool
 	none := pool.Lend(t.Context(), route("r"), false)
-	if none.Spare(nil); none != nil || none.Arena() != nil || none.End(true) {
+	if none.Spare(nil); none.Arena() != nil || none.End(true) {
 		t.Errorf("got %v", none)
+	}
+	if checked := arena.NewArena().Options().Checked; (none != nil) != checked {
+		t.Errorf("got %v from a pool whose Checked is %v", none, checked)
 	}
 	outer := pool.Lend(t.Context(), route("outer"), true)
 	if inner := pool.Lend(outer, route("inner"), false); arena.FromContext(inner) != nil || inner.End(true) {

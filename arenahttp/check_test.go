@@ -12,6 +12,8 @@ import (
 
 	"github.com/quarry/quarry/arena"
 	"github.com/quarry/quarry/arenahttp"
+	"github.com/quarry/quarry/internal/dev/testkit"
+	"github.com/quarry/quarry/internal/osmem"
 )
 
 func checkedPool(reports chan<- arena.Escape) *arena.Pool {
@@ -70,6 +72,24 @@ func TestACheckedPoolReportsJustTheRoutesThatKeep(t *testing.T) {
 				t.Errorf("%s keeps %q, and is counted as %+v", name, got, stats)
 			}
 		}
+	})
+}
+
+func TestAStaleReadInAnUnselectedRequestIsExplained(t *testing.T) {
+	if !osmem.CanProtect {
+		t.Skip("there is no memory protection")
+	}
+	var kept []byte
+	mux := http.NewServeMux()
+	mux.HandleFunc("POST /note", func(_ http.ResponseWriter, r *http.Request) { kept = arena.MakeSlice[byte](arenaOf(r), 8, 8) })
+	mux.HandleFunc("GET /note", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, kept[0]) })
+	h := arenahttp.Handler(mux, arenahttp.Options{
+		Pool:  checkedPool(make(chan arena.Escape, 1)),
+		Reuse: func(r *http.Request) bool { return r.Method == http.MethodPost },
+	})
+	h.ServeHTTP(httptest.NewRecorder(), httptest.NewRequest(http.MethodPost, "/note", nil))
+	testkit.WantPanic(t, "in GET /note. Quarry had released it:\narena: POST /note keeps", func() {
+		h.ServeHTTP(httptest.NewRecorder(), httptest.NewRequest(http.MethodGet, "/note", nil))
 	})
 }
 

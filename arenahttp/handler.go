@@ -39,7 +39,7 @@ var defaultPool arena.Pool
 
 // Handler returns a handler that calls next with the request's arena, if it has
 // one, in its context. The package's documentation says which requests have one,
-// and when its memory is reused.
+// and when its memory is reused. Any other request reaches next as it came.
 //
 // If next panics at the arena's Limit, o.OnLimit answers. If next had begun its
 // response by then, the response is aborted, so that the client cannot take it
@@ -76,16 +76,11 @@ type handler struct {
 	opts Options
 }
 
-// An exchange is what the next handler is given.
-type exchange struct {
-	writer
-	request *http.Request
-}
-
-// String names the request in reports. A router that does not set Pattern leaves
+// A route names a request in reports. A router that does not set Pattern leaves
 // only the path, which is escaped so that a client cannot forge lines of a log.
-func (e *exchange) String() string {
-	r := e.request
+type route http.Request
+
+func (r *route) String() string {
 	switch {
 	case r.Pattern == "":
 		return r.Method + " " + r.URL.EscapedPath()
@@ -96,45 +91,49 @@ func (e *exchange) String() string {
 }
 
 func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	e := &exchange{writer{next: w, ctx: r.Context()}, r}
-	e.loan = h.opts.Pool.Lend(r.Context(), e, h.opts.Reuse != nil && h.opts.Reuse(r))
-	e.loan.Expect(r.ContentLength)
-	var room [8]field
-	outerHeader := appendFields(room[:0], w.Header())
-
+	loan := h.opts.Pool.Lend(r.Context(), (*route)(r), h.opts.Reuse != nil && h.opts.Reuse(r))
 	reused := false
 	defer func() {
-		e.loan.End(false) // does nothing after a clean end
+		loan.End(false) // does nothing after a clean end
 		if h.opts.OnDone != nil {
 			h.opts.OnDone(reused)
 		}
 	}()
-	if overLimit := e.serve(h.next, h.opts.Pool); !overLimit {
-		if !e.unclean && r.Context().Err() == nil {
-			e.spareHeader()
-			reused = e.loan.End(true)
-		}
-		return
+	if loan == nil {
+		h.next.ServeHTTP(w, r)
+	} else {
+		reused = h.serveOnLoan(&writer{next: w, loan: loan}, r)
 	}
-	e.loan.End(false)
+}
+
+func (h *handler) serveOnLoan(w *writer, r *http.Request) (reused bool) {
+	w.loan.Expect(r.ContentLength)
+	var room [8]field
+	outerHeader := appendFields(room[:0], w.Header())
+	if overLimit := h.try(w, r); !overLimit {
+		if w.unclean || r.Context().Err() != nil {
+			return false
+		}
+		w.spareHeader()
+		return w.loan.End(true)
+	}
+	w.loan.End(false)
 	// Once a stream is cancelled, HTTP/2 may still be reading the header map for an
 	// informational response.
-	if e.begun || e.informed && r.Context().Err() != nil {
+	if w.begun || w.informed && r.Context().Err() != nil {
 		panic(http.ErrAbortHandler)
 	}
 	restoreFields(w.Header(), outerHeader)
-	h.opts.OnLimit.ServeHTTP(w, r)
+	h.opts.OnLimit.ServeHTTP(w.next, r)
+	return false
 }
 
-func (e *exchange) serve(next http.Handler, pool *arena.Pool) (overLimit bool) {
-	if e.loan != nil {
-		outer := e.request
-		e.request = innerRequest(e.loan, outer)
-		before := *e.request
-		defer copyChanges(outer, &before, e.request)
-	}
-	return pool.Try(e, func() error {
-		next.ServeHTTP(e.withMethodsOfNext(), e.request)
+func (h *handler) try(w *writer, outer *http.Request) (overLimit bool) {
+	inner := innerRequest(w.loan, outer)
+	before := *inner
+	defer copyChanges(outer, &before, inner)
+	return h.opts.Pool.Try((*route)(inner), func() error {
+		h.next.ServeHTTP(w.withMethodsOfNext(), inner)
 		return nil
 	}) != nil
 }

@@ -275,9 +275,11 @@ func TestLimitPanicAbortsAResponseThatHasBegun(t *testing.T) {
 
 func TestOtherPanicsGoOn(t *testing.T) {
 	for _, v := range []error{errors.New("broken"), http.ErrAbortHandler, quarry.ErrLimit} {
-		h := arenahttp.Handler(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { panic(v) }), arenahttp.Options{})
-		if got := testkit.Recovered(func() { record(h) }); got != any(v) {
-			t.Errorf("got the panic %v, want %v", got, v)
+		for _, o := range []arenahttp.Options{{}, selected} {
+			h := arenahttp.Handler(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { panic(v) }), o)
+			if got := testkit.Recovered(func() { record(h) }); got != any(v) {
+				t.Errorf("got the panic %v, want %v", got, v)
+			}
 		}
 	}
 }

@@ -37,9 +37,6 @@ func restoreFields(h http.Header, fields []field) {
 // The handler may remove them from the map afterwards. They cannot be looked up
 // yet, since the arena may be in use on another goroutine.
 func (w *writer) noteHeader() {
-	if w.loan == nil {
-		return
-	}
 	h := w.Header()
 	w.sent = slices.Grow(w.sent, 2*len(h))
 	for name, values := range h {
@@ -49,9 +46,6 @@ func (w *writer) noteHeader() {
 
 // spareHeader tells the loan what was sent, and what net/http has yet to send.
 func (w *writer) spareHeader() {
-	if w.loan == nil {
-		return
-	}
 	w.spare(w.sent...)
 	w.sent = nil
 	for name, values := range w.Header() {

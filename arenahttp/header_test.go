@@ -274,7 +274,7 @@ func TestFewAllocationsAreAdded(t *testing.T) {
 			_, _ = w.Write(body)
 		})
 		w, r := &quietWriter{header: http.Header{}}, httptest.NewRequest(http.MethodGet, "/", nil)
-		for most, o := range map[float64]arenahttp.Options{1: {}, 4 + tracebacks: selected} {
+		for most, o := range map[float64]arenahttp.Options{0: {}, 4 + tracebacks: selected} {
 			h := arenahttp.Handler(route, o)
 			if got := testing.AllocsPerRun(100, func() {
 				clear(w.header)

@@ -117,6 +117,20 @@ func TestOnlyALimitOrAWatchGivesAnUnselectedRequestAnArena(t *testing.T) {
 	}
 }
 
+func TestARequestWithNoArenaReachesTheHandlerAsItCame(t *testing.T) {
+	if arena.NewArena().Options().Checked {
+		t.Skip("a checked pool explains the faults of every request")
+	}
+	w, r := httptest.NewRecorder(), httptest.NewRequest(http.MethodGet, "/", nil)
+	same := false
+	arenahttp.Handler(http.HandlerFunc(func(innerW http.ResponseWriter, innerR *http.Request) {
+		same = innerW == w && innerR == r
+	}), arenahttp.Options{}).ServeHTTP(w, r)
+	if !same {
+		t.Error("the handler got another writer or request")
+	}
+}
+
 // As under h2c, or for the messages of a WebSocket.
 func TestAHijackedRequestsContextGivesNoArena(t *testing.T) {
 	s := serve(t, 1, func(w http.ResponseWriter, r *http.Request) {

@@ -95,7 +95,7 @@ func TestWriterHasJustTheOptionalMethodsOfTheServers(t *testing.T) {
 				has += "R"
 				_, _ = r.ReadFrom(strings.NewReader(strings.Repeat("x", 4096)))
 			}
-		}), arenahttp.Options{}).ServeHTTP(w, httptest.NewRequest(http.MethodGet, "/", nil))
+		}), selected).ServeHTTP(w, httptest.NewRequest(http.MethodGet, "/", nil))
 		if has != want || s.calls != want {
 			t.Errorf("the writer has %q and passed on %q, want %q", has, s.calls, want)
 		}
@@ -269,7 +269,7 @@ func TestCloseNotifyTellsOfAClientThatHasGone(t *testing.T) {
 		}
 	}
 	ctx, hangUp := context.WithCancel(t.Context())
-	arenahttp.Handler(wait(hangUp), arenahttp.Options{}).
+	arenahttp.Handler(wait(hangUp), selected).
 		ServeHTTP(httptest.NewRecorder(), httptest.NewRequestWithContext(ctx, http.MethodGet, "/", nil))
 	eachProtocol(t, func(t *testing.T, p protocol) {
 		ctx, hangUp := context.WithCancel(t.Context())

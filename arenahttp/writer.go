@@ -17,9 +17,8 @@ import (
 // out the reuse of the request's arena.
 type writer struct {
 	next http.ResponseWriter
-	ctx  context.Context // the request's
-	loan *arena.Loan     // nil if the request has no arena
-	sent []string        // see noteHeader
+	loan *arena.Loan
+	sent []string // see noteHeader
 
 	informed bool // an informational status has been given
 	begun    bool // the final status has been given, or the connection hijacked
@@ -158,6 +157,6 @@ func (w *writer) CloseNotify() <-chan bool {
 		return notifier.CloseNotify()
 	}
 	closed := make(chan bool, 1)
-	context.AfterFunc(w.ctx, func() { closed <- true })
+	context.AfterFunc(w.loan, func() { closed <- true })
 	return closed
 }
