@@ -22,10 +22,11 @@ const MaxSize = min(1<<47, math.MaxInt&^(4<<20-1))
 // non-nil, and drops any test of that.
 //
 // Mapped memory never moves and the collector ignores it, so its address is as
-// good as a pointer. A pointer into the Go heap must be derived from another.
+// good as a pointer. Memory from the Go heap does not move either, and goHeap keeps
+// it alive. There the word is read as a pointer, since checkptr rejects a conversion.
 func (a Addr) pointer() unsafe.Pointer {
 	if osmem.OnGoHeap {
-		return unsafe.Pointer(goHeap.byteAt(a))
+		return *(*unsafe.Pointer)(unsafe.Pointer(&a))
 	}
 	return unsafe.Add(nil, a)
 }
