@@ -23,12 +23,14 @@ import (
 	"sync"
 	"sync/atomic"
 	"unsafe"
+
+	"github.com/quarry/quarry/internal/race"
 )
 
 // OnGoHeap reports whether memory comes from the Go heap. It does on systems
 // that cannot map memory, and under the race detector, which is blind to
 // mapped memory. Such memory stays resident until it is unmapped and collected.
-const OnGoHeap = raceEnabled || !canMap
+const OnGoHeap = race.Enabled || !canMap
 
 // CanRemap reports whether [Remap] works on this system.
 const CanRemap = !OnGoHeap && runtime.GOOS == "linux"

@@ -1,6 +1,10 @@
 package pin
 
-import "sync/atomic"
+import (
+	"sync/atomic"
+
+	"github.com/quarry/quarry/internal/race"
+)
 
 // A Counter is written by the holder of one slot and read by anyone. Writing
 // it is a plain store, where an atomic one would be a full barrier on amd64.
@@ -11,14 +15,13 @@ type Counter struct{ n uint32 }
 // Get returns the value. The caller must hold the slot.
 func (c *Counter) Get() uint32 { return c.n }
 
-// Set changes the value, and returns it. The caller must hold the slot.
-func (c *Counter) Set(n uint32) uint32 {
-	if raceEnabled {
+// Set changes the value. The caller must hold the slot.
+func (c *Counter) Set(n uint32) {
+	if race.Enabled {
 		atomic.StoreUint32(&c.n, n)
 	} else {
 		c.n = n
 	}
-	return n
 }
 
 // Peek returns a recent value, from any goroutine.

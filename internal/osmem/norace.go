@@ -1,5 +1,0 @@
-//go:build !race
-
-package osmem
-
-const raceEnabled = false
