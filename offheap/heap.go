@@ -145,8 +145,8 @@ func (h *Heap) measure() (quarry.Stats, Metrics) {
 	pages := h.pages.Stats()
 	live := tally{pages.Blocks - cached.blocks, pages.InUse - cached.bytes}
 	for i := range h.shards {
-		live.blocks += h.shards[i].taken.blocks - h.shards[i].spans.blocks
-		live.bytes += h.shards[i].taken.bytes - h.shards[i].spans.bytes
+		live.blocks += h.shards[i].excess.blocks
+		live.bytes += h.shards[i].excess.bytes
 	}
 	m := Metrics{Idle: pages.Idle, Cached: cached.bytes, Released: pages.Released, Refusals: h.refusals.Load()}
 	if limit := h.pages.Limit(); limit != pageheap.NoLimit {

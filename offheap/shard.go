@@ -23,9 +23,10 @@ type shard struct {
 }
 
 type holdings struct {
-	// Spans move between shards, so only the sums over all shards have a meaning.
-	spans tally
-	taken tally // blocks out of their spans
+	// The page heap counts a span as one block. excess corrects that: it is the blocks
+	// that are out of their spans, less the spans. Spans move between shards, so only
+	// the sum over all shards has a meaning.
+	excess tally
 
 	donor  int // the shard to try adopting from next
 	stocks [sizeclass.Count]stock
@@ -134,7 +135,7 @@ func (sh *shard) take(class uint8, dst []block) int {
 		}
 	}
 	st.adjust(-n * sizeOf(class))
-	sh.taken.add(n, sizeOf(class))
+	sh.excess.add(n, sizeOf(class))
 	return n
 }
 
@@ -176,7 +177,7 @@ func (h *Heap) addSpan(sh *shard, class uint8) error {
 		return err
 	}
 	r := cutSpan(g, spanKey(sh.id, class))
-	sh.spans.add(1, q.Size)
+	sh.excess.add(-1, q.Size)
 	st.spans.Push(r)
 	st.adjust(int(r.Free) * sizeOf(class))
 	return nil
@@ -289,13 +290,13 @@ func (h *Heap) put(sh *shard, blocks []block) (n int, ok bool) {
 		}
 	}
 	st.adjust((n - emptied*int(blocksIn(key))) * sizeOf(class))
-	sh.taken.add(-n, sizeOf(class))
+	sh.excess.add(-n, sizeOf(class))
 	return n, ok
 }
 
 func (h *Heap) freeSpan(sh *shard, st *stock, r *pageheap.Run) {
 	st.spans.Remove(r)
-	sh.spans.add(-1, r.Pages()<<pageheap.PageShift)
+	sh.excess.add(1, r.Pages()<<pageheap.PageShift)
 	r.Restore()
 	h.pages.Free(r.Start(), sh.id)
 }

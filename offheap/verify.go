@@ -37,10 +37,10 @@ func (h *Heap) Verify() error {
 
 // A verifier checks each span, and adds up what the shards' totals should be.
 type verifier struct {
-	shards       []shard
-	listed       pageheap.Listing
-	free         map[*stock]int
-	spans, taken tally
+	shards []shard
+	listed pageheap.Listing
+	free   map[*stock]int
+	excess tally
 }
 
 func (v *verifier) span(r *pageheap.Run) error {
@@ -65,8 +65,8 @@ func (v *verifier) span(r *pageheap.Run) error {
 			return fmt.Errorf("block %d is free, and its state says otherwise", i)
 		}
 	}
-	v.spans.add(1, r.Pages()<<pageheap.PageShift)
-	v.taken.add(int(c.Blocks-r.Free), int(c.Size))
+	v.excess.add(-1, r.Pages()<<pageheap.PageShift)
+	v.excess.add(int(c.Blocks-r.Free), int(c.Size))
 	if r.Free > 0 {
 		st := &v.shards[shardOf(key)].stocks[classOf(key)]
 		v.free[st] += int(r.Free) * int(c.Size)
@@ -78,8 +78,7 @@ func (v *verifier) span(r *pageheap.Run) error {
 func (v *verifier) totals() error {
 	for id := range v.shards {
 		sh := &v.shards[id]
-		v.spans = tally{v.spans.blocks - sh.spans.blocks, v.spans.bytes - sh.spans.bytes}
-		v.taken = tally{v.taken.blocks - sh.taken.blocks, v.taken.bytes - sh.taken.bytes}
+		v.excess = tally{v.excess.blocks - sh.excess.blocks, v.excess.bytes - sh.excess.bytes}
 		for class := range sh.stocks {
 			st := &sh.stocks[class]
 			if st.free != v.free[st] || st.level() != levelFor(st.free) {
@@ -94,8 +93,8 @@ func (v *verifier) totals() error {
 	if len(v.listed) != 0 {
 		return fmt.Errorf("%d spans are missing from their lists", len(v.listed))
 	}
-	if v.spans != (tally{}) || v.taken != (tally{}) {
-		return fmt.Errorf("the shards' totals are off by %+v for spans and %+v for small blocks", v.spans, v.taken)
+	if v.excess != (tally{}) {
+		return fmt.Errorf("the shards' totals are off by %+v", v.excess)
 	}
 	return nil
 }

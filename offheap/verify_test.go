@@ -22,7 +22,7 @@ func TestVerifyFindsEachKindOfDamage(t *testing.T) {
 		"its state":       func(_ *Heap, r *pageheap.Run) { blockAt(&r.Entries()[0], r.Start(), 5).handOut() },
 		"free bytes of":   func(h *Heap, r *pageheap.Run) { stockOf(h, r).free++ },
 		"missing from":    func(h *Heap, r *pageheap.Run) { stockOf(h, r).spans = pageheap.List{} },
-		"are off by":      func(h *Heap, _ *pageheap.Run) { h.shards[0].taken.blocks++ },
+		"are off by":      func(h *Heap, _ *pageheap.Run) { h.shards[0].excess.blocks++ },
 	} {
 		h := open(t, 0)
 		r := pageheap.RunAt(mem.AddrOf(alloc(t, h, 128)))

@@ -142,8 +142,7 @@ func (p *Heap) mapSegment(top int) (*segment, error) {
 	}
 	s := segmentOf(base)
 	s.top, s.writable, s.end, s.hugePages = int32(p.firstPage), int32(writable), int32(end), hugePages
-	p.segments[base] = reserved
-	p.add(base)
+	p.add(base, reserved)
 	p.rising = base
 	return s, nil
 }
@@ -166,13 +165,12 @@ func (p *Heap) unmapSegment(r *Run) error {
 	s, lo, hi := r.extent()
 	base, held := mem.AddrAt(s), int64(r.idle)
 	p.unfile(r)
-	p.remove(base)
-	if err := p.sys.Unmap(p.segments[base]); err != nil {
-		p.add(base)
+	reserved := p.remove(base)
+	if err := p.sys.Unmap(reserved); err != nil {
+		p.add(base, reserved)
 		p.file(s, lo, hi)
 		return err
 	}
-	delete(p.segments, base)
 	if p.rising == base {
 		p.rising = 0
 	}

@@ -41,7 +41,6 @@ type Heap struct {
 	warm     freeRuns              // free runs that have idle pages
 	cold     freeRuns              // the other free runs
 	rising   mem.Addr              // the segment whose top rises next, if any
-	segments map[mem.Addr][]byte   // what was reserved for each segment
 	mappings map[mem.Addr]*mapping // mappings that hold a block, by its start
 	spare    []*mapping            // mappings with idle pages, oldest first
 	leaving  []*mapping            // mappings that a Free is unmapping just now
@@ -75,7 +74,6 @@ func (p *Heap) Init(sys mem.System, limit int64, shelves int) {
 	p.grain = max(1, sys.PageSize()/PageSize)
 	p.firstPage = mem.RoundUp(headerBytes, p.grainBytes()) / PageSize
 	p.shelves = make([]shelf, shelves)
-	p.segments = map[mem.Addr][]byte{}
 	p.mappings = map[mem.Addr]*mapping{}
 }
 
@@ -193,11 +191,11 @@ func (p *Heap) lockAll() (unlock func()) {
 
 // Close gives everything back to the system, whether it is in use or not.
 func (p *Heap) Close() error {
-	defer p.lockAll()()
+	p.mu.Lock()
+	defer p.mu.Unlock()
 	var errs []error
-	for base, reserved := range p.segments {
-		p.remove(base)
-		errs = append(errs, p.sys.Unmap(reserved))
+	for base := range p.all {
+		errs = append(errs, p.sys.Unmap(p.remove(base)))
 	}
 	for _, m := range p.mappings {
 		errs = append(errs, p.sys.Unmap(m.reserved))
@@ -207,10 +205,7 @@ func (p *Heap) Close() error {
 			errs = append(errs, p.sys.Unmap(m.reserved))
 		}
 	}
-	for i := range p.shelves {
-		p.shelves[i].forget(p.shelves[i].count)
-	}
-	clear(p.segments)
+	clear(p.shelves)
 	clear(p.mappings)
 	p.warm, p.cold, p.rising, p.spare = freeRuns{}, freeRuns{}, 0, nil
 	p.totals.Blocks, p.totals.InUse, p.totals.Idle = 0, 0, 0

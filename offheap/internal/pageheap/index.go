@@ -1,7 +1,7 @@
 package pageheap
 
 import (
-	"slices"
+	"sync"
 	"sync/atomic"
 
 	"github.com/quarry/quarry/offheap/internal/mem"
@@ -14,8 +14,7 @@ type Index struct {
 	// neighbouring addresses, so they seldom collide before there are a thousand.
 	quick [2048]atomic.Uintptr
 
-	// sorted has the base of every segment. It is replaced, never modified.
-	sorted atomic.Pointer[[]mem.Addr]
+	segments sync.Map // by the base of every segment, the []byte that was reserved for it
 }
 
 // noBase marks an unused element of quick. Zero serves as well, except in the
@@ -32,29 +31,28 @@ func (x *Index) element(a mem.Addr) *atomic.Uintptr {
 func (x *Index) Hit(a mem.Addr) bool { return x.element(a).Load() == uintptr(SegmentBase(a)) }
 
 // Contains reports whether [EntryOf] may be called for a.
-func (x *Index) Contains(a mem.Addr) bool {
-	if x.Hit(a) {
-		return true
-	}
-	_, found := slices.BinarySearch(x.all(), SegmentBase(a))
-	return found
+func (x *Index) Contains(a mem.Addr) bool { return x.Hit(a) || x.reserved(SegmentBase(a)) != nil }
+
+// reserved returns what was reserved for the segment at base, or nil if there is none.
+func (x *Index) reserved(base mem.Addr) []byte {
+	found, _ := x.segments.Load(base)
+	b, _ := found.([]byte)
+	return b
 }
 
-func (x *Index) all() []mem.Addr {
-	if p := x.sorted.Load(); p != nil {
-		return *p
-	}
-	return nil
+// all yields the base of each segment.
+func (x *Index) all(yield func(mem.Addr) bool) {
+	x.segments.Range(func(base, _ any) bool { return yield(base.(mem.Addr)) })
 }
 
-func (x *Index) add(base mem.Addr) {
-	i, _ := slices.BinarySearch(x.all(), base)
-	x.sorted.Store(new(slices.Insert(slices.Clone(x.all()), i, base)))
+func (x *Index) add(base mem.Addr, reserved []byte) {
+	x.segments.Store(base, reserved)
 	x.element(base).Store(uintptr(base))
 }
 
-func (x *Index) remove(base mem.Addr) {
-	i, _ := slices.BinarySearch(x.all(), base)
-	x.sorted.Store(new(slices.Delete(slices.Clone(x.all()), i, i+1)))
+// remove forgets a segment, and returns what was reserved for it.
+func (x *Index) remove(base mem.Addr) []byte {
+	reserved, _ := x.segments.LoadAndDelete(base)
 	x.element(base).CompareAndSwap(uintptr(base), noBase)
+	return reserved.([]byte)
 }

@@ -48,15 +48,7 @@ func (p *Heap) allocMapping(q Request) (Grant, error) {
 			return g, nil
 		}
 	}
-	g, err := p.newMapping(q, rounded)
-	if err != nil && p.totals.Idle > 0 {
-		p.release(p.totals.Idle)
-		g, err = p.newMapping(q, rounded)
-	}
-	if err != nil {
-		return Grant{}, p.explain(err)
-	}
-	return g, nil
+	return p.insist(func() (Grant, error) { return p.newMapping(q, rounded) })
 }
 
 // bestSpare returns the empty mapping that is closest in size, or nil.

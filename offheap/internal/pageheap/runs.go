@@ -68,10 +68,16 @@ func (p *Heap) AllocRun(q Request) (Grant, error) {
 	if !p.couldAfford(int64(n-2*(p.grain-1)) << PageShift) {
 		return Grant{}, p.explain(quarry.ErrLimit)
 	}
-	g, err := p.place(n, align, 0)
+	return p.insist(func() (Grant, error) { return p.place(n, align, 0) })
+}
+
+// insist is the last resort of an allocation. If try fails, it releases all idle
+// pages, which the system may need, and tries once more.
+func (p *Heap) insist(try func() (Grant, error)) (Grant, error) {
+	g, err := try()
 	if err != nil && p.totals.Idle > 0 {
 		p.release(p.totals.Idle)
-		g, err = p.place(n, align, 0)
+		g, err = try()
 	}
 	if err != nil {
 		return Grant{}, p.explain(err)

@@ -64,17 +64,6 @@ func (sh *shelf) put(r *Run) bool {
 	return fits
 }
 
-// forget removes the oldest n runs. The shelf is locked.
-func (sh *shelf) forget(n int) {
-	for _, pages := range sh.lengths[:n] {
-		sh.pages -= int(pages)
-	}
-	copy(sh.lengths[:], sh.lengths[n:sh.count])
-	copy(sh.starts[:], sh.starts[n:sh.count])
-	sh.count -= n
-	sh.occupied.Store(sh.count > 0)
-}
-
 // freeRun takes back a run whose key is 0 already. If its shelf is full, the
 // older half of the shelf makes room.
 func (p *Heap) freeRun(r *Run, sh *shelf) {
@@ -98,10 +87,14 @@ func (p *Heap) unshelve(sh *shelf, share int) {
 	sh.mu.Lock()
 	defer sh.mu.Unlock()
 	n := sh.count / share
-	for _, a := range sh.starts[:n] {
+	for i, a := range sh.starts[:n] {
+		sh.pages -= int(sh.lengths[i])
 		p.retire(RunAt(a))
 	}
-	sh.forget(n)
+	copy(sh.lengths[:], sh.lengths[n:sh.count])
+	copy(sh.starts[:], sh.starts[n:sh.count])
+	sh.count -= n
+	sh.occupied.Store(sh.count > 0)
 }
 
 // emptyShelves turns shelved runs into free runs, a shelf at a time from first on.
