@@ -85,6 +85,19 @@ func TestProfileIsScaledForSampling(t *testing.T) {
 	}
 }
 
+func TestProfileListsEachFunctionOnce(t *testing.T) {
+	a := newChecked(t)
+	leakMany(t, a, 1)
+	leakMany(t, a, 2)
+	p, err := profile.ParseData(writeProfile(t, a))
+	if err != nil || len(p.Sample) != 2 || p.DefaultSampleType != "inuse_space" || !p.HasFileLines() {
+		t.Fatalf("got %v, %v", p, err)
+	}
+	if x, y := p.Sample[0].Location, p.Sample[1].Location; x[0] != y[0] || x[1] == y[1] || x[1].Line[0].Function != y[1].Line[0].Function {
+		t.Errorf("two calls from one function gave %v", p)
+	}
+}
+
 func TestGoToolPprofOpensTheProfile(t *testing.T) {
 	if os.Getenv("CI") == "" {
 		t.Skip("set CI=true to build go tool pprof, which takes long on a cold cache")
