@@ -10,40 +10,25 @@ import (
 const minGrowth = 64 << 10
 
 // grow extends the heap's own region until an aligned block of size need fits
-// between from and its end.
+// between from and its end. The new space joins the free block at the tail.
 func (h *Heap) grow(from, need, align offset) error {
 	r := h.own
 	if r.end == r.limit || !r.fits(from, r.limit, need, align) {
 		return h.refusal(need, align)
 	}
 	h.focus(r)
-	step, err := r.growTo(from + r.lead(from, align) + need)
-	h.held += int64(step)
-	return err
-}
-
-// tail returns where the free space at the region's end starts.
-func (r *region) tail() offset {
-	if *r.header(r.end)&prevFreeBit != 0 {
-		return r.end - r.trailer(r.end).size
-	}
-	return r.end
-}
-
-// growTo moves the end of a region from the OS to end or beyond, and returns by
-// how much. The new space joins the free block at the tail.
-func (r *region) growTo(end offset) (offset, error) {
+	end := from + r.lead(from, align) + need
 	if end <= r.end {
 		// The free block at the end is large enough already. find missed it because
 		// it looks only at the first block of each list.
-		return 0, nil
+		return nil
 	}
 	// Growing by an eighth keeps the system calls few. If the OS refuses that
 	// much, it may still grant what is needed.
 	step, err := r.commit(max(end-r.end, r.end/8&^flagBits, minGrowth))
 	if err != nil {
 		if step, err = r.commit(max(end-r.end, minBlock)); err != nil {
-			return 0, fmt.Errorf("%w: tlsf: %w", quarry.ErrLimit, err)
+			return fmt.Errorf("%w: tlsf: %w", quarry.ErrLimit, err)
 		}
 	}
 	start := r.tail()
@@ -53,7 +38,16 @@ func (r *region) growTo(end offset) (offset, error) {
 	*r.header(r.end) = 0
 	r.closeAt(r.end + step)
 	r.list(start, r.end)
-	return step, nil
+	h.held += int64(step)
+	return nil
+}
+
+// tail returns where the free space at the region's end starts.
+func (r *region) tail() offset {
+	if *r.header(r.end)&prevFreeBit != 0 {
+		return r.end - r.trailer(r.end).size
+	}
+	return r.end
 }
 
 // commit makes at least step more bytes usable after the region's end, or all

@@ -117,8 +117,4 @@ func (q *ranking) Push(x any) {
 	*q = append(*q, r)
 }
 
-func (q *ranking) Pop() any {
-	r := (*q)[len(*q)-1]
-	*q = (*q)[:len(*q)-1]
-	return r
-}
+func (q *ranking) Pop() any { panic("tlsf: a region is never removed") }

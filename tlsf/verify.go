@@ -45,13 +45,6 @@ func (h *Heap) Verify() error {
 	if h.closed() {
 		return quarry.ErrClosed
 	}
-	if err := h.verify(); err != nil {
-		return fmt.Errorf("tlsf: %w", err)
-	}
-	return nil
-}
-
-func (h *Heap) verify() error {
 	blocks, used := 0, offset(0)
 	for _, r := range h.regions {
 		unlisted := map[offset]bool{} // the ends of the free blocks
@@ -69,15 +62,15 @@ func (h *Heap) verify() error {
 		}
 		switch {
 		case err != nil:
-			return err
+			return fmt.Errorf("tlsf: %w", err)
 		case len(unlisted) != 0:
-			return corrupt("%d free blocks are on no list", len(unlisted))
+			return fmt.Errorf("tlsf: corrupt heap: %d free blocks are on no list", len(unlisted))
 		case r != h.current && r.room != r.largest():
-			return corrupt("the region at %#x is ranked by a stale size", r.address(0))
+			return fmt.Errorf("tlsf: corrupt heap: the region at %#x is ranked by a stale size", r.address(0))
 		}
 	}
 	if blocks != h.blocks || used != h.used {
-		return corrupt("%d live blocks take %d bytes, but the totals say %d and %d", blocks, used, h.blocks, h.used)
+		return fmt.Errorf("tlsf: corrupt heap: %d live blocks take %d bytes, but the totals say %d and %d", blocks, used, h.blocks, h.used)
 	}
 	return nil
 }
