@@ -101,7 +101,7 @@ func all(b []byte, v byte) bool { return bytes.Count(b, []byte{v}) == len(b) }
 func seeded(seed int) *rand.Rand { return rand.New(rand.NewPCG(uint64(seed), 0)) }
 
 func newFakeSystem(t testing.TB, pageSize int) *fakemem.System {
-	return fakemem.New(t, mem.OS{}, pageSize)
+	return fakemem.New(t, pageSize)
 }
 
 // withCaches gives each P a cache at once, where it would have to earn one.

@@ -3,13 +3,7 @@
 // Realloc on to its parent, where it may happen in place, and still be sure that
 // the result fits the limit.
 //
-// An allocator takes part by registering its type in an init function:
-//
-//	func init() {
-//		rounding.Register(func(h *Heap) rounding.Rule {
-//			return rounding.Rule{Alloc: h.allocCharge, Realloc: h.reallocCharge}
-//		})
-//	}
+// An allocator takes part by calling [Register].
 //
 // A registry is used in place of a method for two reasons. It adds nothing to
 // the public API. And a user's type that embeds one of our allocators does not

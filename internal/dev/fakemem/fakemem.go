@@ -7,16 +7,12 @@ import (
 	"fmt"
 	"testing"
 	"unsafe"
+
+	"github.com/quarry/quarry/internal/osmem"
 )
 
 // ErrRefused is the error of every call that a test makes fail.
 var ErrRefused = errors.New("refused for the test")
-
-// A Source supplies the real memory.
-type Source interface {
-	Map(size int) ([]byte, error)
-	Unmap(b []byte) error
-}
 
 // A System has the calls of package osmem. It is for one goroutine.
 type System struct {
@@ -27,7 +23,6 @@ type System struct {
 	Calls          map[string]int
 
 	t         testing.TB
-	source    Source
 	ranges    map[uintptr]*span
 	committed map[uintptr]bool // by page, in what Reserve gave
 }
@@ -40,11 +35,8 @@ type span struct {
 }
 
 // New returns a System that fails t if anything is still mapped when t ends.
-func New(t testing.TB, source Source, pageSize int) *System {
-	f := &System{
-		Page: pageSize, Calls: map[string]int{},
-		t: t, source: source, ranges: map[uintptr]*span{}, committed: map[uintptr]bool{},
-	}
+func New(t testing.TB, pageSize int) *System {
+	f := &System{Page: pageSize, Calls: map[string]int{}, t: t, ranges: map[uintptr]*span{}, committed: map[uintptr]bool{}}
 	t.Cleanup(func() {
 		if f.Ranges() != 0 {
 			t.Errorf("%d ranges were never unmapped", f.Ranges())
@@ -91,7 +83,7 @@ func (f *System) obtain(call string, size, align int) ([]byte, error) {
 	if f.refuses(call) {
 		return nil, ErrRefused
 	}
-	real, err := f.source.Map(size + align)
+	real, err := osmem.Map(size + align)
 	if err != nil {
 		return nil, err
 	}
@@ -190,5 +182,5 @@ func (f *System) unmap(b []byte) error {
 		delete(f.committed, address(b[i:]))
 	}
 	delete(f.ranges, address(b))
-	return f.source.Unmap(s.real)
+	return osmem.Unmap(s.real)
 }

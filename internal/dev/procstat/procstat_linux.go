@@ -1,8 +1,8 @@
 package procstat
 
 import (
+	"fmt"
 	"os"
-	"strconv"
 	"strings"
 	"syscall"
 	"time"
@@ -16,23 +16,17 @@ func CPU() (time.Duration, bool) {
 }
 
 // RSS returns the bytes of the process that are resident now.
-func RSS() (int64, bool) { return status("VmRSS:") }
+func RSS() (int64, bool) { return Status("VmRSS") }
 
 // PeakRSS returns the most bytes that have been resident at once. It avoids getrusage,
 // whose figure survives exec: a child would report the peak of the process that started it.
-func PeakRSS() (int64, bool) { return status("VmHWM:") }
+func PeakRSS() (int64, bool) { return Status("VmHWM") }
 
-// status returns, in bytes, a line of /proc/self/status such as "VmRSS: 12 kB".
-func status(name string) (int64, bool) {
-	text, err := os.ReadFile("/proc/self/status")
-	if err != nil {
-		return 0, false
-	}
-	for line := range strings.Lines(string(text)) {
-		if rest, ok := strings.CutPrefix(line, name); ok {
-			kib, err := strconv.ParseInt(strings.Trim(rest, " \t\nkB"), 10, 64)
-			return kib << 10, err == nil
-		}
-	}
-	return 0, false
+// Status returns, in bytes, a line of /proc/self/status such as "VmRSS: 12 kB".
+func Status(name string) (int64, bool) {
+	text, _ := os.ReadFile("/proc/self/status")
+	_, rest, _ := strings.Cut(string(text), "\n"+name+":")
+	var kib int64
+	_, err := fmt.Sscan(rest, &kib) // fails too if there is no such file or line
+	return kib << 10, err == nil
 }

@@ -4,11 +4,13 @@ import (
 	"os"
 	"os/exec"
 	"runtime"
-	"strconv"
 	"strings"
 	"testing"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/quarry/quarry/internal/dev/procstat"
+	"github.com/quarry/quarry/internal/dev/testkit"
 )
 
 // InOwnProcess runs the calling test again in so many new processes, where it may
@@ -35,30 +37,20 @@ func InOwnProcess(t *testing.T, runs int) bool {
 
 // Status returns a figure of /proc/self/status, in bytes.
 func Status(t *testing.T, name string) int64 {
-	text, _ := os.ReadFile("/proc/self/status")
-	_, rest, found := strings.Cut(string(text), "\n"+name+":")
-	if !found {
+	bytes, ok := procstat.Status(name)
+	if !ok {
 		t.Skipf("the kernel does not report %s", name)
 	}
-	kib, err := strconv.ParseInt(strings.Fields(rest)[0], 10, 64)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return kib << 10
+	return bytes
 }
 
 // Leave runs f with only room more bytes left of RLIMIT_AS or RLIMIT_DATA.
 func Leave(t *testing.T, resource int, room int64, f func()) {
 	used := Status(t, map[int]string{unix.RLIMIT_DATA: "VmData", unix.RLIMIT_AS: "VmSize"}[resource])
 	var old unix.Rlimit
-	check := func(err error) {
-		if err != nil {
-			t.Fatal(err)
-		}
-	}
-	check(unix.Getrlimit(resource, &old))
-	check(unix.Setrlimit(resource, &unix.Rlimit{Cur: uint64(used + room), Max: old.Max}))
-	defer func() { check(unix.Setrlimit(resource, &old)) }()
+	testkit.Check(t, unix.Getrlimit(resource, &old))
+	testkit.Check(t, unix.Setrlimit(resource, &unix.Rlimit{Cur: uint64(used + room), Max: old.Max}))
+	defer func() { testkit.Check(t, unix.Setrlimit(resource, &old)) }()
 	f()
 }
 

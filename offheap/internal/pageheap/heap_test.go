@@ -146,7 +146,7 @@ func TestVerifyFindsEachKindOfDamage(t *testing.T) {
 		"over its limit": func(c scene) { c.p.ceiling = 1 },
 	} {
 		p := new(Heap)
-		p.Init(fakemem.New(t, mem.OS{}, PageSize), NoLimit, 1)
+		p.Init(fakemem.New(t, PageSize), NoLimit, 1)
 		shelved, freed, live := alloc(t, p, 64*kib), alloc(t, p, 300*kib), alloc(t, p, 64*kib)
 		free(t, p, shelved, freed)
 		testkit.Check(t, p.Verify(noSpans))

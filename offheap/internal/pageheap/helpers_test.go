@@ -28,7 +28,7 @@ func openOn(t testing.TB, limit int64, sys mem.System) *Heap {
 }
 
 func open(t testing.TB, limit int64) (*Heap, *fakemem.System) {
-	sys := fakemem.New(t, mem.OS{}, PageSize)
+	sys := fakemem.New(t, PageSize)
 	return openOn(t, limit, sys), sys
 }
 

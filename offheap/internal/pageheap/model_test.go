@@ -41,7 +41,7 @@ const stampStride = 16 * PageSize
 func runModel(t *testing.T, seed uint64) {
 	t.Log("seed", seed)
 	rng := rand.New(rand.NewPCG(seed, 0))
-	sys := fakemem.New(t, mem.OS{}, PageSize<<(2*rng.IntN(3)))
+	sys := fakemem.New(t, PageSize<<(2*rng.IntN(3)))
 	sys.Remaps, sys.HugePage, sys.MaxReserve = rng.IntN(2) == 0, rng.IntN(2)*2*mib, rng.IntN(2)*SegmentSize/2
 	p := openOn(t, NoLimit, sys)
 	if rng.IntN(3) == 0 {
