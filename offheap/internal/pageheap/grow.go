@@ -165,7 +165,8 @@ func (p *Heap) unmapSegment(r *Run) error {
 	s, lo, hi := r.extent()
 	base, held := mem.AddrAt(s), int64(r.idle)
 	p.unfile(r)
-	reserved := p.remove(base)
+	reserved := p.all()[base]
+	p.remove(base)
 	if err := p.sys.Unmap(reserved); err != nil {
 		p.add(base, reserved)
 		p.file(s, lo, hi)

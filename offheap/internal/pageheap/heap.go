@@ -68,7 +68,7 @@ type Grant struct {
 
 // Init prepares a zero Heap, with so many shelves.
 func (p *Heap) Init(sys mem.System, limit int64, shelves int) {
-	p.initIndex()
+	p.resetIndex()
 	p.sys, p.ceiling = sys, limit
 	p.limit.Store(limit)
 	p.grain = max(1, sys.PageSize()/PageSize)
@@ -194,8 +194,8 @@ func (p *Heap) Close() error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	var errs []error
-	for base := range p.all {
-		errs = append(errs, p.sys.Unmap(p.remove(base)))
+	for _, reserved := range p.all() {
+		errs = append(errs, p.sys.Unmap(reserved))
 	}
 	for _, m := range p.mappings {
 		errs = append(errs, p.sys.Unmap(m.reserved))
@@ -205,6 +205,7 @@ func (p *Heap) Close() error {
 			errs = append(errs, p.sys.Unmap(m.reserved))
 		}
 	}
+	p.resetIndex()
 	clear(p.shelves)
 	clear(p.mappings)
 	p.warm, p.cold, p.rising, p.spare = freeRuns{}, freeRuns{}, 0, nil

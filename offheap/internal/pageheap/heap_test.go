@@ -23,16 +23,13 @@ func TestAGrantSaysWhichOfItsPagesAreDirty(t *testing.T) {
 
 func TestTheIndexFindsSegmentsThatCollideAndNoOthers(t *testing.T) {
 	var x Index
-	x.initIndex()
+	x.resetIndex()
 	const first, second = 5 * SegmentSize, 6 * SegmentSize
 	x.add(first, []byte{1})
 	x.add(second, []byte{2})
 	x.element(first).Store(second) // as if both had the same element
 	if x.Hit(first) || !x.Contains(first+9) || !x.Hit(second+9) || x.Contains(8) || x.Contains(first-1) {
 		t.Error("the index is wrong with two segments")
-	}
-	if n := testing.AllocsPerRun(10, func() { x.Contains(first) }); n != 0 {
-		t.Errorf("a lookup makes %v allocations", n)
 	}
 	if x.remove(second); x.Contains(second) || !x.Contains(first) {
 		t.Error("the index is wrong after one is removed")

@@ -1,7 +1,7 @@
 package pageheap
 
 import (
-	"sync"
+	"maps"
 	"sync/atomic"
 
 	"github.com/quarry/quarry/offheap/internal/mem"
@@ -14,14 +14,20 @@ type Index struct {
 	// neighbouring addresses, so they seldom collide before there are a thousand.
 	quick [2048]atomic.Uintptr
 
-	segments sync.Map // by the base of every segment, the []byte that was reserved for it
+	// segments has what was reserved for every segment, by its base. It is replaced, never modified.
+	segments atomic.Pointer[map[mem.Addr][]byte]
 }
 
 // noBase marks an unused element of quick. Zero serves as well, except in the
 // first element, where it would match the lowest addresses.
 const noBase = 1
 
-func (x *Index) initIndex() { x.quick[0].Store(noBase) }
+// resetIndex makes x ready for use, with no segments.
+func (x *Index) resetIndex() {
+	clear(x.quick[:])
+	x.quick[0].Store(noBase)
+	x.segments.Store(&map[mem.Addr][]byte{})
+}
 
 func (x *Index) element(a mem.Addr) *atomic.Uintptr {
 	return &x.quick[a>>segmentShift%mem.Addr(len(x.quick))]
@@ -31,28 +37,20 @@ func (x *Index) element(a mem.Addr) *atomic.Uintptr {
 func (x *Index) Hit(a mem.Addr) bool { return x.element(a).Load() == uintptr(SegmentBase(a)) }
 
 // Contains reports whether [EntryOf] may be called for a.
-func (x *Index) Contains(a mem.Addr) bool { return x.Hit(a) || x.reserved(SegmentBase(a)) != nil }
+func (x *Index) Contains(a mem.Addr) bool { return x.Hit(a) || x.all()[SegmentBase(a)] != nil }
 
-// reserved returns what was reserved for the segment at base, or nil if there is none.
-func (x *Index) reserved(base mem.Addr) []byte {
-	found, _ := x.segments.Load(base)
-	b, _ := found.([]byte)
-	return b
-}
-
-// all yields the base of each segment.
-func (x *Index) all(yield func(mem.Addr) bool) {
-	x.segments.Range(func(base, _ any) bool { return yield(base.(mem.Addr)) })
-}
+func (x *Index) all() map[mem.Addr][]byte { return *x.segments.Load() }
 
 func (x *Index) add(base mem.Addr, reserved []byte) {
-	x.segments.Store(base, reserved)
+	all := maps.Clone(x.all())
+	all[base] = reserved
+	x.segments.Store(&all)
 	x.element(base).Store(uintptr(base))
 }
 
-// remove forgets a segment, and returns what was reserved for it.
-func (x *Index) remove(base mem.Addr) []byte {
-	reserved, _ := x.segments.LoadAndDelete(base)
+func (x *Index) remove(base mem.Addr) {
+	all := maps.Clone(x.all())
+	delete(all, base)
+	x.segments.Store(&all)
 	x.element(base).CompareAndSwap(uintptr(base), noBase)
-	return reserved.([]byte)
 }
