@@ -9,6 +9,7 @@ import (
 	"github.com/quarry/quarry/arena/decodekit"
 	"github.com/quarry/quarry/arenajson/internal/fields"
 	"github.com/quarry/quarry/arenajson/internal/scan"
+	"github.com/quarry/quarry/internal/goruntime"
 )
 
 // decodeAny decodes into an interface without methods.
@@ -113,17 +114,21 @@ const (
 	fewEntries = 8
 )
 
-// grown returns stack, whose elements have the given size, with twice the room.
-func grown[T any](d *decoder, stack []T, size int64) []T {
-	d.allowScratch(int64(len(stack)) * size)
-	return append(make([]T, 0, max(2*len(stack), 64)), stack...)
+// push adds v, which has the given size, to a stack of scratch memory.
+func push[T any](d *decoder, stack *[]T, v T, size int64) {
+	goruntime.Inline(func() {
+		if n := len(*stack); n == cap(*stack) {
+			d.allowScratch(int64(n) * size)
+			*stack = append(make([]T, 0, max(2*n, 64)), *stack...)
+		}
+		*stack = append(*stack, v)
+	})
 }
 
 func (d *decoder) anyArray(i int) (any, int) {
+	d.enter()
 	i, c := scan.Next(d.text, i+1)
-	if !d.enter() {
-		return nil, scan.Bad
-	} else if c == ']' {
+	if c == ']' {
 		d.depth--
 		return emptyArray, i + 1
 	}
@@ -135,20 +140,18 @@ func (d *decoder) anyArray(i int) (any, int) {
 			few[n] = v
 			n++
 		} else {
-			if len(d.values) == cap(d.values) {
-				d.values = grown(d, d.values, slotBytes)
-			}
-			d.values = append(d.values, v)
+			push(d, &d.values, v, slotBytes)
 		}
 		if i, c = scan.Next(d.text, i); c != ',' {
 			break
 		}
 		i, _ = scan.Next(d.text, i+1)
 	}
-	rest := d.values[base:]
-	if c != ']' || !d.afford(slotBytes*int64(n+len(rest)+2)) {
+	if c != ']' {
 		return nil, scan.Bad
 	}
+	rest := d.values[base:]
+	d.take(slotBytes * int64(n+len(rest)+2))
 	d.depth--
 	list := arena.MakeSlice[any](d.arena, n+len(rest), n+len(rest))
 	for j := range n {
@@ -164,11 +167,9 @@ func (d *decoder) anyArray(i int) (any, int) {
 
 // anyObject adds the members of an object to m, or to a new map if m is nil.
 func (d *decoder) anyObject(m map[string]any, i int) (map[string]any, int) {
-	if !d.enter() {
-		return nil, scan.Bad
-	}
 	var few [fewEntries]entry
 	base, n := len(d.entries), 0
+	d.enter()
 	i, more := scan.Open(d.text, i, '}')
 	for ; more; i, more = scan.More(d.text, i, '}') {
 		var e entry
@@ -177,16 +178,14 @@ func (d *decoder) anyObject(m map[string]any, i int) (map[string]any, int) {
 			few[n] = e
 			n++
 		} else {
-			if len(d.entries) == cap(d.entries) {
-				d.entries = grown(d, d.entries, entryBytes)
-			}
-			d.entries = append(d.entries, e)
+			push(d, &d.entries, e, entryBytes)
 		}
 	}
-	rest := d.entries[base:]
-	if i < 0 || !d.takeHeap(anyMapCost.Make(n+len(rest))) {
+	if i < 0 {
 		return nil, scan.Bad
 	}
+	rest := d.entries[base:]
+	d.takeHeap(anyMapCost.Make(n + len(rest)))
 	d.depth--
 	isNew := m == nil
 	if isNew {

@@ -185,9 +185,12 @@ func TestDeepInputThatIsSkippedOrInvalidTakesLittleStack(t *testing.T) {
 			dst := reflect.New(typ)
 			d.root = planFor(dst.Type())
 			d.setText([]byte(doc))
-			if d.root.decode(d, d.root, addrOf(dst), 0); d.valid() != strings.HasSuffix(doc, "}") {
-				t.Errorf("%.20s: wrong about its validity", doc)
-			}
+			defer func() {
+				if recover() != nil && !d.isInvalid || d.valid() != strings.HasSuffix(doc, "}") {
+					t.Errorf("%.20s: wrong about its validity", doc)
+				}
+			}()
+			d.root.decode(d, d.root, addrOf(dst), 0)
 		}
 		const n = 50
 		var before, after runtime.MemStats

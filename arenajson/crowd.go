@@ -75,7 +75,7 @@ func (d *decoder) elementOf(i int, path string) (start int, inner string) {
 	path = strings.TrimPrefix(path, ".")
 	inner = strings.TrimLeft(path, "0123456789")
 	for index, _ := strconv.Atoi(strings.TrimSuffix(path, inner)); index > 0 && i >= 0; index-- {
-		i, _ = scan.More(d.text, scan.Skip(d.text, i, d.depth), ']')
+		i, _ = scan.More(d.text, d.skip(i), ']')
 	}
 	return i, inner
 }

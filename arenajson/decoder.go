@@ -18,6 +18,7 @@ type decoder struct {
 	rootType reflect.Type // the type of the last destination
 	root     *plan        // and the plan for what it points at
 	random   uint32       // picks the wrong guesses that are corrected
+	trial    uint64       // takes a scalar that may not be wanted
 
 	stable  decodekit.Strings
 	inArena decodekit.Strings // for ArenaStrings
@@ -48,20 +49,12 @@ type call struct {
 	crowdStart int // where the latest crowdValues of those began
 	runsEnd    int // elements that start before this index are delegated in runs
 
-	validity validity
-	stopped  bool  // by failure
-	failure  error // in valid JSON
-	refusal  error // the arena's panic at its Limit, which ended the call
+	isValid   bool  // the whole text is known to be valid JSON
+	isInvalid bool  // it is known not to be
+	stopped   bool  // by failure
+	failure   error // the one to report
+	refusal   error // the arena's panic at its Limit, which ended the call
 }
-
-// A validity says whether the whole text is valid JSON.
-type validity uint8
-
-const (
-	notChecked validity = iota
-	isValid
-	isInvalid
-)
 
 var decoders = sync.Pool{New: func() any { return &decoder{inArena: decodekit.Strings{InArena: true}} }}
 
@@ -126,12 +119,31 @@ func (d *decoder) setText(data []byte) {
 
 // valid reports whether the whole text is valid JSON.
 func (d *decoder) valid() bool {
-	if d.validity == notChecked {
-		if d.validity = isInvalid; scan.Valid(d.text) {
-			d.validity = isValid
-		}
+	if !d.isValid && !d.isInvalid {
+		d.isValid = scan.Valid(d.text)
+		d.isInvalid = !d.isValid
 	}
-	return d.validity == isValid
+	return d.isValid
+}
+
+// requireValid abandons the call unless the whole text is valid JSON. The panic
+// ends in catchInvalid, and no user's code lies between the two.
+//
+// It is kept out of line, so that enter and take are small enough to be inlined.
+//
+//go:noinline
+func (d *decoder) requireValid() {
+	if !d.valid() {
+		panic("arenajson: invalid JSON")
+	}
+}
+
+// catchInvalid, when deferred, notes the error for data if that has proved invalid.
+func (d *decoder) catchInvalid(data []byte) {
+	if d.isInvalid {
+		_ = recover()
+		d.failure = d.syntaxError(data)
+	}
 }
 
 // encoding/json validates before it decodes, so invalid JSON costs it no memory.
@@ -142,16 +154,21 @@ const (
 	bytesPerByte = 24  // of memory for each byte of text; the heap and the arena round that up
 )
 
-// enter notes the start of an array or object, and reports whether to go on.
-func (d *decoder) enter() bool {
-	d.depth++
-	return d.depth <= shallow || d.valid()
+// enter notes the start of an array or object.
+func (d *decoder) enter() {
+	if d.depth++; d.depth > shallow {
+		d.requireValid()
+	}
 }
 
-// afford notes that n more bytes are to be taken, and reports whether to go on.
-func (d *decoder) afford(n int64) bool {
-	d.taken += n
-	return d.taken <= bytesPerByte*int64(len(d.text)) || d.valid()
+// skip checks and passes over the value at i.
+func (d *decoder) skip(i int) int { return scan.Skip(d.text, i, d.depth) }
+
+// take notes that n more bytes are about to be taken.
+func (d *decoder) take(n int64) {
+	if d.taken += n; d.taken > bytesPerByte*int64(len(d.text)) {
+		d.requireValid()
+	}
 }
 
 // charge counts n bytes of the heap toward the arena's Limit.

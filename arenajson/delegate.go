@@ -36,9 +36,7 @@ const (
 // notes the error. value stands for d.text[i:end]. before is empty, a bracket, or
 // a brace that a key and a colon may follow. ask returns where decoding goes on.
 func (d *decoder) ask(target any, i, end int, before, value, after string) int {
-	if end < 0 || !d.valid() {
-		return scan.Bad
-	}
+	d.requireValid()
 	d.noteAsk(i)
 	d.charge(askBytes + int64(len(value)))
 	envelope := arenajsonEnvelope{Target: target}
@@ -71,30 +69,23 @@ func (d *decoder) ask(target any, i, end int, before, value, after string) int {
 	return d.resume(end)
 }
 
-// delegate has encoding/json decode one value, which is not null and may be an error.
+// delegate is the decodeFunc that has encoding/json decode one value, which may be an error.
 func delegate(d *decoder, pl *plan, p addr, i int) int {
-	end := scan.Skip(d.text, i, d.depth)
-	if end < 0 {
-		return scan.Bad
-	}
+	d.requireValid()
+	end := d.skip(i)
 	value := d.text[i:end]
-	if !pl.byFrom { // then it is a time or a Number, which has no use for elements
-		value = d.quotable(value)
+	switch {
+	case pl.byFrom && value != "null": // only encoding/json can make that method's argument
+		return d.ask(pl.pointerTo(p), i, end, "", value, "")
+	case pl.asField != nil: // for the field's options, or since null would clear the envelope
+		if pl.field != nil && (pl.elem == nil || pl.elem.kind != reflect.String) {
+			d.quotable(value) // for its check of the Limit
+		}
+		return d.ask(rebox(pl.asField(), p), i, end, envelopeHead, value, "}")
+	case pl.hiddenBy != nil:
+		return d.ask(rebox(reflect.Zero(pl.hiddenBy).Interface(), p), i, end, "", d.quotable(value), "")
 	}
-	return d.ask(pl.pointerTo(p), i, end, "", value, "")
-}
-
-// delegateField is the decodeFunc for a value that encoding/json must see as a
-// struct's field: for the field's options, or since null would clear the envelope.
-func delegateField(d *decoder, pl *plan, p addr, i int) int {
-	end := scan.Skip(d.text, i, d.depth)
-	if end < 0 {
-		return scan.Bad
-	}
-	if pl.field != nil && (pl.elem == nil || pl.elem.kind != reflect.String) {
-		d.quotable(d.text[i:end]) // for its check of the Limit
-	}
-	return d.ask(rebox(pl.asField(), p), i, end, envelopeHead, d.text[i:end], "}")
+	return d.ask(pl.pointerTo(p), i, end, "", d.quotable(value), "") // a time, a Number or a mismatch has no use for elements
 }
 
 // fieldSample returns a function that returns a nil pointer to a struct whose one
@@ -110,19 +101,16 @@ func fieldSample(t reflect.Type, options string) func() any {
 // delegateMembers has encoding/json decode, into the struct at p, the member whose
 // key starts at start and whose value at i, and those after it that have no field.
 func (d *decoder) delegateMembers(pl *plan, p addr, start, i int) int {
-	end := scan.Skip(d.text, i, d.depth)
-	for end >= 0 {
-		next, more := scan.More(d.text, end, '}')
-		if !more {
-			break
-		}
-		key, next := d.readString(next)
+	d.requireValid()
+	end := d.skip(i)
+	for next, more := scan.More(d.text, end, '}'); more; next, more = scan.More(d.text, end, '}') {
+		key, keyEnd := d.readString(next)
 		if pl.members.lookup(key) != nil {
 			break
 		}
-		end = scan.Skip(d.text, scan.Colon(d.text, next), d.depth)
+		end = d.skip(scan.Colon(d.text, keyEnd))
 	}
-	return d.ask(pl.pointerTo(p), start, end, "{", d.text[start:max(start, end)], "}")
+	return d.ask(pl.pointerTo(p), start, end, "{", d.text[start:end], "}")
 }
 
 // standard decodes data, which is valid, with encoding/json.

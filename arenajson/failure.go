@@ -41,23 +41,22 @@ func (d *decoder) resume(end int) int {
 }
 
 // mismatch is the decodeFunc for a value that changes nothing: null, or one that
-// is sure to be an error for pl's type. p may be nil.
+// is sure to be an error for pl's type. p may be nil. If pl is nil, the caller
+// only tries the value, and gets scan.Bad.
 func mismatch(d *decoder, pl *plan, p addr, i int) int {
-	if end := scan.Null(d.text, i); end >= 0 {
+	if pl == nil {
+		return scan.Bad
+	} else if end := scan.Null(d.text, i); end >= 0 {
 		return end
-	}
-	end := scan.Skip(d.text, i, d.depth)
-	if end < 0 || !d.wants(false) {
-		return end
+	} else if !d.wants(false) {
+		return d.skip(i)
+	} else if !d.valid() { // most syntax errors come here, and need no panic
+		return scan.Bad
 	}
 	if p.isNil() {
 		p = addrOf(reflect.New(pl.typ))
 	}
-	target := pl.pointerTo(p)
-	if pl.hiddenBy != nil {
-		target = rebox(reflect.Zero(pl.hiddenBy).Interface(), p)
-	}
-	end = d.ask(target, i, end, "", d.quotable(d.text[i:end]), "")
+	end := delegate(d, pl, p, i)
 	if e, ok := d.failure.(*json.UnmarshalTypeError); ok && !fields.OnV2 { //nolint:errorlint // as encoding/json made it
 		if pl.hiddenBy == anyStruct {
 			e.Type = pl.typ

@@ -5,32 +5,29 @@ import (
 
 	"github.com/quarry/quarry/arenajson/internal/fields"
 	"github.com/quarry/quarry/arenajson/internal/scan"
+	"github.com/quarry/quarry/internal/goruntime"
 )
 
 func decodePointer(d *decoder, pl *plan, p addr, i int) int {
 	if scan.At(d.text, i) == 'n' {
 		return decodeNil(d, pl, p, i)
 	}
-	elem, target := pl.elem, as[addr](p)
-	if target.isNil() && d.afford(int64(elem.size)) { // the usual case of follow, without its call
-		p = d.alloc(elem, 1)
-		*target = p
-	} else if p = d.follow(elem, p); p.isNil() {
-		return scan.Bad
-	}
-	return elem.decode(d, elem, p, i)
+	elem := pl.elem
+	return elem.decode(d, elem, d.follow(elem, p), i)
 }
 
-// follow returns what the pointer at p points at, and makes that if there is
-// nothing. It returns nil if the text has proved invalid.
-func (d *decoder) follow(elem *plan, p addr) addr {
-	target := as[addr](p)
-	if !target.isNil() {
-		d.wrote(elem, *target)
-	} else if d.afford(int64(elem.size)) {
-		*target = d.alloc(elem, 1)
-	}
-	return *target
+// follow returns what the pointer at p points at, and makes that if there is nothing.
+func (d *decoder) follow(elem *plan, p addr) (target addr) {
+	goruntime.Inline(func() {
+		if target = *as[addr](p); !target.isNil() {
+			d.wrote(elem, target)
+			return
+		}
+		d.take(int64(elem.size))
+		target = d.alloc(elem, 1)
+		*as[addr](p) = target
+	})
+	return target
 }
 
 // decodeEndlessPointer serves a pointer type that leads only to more pointers.
@@ -51,14 +48,9 @@ func decodeNil(d *decoder, pl *plan, p addr, i int) int {
 	return end
 }
 
-// spareBytes is how much unused room a slice may keep. Giving back less would
-// cost more than it saves.
+// spareBytes is how much room a new slice gets, and how much unused room one may
+// keep. Giving back less would cost more than it saves.
 const spareBytes = 64
-
-// firstCapacity returns how many elements of the given size a new slice has room for.
-func firstCapacity(size uintptr) int {
-	return int(max(1, spareBytes/max(size, 4)))
-}
 
 // decodeSlice decodes each element in its place. Like encoding/json, it decodes
 // over the old elements, even those between the length and the capacity.
@@ -74,10 +66,8 @@ func decodeSlice(d *decoder, pl *plan, p addr, i int) int {
 		}
 		return mismatch(d, pl, p, i)
 	}
-	if !d.enter() {
-		return scan.Bad
-	}
-	i, c := scan.Next(s, i+1)
+	d.enter()
+	i, c := scan.Next(d.text, i+1)
 	if c == ']' {
 		d.depth--
 		*dst = sliceHeader{data: nowhere}
@@ -86,16 +76,15 @@ func decodeSlice(d *decoder, pl *plan, p addr, i int) int {
 
 	data, room, n, start := dst.data, dst.cap, 0, i
 	if room == 0 {
-		if !d.afford(int64(pl.length) * int64(elem.size)) {
-			return scan.Bad
-		}
+		d.take(int64(pl.length) * int64(elem.size))
 		data, room = d.alloc(elem, pl.length), pl.length
 	}
 	for {
 		if n == room {
-			if room = d.nextCapacity(elem, n, start, i); room < 0 || !d.afford(int64(room)*int64(elem.size)) {
+			if room = d.nextCapacity(elem, n, start, i); room < 0 {
 				return scan.Bad
 			}
+			d.take(int64(room) * int64(elem.size))
 			data = resize(d.arena, elem.arenaType, data, n, room)
 		}
 		if i >= d.runsEnd {
@@ -153,7 +142,7 @@ func (d *decoder) nextCapacity(elem *plan, n, start, i int) int {
 	}
 	start = i
 	for more := true; more; n++ {
-		i, more = scan.More(d.text, scan.Skip(d.text, i, d.depth), ']')
+		i, more = scan.More(d.text, d.skip(i), ']')
 	}
 	if i < 0 {
 		return scan.Bad
@@ -168,16 +157,14 @@ func decodeArray(d *decoder, pl *plan, p addr, i int) int {
 	if scan.At(s, i) != '[' {
 		return mismatch(d, pl, p, i)
 	}
-	if !d.enter() {
-		return scan.Bad
-	}
+	d.enter()
 	n := 0
 	i, c := scan.Next(s, i+1)
 	for more := c != ']'; more; n++ {
 		if n < pl.length {
 			i = elem.decode(d, elem, p.plus(uintptr(n)*elem.size), i)
 		} else {
-			i = scan.Skip(d.text, i, d.depth)
+			i = d.skip(i)
 		}
 		i, c = scan.Next(d.text, i)
 		if more = c == ','; more {

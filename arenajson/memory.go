@@ -46,6 +46,9 @@ var nowhere = addr{unsafe.Pointer(new(uint64))}
 // An eface has the layout of an empty interface.
 type eface struct{ typ, data unsafe.Pointer }
 
+// dataOf returns the data word of v.
+func dataOf(v any) addr { return addr{(*eface)(unsafe.Pointer(&v)).data} }
+
 // rebox returns an interface that has the dynamic type of sample, and p as its
 // data word. For a pointer type that word is the value. For a float64, a string
 // or a slice it points at the value, which then needs no heap object of its own.
@@ -106,19 +109,12 @@ func (pl *plan) pointerTo(p addr) any { return rebox(pl.nilPointer, p) }
 // valueAt returns the value at p, which can be set.
 func (pl *plan) valueAt(p addr) reflect.Value { return reflect.ValueOf(pl.pointerTo(p)).Elem() }
 
-// isZero reports whether every byte of the value at p is zero.
+// isZero reports whether every byte of the value at p is zero: the first one is,
+// and each other equals the one before it.
 func (pl *plan) isZero(p addr) bool {
-	for rest := unsafe.String(as[byte](p), pl.size); rest != ""; {
-		n := min(len(rest), len(zeros))
-		if rest[:n] != view(zeros[:n]) {
-			return false
-		}
-		rest = rest[n:]
-	}
-	return true
+	s := unsafe.String(as[byte](p), pl.size)
+	return s == "" || s[0] == 0 && s[1:] == s[:len(s)-1]
 }
-
-var zeros [1024]byte
 
 // alloc returns n zeroed values of pl's type.
 func (d *decoder) alloc(pl *plan, n int) addr { return addr{d.arena.AllocType(pl.arenaType, n)} }

@@ -13,10 +13,8 @@ import (
 // is known to be valid, and get their own bytes on the heap, which they may keep.
 
 func callUnmarshalJSON(d *decoder, pl *plan, p addr, i int) int {
-	end := scan.Skip(d.text, i, d.depth)
-	if end < 0 || !d.valid() {
-		return scan.Bad
-	}
+	d.requireValid()
+	end := d.skip(i)
 	if err := pl.pointerTo(p).(json.Unmarshaler).UnmarshalJSON(d.stableBytes(d.text[i:end])); err != nil {
 		d.methodFailed(err, &failingJSON{err}, i)
 	}
@@ -36,23 +34,13 @@ func callUnmarshalText(d *decoder, pl *plan, p addr, i int) int {
 
 // unmarshalText gives the string at i to the method of the value at p.
 func (d *decoder) unmarshalText(pl *plan, p addr, i int) (next int, ok bool) {
+	d.requireValid()
 	text, end := d.readString(i)
-	if end < 0 || !d.valid() {
-		return scan.Bad, false
-	}
 	err := pl.pointerTo(p).(encoding.TextUnmarshaler).UnmarshalText(d.stableBytes(text))
 	if err != nil {
 		d.methodFailed(err, &failingText{err}, i)
 	}
 	return d.resume(end), err == nil
-}
-
-// callUnmarshalJSONFrom delegates, since only encoding/json can make that method's argument.
-func callUnmarshalJSONFrom(d *decoder, pl *plan, p addr, i int) int {
-	if scan.At(d.text, i) == 'n' {
-		return delegateField(d, pl, p, i)
-	}
-	return delegate(d, pl, p, i)
 }
 
 // These types fail with a given error, to show what encoding/json makes of it.

@@ -3,7 +3,6 @@ package arenajson
 import (
 	"encoding"
 	"encoding/json"
-	"maps"
 	"reflect"
 	"sync"
 	"time"
@@ -18,7 +17,7 @@ import (
 //
 // It stores just what encoding/json would, and notes any error in d.failure. It
 // returns scan.Bad if the text is not valid JSON, or if the error stops decoding.
-// i may be scan.Bad too.
+// i may be scan.Bad too. Invalid text may also end the call in requireValid.
 type decodeFunc func(d *decoder, pl *plan, p addr, i int) int
 
 // A plan says how to decode into one type.
@@ -26,7 +25,7 @@ type plan struct {
 	decode    decodeFunc
 	size      uintptr
 	arenaType *arena.Type
-	elem      *plan // of a pointer, slice, array or map
+	elem      *plan // of a pointer, slice, array or map; see also decodeEmbedded and decodeQuoted
 
 	length  int      // of an array, or the first capacity of a slice
 	members *members // of a struct
@@ -38,7 +37,7 @@ type plan struct {
 	typ        reflect.Type
 	kind       reflect.Kind
 	nilPointer any        // a nil pointer to typ
-	asField    func() any // see fieldSample; only where delegateField needs it
+	asField    func() any // see fieldSample; only where delegate needs it
 	byText     bool       // UnmarshalText decodes the value
 	byFrom     bool       // UnmarshalJSONFrom decodes the value
 
@@ -70,41 +69,36 @@ var anyStruct = reflect.TypeFor[*struct{}]()
 
 type planKey struct{ typ, hiddenBy reflect.Type }
 
-// planFor returns the plan for what the pointer type t points at.
+// planFor returns the plan for what the pointer type t points at. The other
+// functions that make plans run under its lock.
 func planFor(t reflect.Type) *plan {
 	if pl, ok := roots.Load(t); ok {
 		return pl.(*plan)
 	}
 	compiling.Lock()
 	defer compiling.Unlock()
-	c := compiler{}
-	pl := c.target(t)
-	// Plans may refer to each other, so none is shared until all are whole.
-	maps.Copy(compiled, c)
+	pl := targetPlan(t)
 	roots.Store(t, pl)
 	return pl
 }
 
-// A compiler holds the plans that are being made.
-type compiler map[planKey]*plan
-
-// target returns the plan for what the pointer type t points at.
-func (c compiler) target(t reflect.Type) *plan {
+// targetPlan returns the plan for what the pointer type t points at.
+func targetPlan(t reflect.Type) *plan {
 	if t.Name() != "" {
-		return c.plan(t.Elem(), t)
+		return planOf(t.Elem(), t)
 	}
-	return c.plan(t.Elem(), nil)
+	return planOf(t.Elem(), nil)
 }
 
-// part returns the plan for a field or an element.
-func (c compiler) part(t reflect.Type) *plan {
+// partPlan returns the plan for a field or an element.
+func partPlan(t reflect.Type) *plan {
 	if t.Name() == "" {
-		return c.plan(t, anyStruct)
+		return planOf(t, anyStruct)
 	}
-	return c.plan(t, nil)
+	return planOf(t, nil)
 }
 
-func (c compiler) plan(t, hiddenBy reflect.Type) *plan {
+func planOf(t, hiddenBy reflect.Type) *plan {
 	m := methodsOf(t)
 	if fields.OnV2 || m == (methodSet{}) {
 		hiddenBy = nil
@@ -112,16 +106,14 @@ func (c compiler) plan(t, hiddenBy reflect.Type) *plan {
 	key := planKey{t, hiddenBy}
 	if pl := compiled[key]; pl != nil {
 		return pl
-	} else if pl := c[key]; pl != nil {
-		return pl
 	}
 	pl := &plan{size: t.Size(), arenaType: arena.TypeOf(t), typ: t, kind: t.Kind(), hiddenBy: hiddenBy}
 	pl.nilPointer = reflect.Zero(reflect.PointerTo(t)).Interface()
-	c[key] = pl
+	compiled[key] = pl // before its parts, which may lead back to it
 
 	switch {
 	case hiddenBy != nil:
-		c.compileKind(pl)
+		compileKind(pl)
 	case t == timeType:
 		pl.decode = decodeTime
 	case t == rawMessageType:
@@ -129,35 +121,35 @@ func (c compiler) plan(t, hiddenBy reflect.Type) *plan {
 	case t == numberType:
 		pl.decode = decodeNumber
 	case m.from:
-		pl.decode, pl.byFrom, pl.asField = callUnmarshalJSONFrom, true, fieldSample(t, "")
+		pl.decode, pl.byFrom, pl.asField = delegate, true, fieldSample(t, "")
 	case m.json:
 		pl.decode = callUnmarshalJSON
 	case m.text:
 		pl.decode, pl.byText = callUnmarshalText, true
 	default:
-		c.compileKind(pl)
+		compileKind(pl)
 	}
 	return pl
 }
 
-func (c compiler) compileKind(pl *plan) {
+func compileKind(pl *plan) {
 	switch t := pl.typ; t.Kind() {
 	case reflect.Pointer:
-		pl.decode, pl.elem = decodePointer, c.target(t)
+		pl.decode, pl.elem = decodePointer, targetPlan(t)
 		if pointsAtItself(t) {
 			pl.decode = decodeEndlessPointer
 		}
 	case reflect.Slice:
 		pl.decode = decodeSlice
-		pl.elem = c.part(t.Elem())
-		pl.length = firstCapacity(pl.elem.size)
+		pl.elem = partPlan(t.Elem())
+		pl.length = int(max(1, spareBytes/max(pl.elem.size, 4)))
 	case reflect.Array:
 		pl.decode = decodeArray
-		pl.elem, pl.length = c.part(t.Elem()), t.Len()
+		pl.elem, pl.length = partPlan(t.Elem()), t.Len()
 	case reflect.Map:
-		c.compileMap(pl)
+		compileMap(pl)
 	case reflect.Struct:
-		c.compileStruct(pl)
+		compileStruct(pl)
 	case reflect.Interface:
 		pl.decode = decodeInterface
 		if t.NumMethod() == 0 {

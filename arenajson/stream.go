@@ -133,9 +133,7 @@ func (d *Decoder) unmarshal(text []byte, v any, valid bool) error {
 	if err := dec.begin(d.arena, d.options); err != nil {
 		return err
 	}
-	if valid {
-		dec.validity = isValid
-	}
+	dec.isValid = valid
 	d.in.lender = nil // after a panic it is left to the GC
 	err := dec.unmarshal(text, v)
 	dec.end()

@@ -111,7 +111,7 @@ func decodeBase64(d *decoder, pl *plan, p addr, i int) int {
 }
 
 func decodeRawMessage(d *decoder, _ *plan, p addr, i int) int {
-	end := scan.Skip(d.text, i, d.depth)
+	end := d.skip(i)
 	if end < 0 {
 		return scan.Bad
 	}

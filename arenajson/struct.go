@@ -8,11 +8,11 @@ import (
 	"github.com/quarry/quarry/arenajson/internal/scan"
 )
 
-func (c compiler) compileStruct(pl *plan) {
+func compileStruct(pl *plan) {
 	list, others := fields.Of(pl.typ)
 	all := make([]field, len(list))
 	for i, f := range list {
-		c.compileField(&all[i], f, pl)
+		compileField(&all[i], f, pl)
 	}
 	pl.decode, pl.members = decodeStruct, newMembers(all, others)
 	// Some tags make v2 refuse every object, even an empty one.
@@ -22,20 +22,16 @@ func (c compiler) compileStruct(pl *plan) {
 }
 
 func decodeStruct(d *decoder, pl *plan, p addr, i int) int {
-	s := d.text
-	if scan.At(s, i) != '{' {
+	if scan.At(d.text, i) != '{' {
 		return mismatch(d, pl, p, i)
 	}
-	if !d.enter() {
-		return scan.Bad
-	}
-	last := &pl.members.start
-	i, c := scan.Next(s, i+1)
+	d.enter()
+	i, c := scan.Next(d.text, i+1)
 	if c == '}' {
 		d.depth--
 		return i + 1
 	}
-	for s = d.text; ; {
+	for s, last := d.text, &pl.members.start; ; {
 		f := last.next.Load()
 		if len(s)-i >= f.span && f.prefixDiff(s, i) == 0 && (len(f.label) <= prefixLen || f.restDiff(s, i) == 0) {
 			if i += len(f.label); s[i] <= ' ' {
@@ -103,5 +99,5 @@ func (d *decoder) findField(pl *plan, p addr, last *field, start int) (*field, i
 	case d.DisallowUnknownFields:
 		d.unknownField(key)
 	}
-	return nil, scan.Skip(d.text, i, d.depth)
+	return nil, d.skip(i)
 }

@@ -84,15 +84,14 @@ var errUntraced = errors.New("arenajson: cannot decode into an untraced arena: "
 
 // unmarshal decodes data into the value that v points at.
 func (d *decoder) unmarshal(data []byte, v any) error {
-	dst := reflect.ValueOf(v)
-	if dst.Kind() != reflect.Pointer || dst.IsNil() {
-		return json.Unmarshal(data, v) // which only makes the error
-	}
-	if t := dst.Type(); t != d.rootType {
+	t, p := reflect.TypeOf(v), dataOf(v)
+	if p.isNil() || t != d.rootType {
+		if p.isNil() || t.Kind() != reflect.Pointer {
+			return json.Unmarshal(data, v) // which only makes the error
+		}
 		d.rootType, d.root = t, planFor(t)
 	}
 	d.setText(data)
-	p := addrOf(dst)
 	inArena := decodekit.Contains(d.arena, p.p)
 	// A zero value on the heap needs no search. Only a checked arena knows of
 	// released memory that it does not contain.
@@ -103,51 +102,51 @@ func (d *decoder) unmarshal(data []byte, v any) error {
 		}
 		wasZero = d.root.isZero(p)
 	}
-	err := d.store(data, p, wasZero)
-	if d.refusal != nil {
-		err = d.limitError()
+	if d.store(data, p, wasZero); d.refusal != nil {
+		d.failure = d.limitError()
 	}
-	if err != nil { // store may have left these half done
+	if d.failure != nil { // store may have left these half done
 		clear(d.values)
 		clear(d.entries)
 		d.stable.Flush(nil)
 	}
-	if wasZero && (d.refusal != nil || d.validity != isValid) {
-		dst.Elem().SetZero()
+	if wasZero && (d.refusal != nil || !d.isValid) {
+		d.root.valueAt(p).SetZero()
 	} else if !inArena && (d.taken > 0 || d.ArenaStrings) {
 		decodekit.Wrote(d.arena, p.p, d.root.size)
 	}
-	return err
+	return d.failure
 }
 
-// store decodes data, which is the text, into the destination at p.
-func (d *decoder) store(data []byte, p addr, wasZero bool) error {
+// store decodes data, which is the text, into the destination at p. It leaves any
+// error in d.failure or d.refusal.
+func (d *decoder) store(data []byte, p addr, wasZero bool) {
 	if d.limit > 0 {
 		defer decodekit.Catch(&d.refusal)
 	}
+	defer d.catchInvalid(data)
 	// Invalid JSON must leave the destination alone. One that is zero can be
 	// put back, so only another needs the text checked first.
-	if !wasZero && !d.valid() {
-		return d.syntaxError(data)
+	if !wasZero || d.root.byFrom {
+		d.requireValid()
 	}
 	if d.tracks {
 		decodekit.EnterField(d.arena, "")
 		defer decodekit.LeaveField(d.arena)
 	}
 	start, _ := scan.Next(d.text, 0)
-	if d.root.byFrom && d.valid() { // without an envelope, which would add a level of nesting
+	if d.root.byFrom { // without an envelope, which would add a level of nesting
 		d.asks++
 		d.failure = d.standard(d.stableBytes(d.text), d.root.pointerTo(p))
 	} else if end, _ := scan.Next(d.text, d.root.decode(d, d.root, p, start)); end == len(d.text) {
-		d.validity = isValid
+		d.isValid = true
 	} else if !d.valid() {
-		return d.syntaxError(data)
+		return
 	} else if !d.stopped {
 		panic("arenajson: gave up on valid JSON; did the input change during the call?")
 	}
 	d.charge(d.owed)
 	d.stable.Flush(d.arena)
-	return d.failure
 }
 
 func (d *decoder) limitError() error {

@@ -19,7 +19,7 @@ func TestHotHelpersInline(t *testing.T) {
 	if err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}
-	for _, name := range []string{"Next", "pairAt", "skipPlain", "skipSomeDigits"} {
+	for _, name := range []string{"Next", "pairAt", "ASCII", "skipDigits"} {
 		if !strings.Contains(string(out), "can inline "+name+"\n") {
 			t.Errorf("%s no longer inlines", name)
 		}

@@ -4,6 +4,8 @@ import (
 	"math"
 	"math/bits"
 	"strconv"
+
+	"github.com/quarry/quarry/internal/goruntime"
 )
 
 // maxDigits is how many decimal digits always fit in a uint64.
@@ -114,25 +116,16 @@ func SkipNumber(s string, i int) int {
 }
 
 // skipDigits passes over one digit or more.
-func skipDigits(s string, start int) int {
-	for i := start; ; i += 8 {
-		if m := nonDigits(Word(s, i) ^ '0'*ones); m != 0 {
-			if i += FirstSet(m); i == start {
-				return Bad
-			}
-			return i
+func skipDigits(s string, start int) (i int) {
+	goruntime.Inline(func() {
+		var m uint64
+		for i = start - 8; m == 0; m = nonDigits(Word(s, i) ^ '0'*ones) {
+			i += 8
 		}
-	}
-}
-
-// skipSomeDigits is the part of skipDigits that can be inlined. It accepts no
-// digits too, and may stop within the last eight bytes of s. i is not negative.
-func skipSomeDigits(s string, i int) int {
-	for ; i <= len(s)-8; i += 8 {
-		if m := nonDigits(Load(s, i) ^ '0'*ones); m != 0 {
-			return i + FirstSet(m)
+		if i += FirstSet(m); i == start {
+			i = Bad
 		}
-	}
+	})
 	return i
 }
 

@@ -133,7 +133,7 @@ func (c *Cursor) run(s string) int {
 value:
 	switch i, b = Next(s, i); b {
 	case '"':
-		if end = skipPlain(s, i+1); At(s, end) == '"' {
+		if end, b = ASCII(s, i+1); b == '"' {
 			i = end + 1
 			goto commaOrEnd
 		}
@@ -156,7 +156,7 @@ value:
 	case 'n':
 		end = Null(s, i)
 	default:
-		if end = skipSomeDigits(s, i); At(s, end) == ',' && (end == i+1 || b-'1' < 9) {
+		if end = skipDigits(s, i); At(s, end) == ',' && (end == i+1 || b != '0') {
 			i = end
 			goto commaOrEnd
 		}
@@ -217,7 +217,7 @@ key:
 	}
 
 quotedKey:
-	if end = skipPlain(s, i+1); pairAt(s, end, '"', ':') {
+	if end, _ = ASCII(s, i+1); pairAt(s, end, '"', ':') {
 		if i = end + 2; At(s, i) == ' ' {
 			i++
 		}

@@ -4,6 +4,8 @@ import (
 	"encoding/binary"
 	"unicode/utf16"
 	"unicode/utf8"
+
+	"github.com/quarry/quarry/internal/goruntime"
 )
 
 // Full is the index that [Unquote] returns if its buffer is too small.
@@ -13,21 +15,28 @@ const Full = -2
 // character or not ASCII, by its high bit. Later bytes may be marked wrongly.
 // Flipping bit 1 puts the quote next to the control characters.
 func Special(w uint64) uint64 {
-	return ((w ^ 0x02*ones - 0x21*ones) | (w ^ '\\'*ones - ones)) & highs
+	return ((w ^ masks.flip - masks.control) | (w ^ masks.backslash - masks.ones)) & masks.highs
 }
+
+// masks holds the constants of Special, and never changes. As operands in memory
+// they save an instruction each on amd64, which is about 5% of skipping.
+var masks = struct{ flip, control, backslash, ones, highs uint64 }{0x02 * ones, 0x21 * ones, '\\' * ones, ones, highs}
 
 // ASCII passes over the ASCII characters that stand for themselves in a string.
 // It returns the index and value of the first other byte.
-func ASCII(s string, i int) (int, byte) {
-	for uint(i) <= uint(len(s)-8) {
-		if m := Special(Load(s, i)); m != 0 {
-			i += FirstSet(m)
-			return i, s[i]
+func ASCII(s string, i int) (_ int, c byte) {
+	goruntime.Inline(func() {
+		for last := len(s) - 8; uint(i) <= uint(last); i += 8 {
+			if m := Special(Load(s, i)); m != 0 {
+				i += FirstSet(m)
+				c = s[i]
+				return
+			}
 		}
-		i += 8
-	}
-	i += FirstSet(Special(Word(s, i)))
-	return i, At(s, i)
+		i += FirstSet(Special(Word(s, i)))
+		c = At(s, i)
+	})
+	return i, c
 }
 
 // Literal is like [ASCII], but passes over all valid UTF-8.
@@ -99,31 +108,12 @@ func closeString(s string, i int) int {
 	return Bad
 }
 
-// notPlain is like [Special], but does not mark the bytes that are not ASCII.
-func notPlain(w uint64) uint64 {
-	return ((w ^ masks.flip - masks.control) | (w ^ masks.backslash - masks.ones)) &^ w & masks.highs
-}
-
-// masks holds the constants of notPlain, and never changes. As operands in memory
-// they save an instruction each on amd64, which is about 5% of skipping.
-var masks = struct{ flip, control, backslash, ones, highs uint64 }{0x02 * ones, 0x21 * ones, '\\' * ones, ones, highs}
-
-// skipPlain is the part of skipCharacters that can be inlined. It also stops at
-// an escape, and may stop within the last eight bytes of s. i is not negative.
-func skipPlain(s string, i int) int {
-	for ; i <= len(s)-8; i += 8 {
-		if m := notPlain(Load(s, i)); m != 0 {
-			return i + FirstSet(m)
-		}
-	}
-	return i
-}
-
 // skipCharacters passes over the characters and whole escapes of a string. It
 // stops at the closing quote, at a fault, or at the end of s.
 func skipCharacters(s string, i int) int {
 	for {
-		m := notPlain(Word(s, i))
+		w := Word(s, i)
+		m := Special(w) &^ w // without the bytes that are not ASCII
 		if m == 0 {
 			i += 8
 			continue
