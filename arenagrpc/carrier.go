@@ -2,6 +2,7 @@ package arenagrpc
 
 import (
 	"errors"
+	"fmt"
 	"sync/atomic"
 
 	"google.golang.org/grpc/codes"
@@ -16,13 +17,10 @@ import (
 	"github.com/quarry/quarry/arenapb"
 )
 
-// A carrier stands for a request while the codec decodes it. It has the methods
-// that codecs look for, and each that decodes leads to view.decode.
-type carrier struct{ view view }
-
-// A view is a request as package proto sees it, with one change: its Unmarshal
-// method is arenapb's.
-type view struct {
+// A carrier stands for a request while the codec decodes it. It has the methods that
+// codecs look for, and each that decodes leads to decode. To package proto it is the
+// request itself, but for its ProtoMethods.
+type carrier struct {
 	protoreflect.Message
 	loan     *arena.Loan // its arena is taken only once the message has arrived
 	selected bool
@@ -38,46 +36,46 @@ func (c *carrier) receive(recv func(any) error, v any) error {
 	if _, carried := v.(*carrier); !ok || carried {
 		return recv(v)
 	}
-	c.view.Message = m.ProtoReflect()
+	c.Message = m.ProtoReflect()
 	err := recv(c)
-	if err == nil && !c.view.decoded {
+	if err == nil && !c.decoded {
 		return status.Error(codes.Internal, "arenagrpc: the server's codec marshals with package proto, but does not decode with it")
 	}
 	return err
 }
 
-func (v *view) decode(b []byte, o proto.UnmarshalOptions) error {
-	if v.decoded {
+func (c *carrier) decode(b []byte, o proto.UnmarshalOptions) error {
+	if c.decoded {
 		// gRPC decodes a surplus request into the first, only to refuse it.
 		return errors.New("arenagrpc: a second request for a method that takes one")
 	}
-	v.decoded = true
-	v.loan.Expect(int64(len(b)))
-	m, a := v.Interface(), v.loan.Arena()
-	err := arenapb.Options{Proto: o, OnHeap: !v.selected && !decodekit.Tracks(a)}.Unmarshal(a, b, m)
+	c.decoded = true
+	c.loan.Expect(int64(len(b)))
+	m, a := c.Interface(), c.loan.Arena()
+	err := arenapb.Options{Proto: o, OnHeap: !c.selected && !decodekit.Tracks(a)}.Unmarshal(a, b, m)
 	if errors.Is(err, quarry.ErrLimit) {
 		// gRPC answers any error of a codec with Internal, and at once. So the
 		// codec succeeds, and the caller of receive gives the status.
 		proto.Reset(m)
-		v.overLimit, err = true, nil
+		c.overLimit, err = true, nil
 	}
-	if v.selected && a.Options().Checked {
+	if c.selected && a.Options().Checked {
 		// Such a loan ends early, while stats handlers may still hold the carrier.
-		v.Message = proto.Clone(m).ProtoReflect()
+		c.Message = proto.Clone(m).ProtoReflect()
 	}
 	return err
 }
 
-func (*view) ProtoMethods() *protoiface.Methods { return &viewMethods }
+func (*carrier) ProtoMethods() *protoiface.Methods { return &carrierMethods }
 
-var viewMethods = protoiface.Methods{
+var carrierMethods = protoiface.Methods{
 	Flags: protoiface.SupportUnmarshalDiscardUnknown | protoiface.SupportMarshalDeterministic,
 	Unmarshal: func(in protoiface.UnmarshalInput) (out protoiface.UnmarshalOutput, err error) {
 		required := in.Flags&protoiface.UnmarshalCheckRequired != 0
 		if required {
 			out.Flags = protoiface.UnmarshalInitialized // or package proto would check again
 		}
-		return out, in.Message.(*view).decode(in.Buf, proto.UnmarshalOptions{
+		return out, in.Message.(*carrier).decode(in.Buf, proto.UnmarshalOptions{
 			AllowPartial:   !required,
 			DiscardUnknown: in.Flags&protoiface.UnmarshalDiscardUnknown != 0,
 			Resolver:       in.Resolver,
@@ -85,53 +83,53 @@ var viewMethods = protoiface.Methods{
 		})
 	},
 	Marshal: func(in protoiface.MarshalInput) (out protoiface.MarshalOutput, err error) {
-		v := in.Message.(*view)
-		v.marshalled.Store(true)
+		c := in.Message.(*carrier)
+		c.marshalled.Store(true)
 		o := proto.MarshalOptions{AllowPartial: true, Deterministic: in.Flags&protoiface.MarshalDeterministic != 0}
-		out.Buf, err = o.MarshalAppend(in.Buf, v.Interface())
+		out.Buf, err = o.MarshalAppend(in.Buf, c.Interface())
 		return out, err
 	},
 	CheckInitialized: func(in protoiface.CheckInitializedInput) (out protoiface.CheckInitializedOutput, err error) {
-		return out, proto.CheckInitialized(in.Message.(*view).Interface())
+		return out, proto.CheckInitialized(in.Message.(*carrier).Interface())
 	},
 }
 
-func (c *carrier) ProtoReflect() protoreflect.Message { return &c.view }
+func (c *carrier) ProtoReflect() protoreflect.Message { return c }
 
 // Reset, String and ProtoMessage make up the older message interface.
-func (c *carrier) Reset()      { proto.Reset(c.view.Interface()) }
+func (c *carrier) Reset()      { proto.Reset(c.Interface()) }
 func (*carrier) ProtoMessage() {}
 
 // String is what gRPC's tracing and most loggers print.
 func (c *carrier) String() string {
-	if s, ok := c.view.Interface().(interface{ String() string }); ok {
+	if s, ok := c.Interface().(fmt.Stringer); ok {
 		return s.String()
 	}
-	return string(c.view.Descriptor().FullName())
+	return string(c.Descriptor().FullName())
 }
 
 // These are the methods of vtprotobuf and of gogo. Where no arena is needed, a
 // request that has the method itself is decoded just as it would have been.
 
 func (c *carrier) Marshal() ([]byte, error) {
-	c.view.marshalled.Store(true)
-	return proto.Marshal(c.view.Interface())
+	c.marshalled.Store(true)
+	return proto.Marshal(c.Interface())
 }
 
 func (c *carrier) MarshalVT() ([]byte, error) { return c.Marshal() }
 
 func (c *carrier) Unmarshal(b []byte) error {
-	if m, ok := c.view.Interface().(interface{ Unmarshal([]byte) error }); ok && c.view.loan == nil {
-		c.view.decoded = true
+	if m, ok := c.Interface().(interface{ Unmarshal([]byte) error }); ok && c.loan == nil {
+		c.decoded = true
 		return m.Unmarshal(b)
 	}
-	return c.view.decode(b, proto.UnmarshalOptions{})
+	return c.decode(b, proto.UnmarshalOptions{})
 }
 
 func (c *carrier) UnmarshalVT(b []byte) error {
-	if m, ok := c.view.Interface().(interface{ UnmarshalVT([]byte) error }); ok && c.view.loan == nil {
-		c.view.decoded = true
+	if m, ok := c.Interface().(interface{ UnmarshalVT([]byte) error }); ok && c.loan == nil {
+		c.decoded = true
 		return m.UnmarshalVT(b)
 	}
-	return c.view.decode(b, proto.UnmarshalOptions{})
+	return c.decode(b, proto.UnmarshalOptions{})
 }

@@ -45,15 +45,7 @@ type codecProbe struct {
 
 func (p *codecProbe) run(ctx context.Context) {
 	defer func() { _ = recover() }() // a codec may assert a type without checking
-	c := &carrier{view{Message: new(emptypb.Empty).ProtoReflect()}}
-	err := new(grpc.PreparedMsg).Encode(contextOnly{ctx: ctx}, c)
-	p.takesCarriers = err == nil && c.view.marshalled.Load()
+	c := &carrier{Message: new(emptypb.Empty).ProtoReflect()}
+	err := new(grpc.PreparedMsg).Encode(&stream{ctx: ctx}, c) // it uses only the stream's context
+	p.takesCarriers = err == nil && c.marshalled.Load()
 }
-
-// contextOnly is as much of a stream as PreparedMsg needs.
-type contextOnly struct {
-	grpc.ServerStream
-	ctx context.Context
-}
-
-func (s contextOnly) Context() context.Context { return s.ctx }

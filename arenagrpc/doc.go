@@ -17,26 +17,14 @@
 // quarrycheck and with [arena.Pool.CheckOneIn]. A selected handler that does keep
 // values calls [arena.Arena.Free], or keeps a copy from proto.Clone.
 //
-// A selected call's arena is reused unless one of these happened:
-//
-//   - the handler or an interceptor failed, panicked or called Free
-//   - another goroutine asked the call's context for the arena
-//   - the context was done before the handler returned
-//   - an interceptor answered without waiting for the handler
-//   - the reply was not protobuf, or could not be sent
-//   - a header or trailer lies in the arena, since the connection keeps those
-//
-// The arena is then left to whoever still uses it, and to the GC.
+// A selected call's arena is reused only after a clean end, which [Options.OnDone]
+// reports. After an error, a cancellation or any other sign that its values may still
+// be in use, the arena is left to the GC. The manual, docs/arenagrpc.md, lists those.
 //
 // [Options.Streams] selects streams. Each of their messages dies at the next call
 // of Recv. A stream's context carries no arena.
 //
-// # Goroutines
-//
-// The context gives its arena to the first goroutine that asks, and nil to any
-// other. To bring a worker under the call's Limit, give it
-// arena.NewContext(ctx, a.Fork()), and run its work under [arena.Try], since a panic
-// there would end the process.
+// A context gives its arena to one goroutine, and nil to any other: see [arena.FromContext].
 //
 // # Carriers
 //

@@ -141,9 +141,9 @@ func (s *stream) RecvMsg(v any) error {
 	}
 	r.latest = r.Pool.Lend(s.ctx, r.method, r.selected)
 
-	c := &carrier{view{loan: r.latest, selected: r.selected}}
+	c := &carrier{loan: r.latest, selected: r.selected}
 	err := c.receive(s.ServerStream.RecvMsg, v)
-	if c.view.overLimit {
+	if c.overLimit {
 		r.overLimit.Store(true)
 		err = r.exhausted()
 	}

@@ -8,14 +8,12 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/protobuf/proto"
 
-	"github.com/quarry/quarry/arena"
 	"github.com/quarry/quarry/arena/decodekit"
 )
 
 // A unaryCall is one call of a unary method.
 type unaryCall struct {
 	*method
-	loan    *arena.Loan
 	carrier carrier
 
 	// What gRPC gave the generated handler.
@@ -40,10 +38,10 @@ func (m *method) unary(generated grpc.MethodHandler) grpc.MethodHandler {
 			later = m.endingOf(ctx)
 		}
 
-		c := &unaryCall{method: m, loan: m.Pool.Lend(ctx, m, later != nil), recv: decode, interceptor: interceptor}
-		c.carrier.view.loan, c.carrier.view.selected = c.loan, later != nil
-		if c.loan != nil {
-			ctx = c.loan
+		loan := m.Pool.Lend(ctx, m, later != nil)
+		c := &unaryCall{method: m, carrier: carrier{loan: loan, selected: later != nil}, recv: decode, interceptor: interceptor}
+		if loan != nil {
+			ctx = loan
 		}
 		if carried {
 			decode = c.decode
@@ -55,11 +53,11 @@ func (m *method) unary(generated grpc.MethodHandler) grpc.MethodHandler {
 		clean, handedOver := false, false
 		defer func() {
 			if !handedOver {
-				m.done(c.loan.End(clean))
+				m.done(loan.End(clean))
 			}
 		}()
 		reply, err := c.try(func() (any, error) { return generated(service, ctx, decode, interceptor) })
-		if c.loan == nil {
+		if loan == nil {
 			return reply, err
 		}
 
@@ -68,19 +66,19 @@ func (m *method) unary(generated grpc.MethodHandler) grpc.MethodHandler {
 		// may hand the transport its very bytes.
 		_, isMessage := reply.(proto.Message)
 		clean = err == nil && isMessage && ctx.Err() == nil && (interceptor == nil || c.everyRunSucceeded())
-		switch a := c.loan.Arena(); {
+		switch a := loan.Arena(); {
 		case !clean:
 		case later == nil:
 			if decodekit.Tracks(a) {
-				spareMetadata(ctx, c.loan)
+				spareMetadata(ctx, loan)
 			}
 		case a.Options().Checked:
 			// The loan ends before the reply is sent. Otherwise a test could be over
 			// before the search for kept values is.
-			spareMetadata(ctx, c.loan)
+			spareMetadata(ctx, loan)
 			reply, clean = copyOf(reply.(proto.Message))
 		default:
-			later.expect(ctx, m, c.loan)
+			later.expect(ctx, m, loan)
 			handedOver = true
 		}
 		return reply, err
@@ -111,7 +109,7 @@ func copyOf(m proto.Message) (proto.Message, bool) {
 
 func (c *unaryCall) decode(request any) error {
 	err := c.carrier.receive(c.recv, request)
-	if c.carrier.view.overLimit && err == nil {
+	if c.carrier.overLimit && err == nil {
 		return c.exhausted()
 	}
 	return err
