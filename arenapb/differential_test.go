@@ -291,7 +291,7 @@ func randomCase(seed uint64) (index uint16, base, input []byte, v variant) {
 	base = g.input(md)
 	g.faults = g.oneIn(2)
 	input = g.input(md)
-	if g.oneIn(100) { // long enough to be decoded in stretches
+	if g.oneIn(100) { // with long fields, which the heap treats differently
 		input, v = append(bytes.Repeat(base, 20_000/(len(base)+10)), input...), v|charged
 		if fields := fieldsOfKind(md, protoreflect.MessageKind); len(fields) > 0 && g.oneIn(2) {
 			fd := fields[g.IntN(len(fields))]

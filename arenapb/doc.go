@@ -22,11 +22,6 @@
 //
 // With a nil arena, or [Options.OnHeap], all values are ordinary ones on the heap.
 //
-// # Fallbacks
-//
-// A fallback is a part of the input that this package hands to
-// [proto.Unmarshal], and which so lands on the heap: a message or extension
-// whose Go type has a layout that the package does not know. The result is the
-// same, but only a fallback's size on the wire counts toward the arena's limit.
-// [Fallbacks] lists them.
+// A type whose layout this package does not know is handed to [proto.Unmarshal],
+// with the same result: see [Fallbacks].
 package arenapb

@@ -18,6 +18,7 @@ import (
 	"google.golang.org/protobuf/types/descriptorpb"
 	"google.golang.org/protobuf/types/known/apipb"
 	"google.golang.org/protobuf/types/known/structpb"
+	"google.golang.org/protobuf/types/known/typepb"
 	"google.golang.org/protobuf/types/known/wrapperspb"
 
 	"github.com/quarry/quarry/arena"
@@ -93,6 +94,21 @@ func TestAKeptSubmessageHoldsLittle(t *testing.T) {
 		if t.Log(c.name, c.held); c.held > c.most {
 			t.Errorf("%s, it holds %d bytes, want at most %d", c.name, c.held, c.most)
 		}
+	}
+}
+
+// A short value must not reach a long one through the slab of its wrapper or its list.
+func TestAKeptSubmessageHoldsNoLongField(t *testing.T) {
+	long, short := strings.Repeat("x", 50_000), &typepb.Option{Name: "a"}
+	values := &structpb.ListValue{Values: slices.Repeat([]*structpb.Value{structpb.NewStringValue("a")}, 5000)}
+	values.Values[0] = structpb.NewStringValue(long)
+	api := &apipb.Api{Methods: slices.Repeat([]*apipb.Method{{Options: []*typepb.Option{short}}}, 5000)}
+	api.Methods[0] = &apipb.Method{Options: []*typepb.Option{short, {Name: long}}}
+
+	wrapper := heldByEach(t, values, func(m *structpb.ListValue, _ int) any { return m.Values[1] })
+	list := heldByEach(t, api, func(m *apipb.Api, _ int) any { return m.Methods[1] })
+	if max(wrapper, list) > 8000 {
+		t.Errorf("it holds %d bytes by its wrapper, and %d by its list", wrapper, list)
 	}
 }
 

@@ -1,7 +1,7 @@
 package decode
 
 import (
-	"math"
+	"fmt"
 	"reflect"
 	"slices"
 	"strconv"
@@ -11,88 +11,94 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 
 	"github.com/quarry/quarry/arena"
+	"github.com/quarry/quarry/arena/decodekit"
 	"github.com/quarry/quarry/arenapb/internal/layout"
 )
 
-// ready maps a message's pointer type, or an extension's type, to its finished
-// *table, which is nil if its layout is not understood.
+// ready maps a message's pointer type, or an extension's type, to its finished *table.
 var ready sync.Map
 
-// A compiler makes tables. Its own may be unfinished while it is locked.
+// compiling admits one compiler at a time, and guards classes.
+var compiling sync.Mutex
+
+var classes = map[classKey]class{}
+
+// A compiler makes the tables that one type leads to. Nobody else sees them until all
+// are finished, which they never are if protobuf-go panics at a malformed type.
 type compiler struct {
-	sync.Mutex
-	tables  map[reflect.Type]*table
-	classes map[classKey]class
-	path    []*field // those that are being compiled, from the outermost
+	tables map[any]*table // as in ready
+	path   []*field       // those that are being compiled, from the outermost
 }
 
-var shared = compiler{tables: map[reflect.Type]*table{}, classes: map[classKey]class{}}
-
-// The messages of recursive fields have a class of their own. On the heap that has
+// Recursive messages and groups have a class of their own. On the heap that has
 // no slab, so that the decoder notices each of them.
 type classKey struct {
-	typ       reflect.Type
-	recursive bool
+	typ   reflect.Type
+	alone bool
 }
 
-// tableOf returns the table for messages of type t, or nil if they need the fallback.
-func tableOf(t reflect.Type) *table {
-	return compiled(t, func(c *compiler) *table { return c.table(t) })
-}
-
-// compiled returns the ready table for key, which it makes with compile if there is none.
-func compiled(key any, compile func(*compiler) *table) *table {
+// tableOf returns the table for a message's pointer type, or that of a scratch whose
+// one field is of an extension's type. The latter is nil if that is not understood.
+func tableOf(key any) *table {
 	if known, ok := ready.Load(key); ok {
 		return known.(*table)
 	}
-	shared.Lock()
-	defer shared.Unlock()
-	finished := false
-	defer func() {
-		if !finished { // protobuf-go panicked at a malformed type
-			clear(shared.tables)
-			shared.path = nil
-		}
-	}()
-	t := compile(&shared)
-	finished = true
-	ready.Store(key, t)
-	return t
+	compiling.Lock()
+	defer compiling.Unlock()
+	c := compiler{tables: map[any]*table{}}
+	if ptr, ok := key.(reflect.Type); ok {
+		c.tables[key] = c.table(ptr)
+	} else if l, ok := layout.OfExtension(key.(protoreflect.ExtensionType)); ok {
+		c.tables[key] = c.scratchTable(l)
+	} else {
+		c.tables[key] = nil
+	}
+	for key, t := range c.tables {
+		ready.Store(key, t)
+	}
+	return c.tables[key]
 }
 
-// class gives types consecutive slots, so that those of one schema seldom share a slab.
-func (c *compiler) class(t reflect.Type, recursive bool) class {
-	key := classKey{t, recursive}
-	k, ok := c.classes[key]
-	if !ok {
-		kind := t.Kind()
-		if kind == reflect.Struct && t.NumField() == 1 { // a oneof's wrapper
-			kind = t.Field(0).Type.Kind()
-		}
-		k = class{arena.TypeOf(t), uint32(t.Size()), uint8(byteSlot + 1 + len(c.classes)%255), kind > reflect.Float64}
-		c.classes[key] = k
+// classOf gives types consecutive slots, so that those of one schema seldom share a slab.
+func classOf(t reflect.Type, alone bool) class {
+	key := classKey{t, alone}
+	if _, ok := classes[key]; !ok {
+		classes[key] = newClass(t, firstSlot+len(classes)%(256-firstSlot))
 	}
-	return k
+	return classes[key]
+}
+
+func newClass(t reflect.Type, slot int) class {
+	kind, size := t.Kind(), int(t.Size())
+	if kind == reflect.Struct && t.NumField() == 1 { // a oneof's wrapper
+		kind = t.Field(0).Type.Kind()
+	}
+	pointers, n := kind > reflect.Float64, decodekit.BlockSize/size
+	if pointers {
+		n = min(maxHeapSlab/size, maxHeapValues)
+	}
+	return class{&types{arena.TypeOf(t), arena.TypeOf(reflect.ArrayOf(n, t))}, uint32(size), uint16(n * size), uint8(slot), pointers}
 }
 
 func (c *compiler) table(ptr reflect.Type) *table {
+	if known, ok := ready.Load(ptr); ok {
+		return known.(*table)
+	}
 	if t, ok := c.tables[ptr]; ok {
 		return t
 	}
-	m, err := layout.Of(ptr)
-	if err != nil {
-		c.tables[ptr] = nil
-		return nil
+	t := new(table)
+	c.tables[ptr] = t
+	var err error
+	if t.layout, err = layout.Of(ptr); err != nil {
+		t.refusal = fmt.Sprintf("(%v): %v", ptr, err)
+		return t
 	}
 	// A recursive type finds this table before its fields are filled in, and
 	// needs to know even then whether it has required ones.
-	t := &table{layout: m, typ: ptr.Elem(), size: ptr.Elem().Size(), required: math.MaxUint64}
-	t.overlooks = sync.OnceValue(t.hasBlindSpots)
-	c.tables[ptr] = t
-	if n := m.Desc.RequiredNumbers().Len(); n < 64 {
-		t.required = 1<<n - 1
-	}
-	c.fill(t, m.Fields)
+	t.typ, t.size, t.required = ptr.Elem(), ptr.Elem().Size(), 1<<t.layout.Desc.RequiredNumbers().Len()-1
+	t.overlooks = sync.OnceValue(func() bool { return t.hasBlindSpots(map[*table]bool{}) })
+	c.fill(t, t.layout.Fields)
 	return t
 }
 
@@ -107,7 +113,7 @@ func (c *compiler) fill(t *table, fields []layout.Field) {
 	t.sparse = map[protowire.Number]*field{}
 	required := 0
 	for _, l := range fields {
-		f := &field{desc: l.Desc, name: l.Name}
+		f := &field{desc: l.Desc, name: l.Name, group: l.Desc.Kind() == protoreflect.GroupKind}
 		c.path = append(c.path, f)
 		first := c.steps(t, f, l)
 		c.path = c.path[:len(c.path)-1]
@@ -124,11 +130,8 @@ func (c *compiler) fill(t *table, fields []layout.Field) {
 			required++
 		}
 		first.offset = uint32(l.Offset)
-		f.first, t.fields = first, append(t.fields, f)
-		for s := first; s != nil; s = s.next {
-			s.field = f
-		}
-		wire := wireType(l.Desc.Kind())
+		f.first, f.long, t.fields = first, f.adopt(first), append(t.fields, f)
+		wire := layout.Kinds[l.Desc.Kind()].Wire
 		if l.Desc.IsList() && wire != protowire.StartGroupType {
 			f.ops[protowire.BytesType] = opPacked
 		}
@@ -149,43 +152,65 @@ func (c *compiler) fill(t *table, fields []layout.Field) {
 	}
 }
 
+// adopt makes f the field of the chain from s, and returns a copy of the chain whose
+// classes with pointers have no slab.
+func (f *field) adopt(s *step) *step {
+	if s == nil {
+		return nil
+	}
+	s.field = f
+	if s.pointers && (f.recursive || f.group) {
+		s.heapSlab = 0
+	}
+	long := *s
+	if long.next = f.adopt(s.next); s.pointers {
+		long.slot, long.heapSlab = noSlot, 0
+	}
+	return &long
+}
+
 // steps returns the chain for f, a field of t.
 func (c *compiler) steps(t *table, f *field, l layout.Field) *step {
-	if l.Desc.IsMap() {
-		return c.mapStep(t, f, l)
-	}
 	var chain []*step
-	if l.Presence != nil {
-		s := &step{op: opPresence, word: l.Presence.Offset, bit: l.Presence.Index}
+	if l.Presence != 0 {
+		s := &step{op: opPresence, word: l.PresenceWord, presence: l.Presence}
 		if l.Desc.Message() != nil {
 			s.op = opLazy
 		}
 		chain = append(chain, s)
 	}
 	if l.Wrapper != nil {
-		chain = append(chain, &step{op: opOneof, class: c.class(l.Wrapper, false), itab: itabOf(l.Oneof, l.Wrapper)})
+		chain = append(chain, &step{op: opOneof, class: classOf(l.Wrapper, false), itab: itabOf(l.Oneof, l.Wrapper)})
 	}
 	typ := l.Type
 	if typ.Kind() == reflect.Pointer && (l.Desc.Message() == nil || l.Desc.IsList()) {
 		typ = typ.Elem()
-		chain = append(chain, &step{op: opPointer, class: c.class(typ, false)})
+		chain = append(chain, &step{op: opPointer, class: classOf(typ, false)})
 	}
 	if l.Desc.IsList() {
 		typ = typ.Elem()
-		chain = append(chain, &step{op: opAppend, class: c.class(typ, false)})
+		chain = append(chain, &step{op: opAppend, class: classOf(typ, false)})
 	}
 
-	last := &step{class: byteClass}
-	if l.Desc.Message() == nil {
-		last.op = scalarOp(l.Desc)
-	} else {
-		if last.table = c.table(typ); last.table == nil {
-			return f.refuse(l.Desc.Message(), typ)
+	if l.Desc.IsMap() { // its entries are decoded as messages with a key and a value
+		f.table = c.scratchTable(layout.Field{Desc: l.Desc.MapKey(), Type: typ.Key()}, layout.Field{Desc: l.Desc.MapValue(), Type: typ.Elem()})
+	} else if l.Desc.Message() != nil {
+		f.table = c.table(typ)
+		c.markCycle(l.Desc.Message())
+	}
+	last := &step{table: f.table}
+	switch {
+	case f.table == nil:
+		last.op, last.class = scalarOp(l.Desc, typ), byteClass
+	case f.table.refusal != "":
+		return &step{op: opFallback}
+	case l.Desc.IsMap():
+		if last.op, f.entries = opMap, newEntries(typ, t.typ, l.Desc.Number()); typ == reflect.TypeFor[map[string]string]() {
+			last.op = opStringMap
 		}
-		c.markCycle(last.table)
-		last.class, last.fresh = c.class(typ.Elem(), f.recursive), l.Desc.IsList()
-		last.op = opMessage
-		if l.Desc.Kind() == protoreflect.GroupKind || last.table.required != 0 {
+	default:
+		last.class, last.fresh = classOf(typ.Elem(), f.recursive || f.group), l.Desc.IsList()
+		if last.op = opMessage; f.group || f.table.required != 0 {
 			last.op = opCheckedMessage
 		}
 	}
@@ -196,11 +221,11 @@ func (c *compiler) steps(t *table, f *field, l layout.Field) *step {
 	return chain[0]
 }
 
-// markCycle marks a field as recursive if the current one leads back to t. It
+// markCycle marks a field as recursive if the current one leads back to md. It
 // prefers a case of a oneof, which is the likeliest to be absent, so that speed
 // does not depend on which type of the cycle was compiled first.
-func (c *compiler) markCycle(t *table) {
-	start := slices.IndexFunc(c.path, func(f *field) bool { return f.desc.Parent() == t.layout.Desc })
+func (c *compiler) markCycle(md protoreflect.MessageDescriptor) {
+	start := slices.IndexFunc(c.path, func(f *field) bool { return f.desc.Parent() == md })
 	if start < 0 {
 		return
 	}
@@ -212,22 +237,8 @@ func (c *compiler) markCycle(t *table) {
 	}
 }
 
-// mapStep compiles a map's entries as messages with a key and a value.
-func (c *compiler) mapStep(parent *table, f *field, l layout.Field) *step {
-	key, value := l.Type.Key(), l.Type.Elem()
-	if md := l.Desc.MapValue().Message(); md != nil && c.table(value) == nil {
-		return f.refuse(md, value)
-	}
-	s := &step{op: opMap, table: c.scratchTable(
-		layout.Field{Desc: l.Desc.MapKey(), Type: key}, layout.Field{Desc: l.Desc.MapValue(), Type: value})}
-	if l.Type == reflect.TypeFor[map[string]string]() {
-		s.op = opStringMap
-	}
-	f.entries = newEntries(l.Type, parent.typ, l.Desc.Number())
-	return s
-}
-
-// scratchTable returns the table of a new struct type with those fields.
+// scratchTable returns the table of a new struct type with those fields. It is refused
+// if the last one's messages are.
 func (c *compiler) scratchTable(fields ...layout.Field) *table {
 	var members []reflect.StructField
 	for i, l := range fields {
@@ -238,6 +249,9 @@ func (c *compiler) scratchTable(fields ...layout.Field) *table {
 		fields[i].Offset = t.typ.Field(i).Offset
 	}
 	c.fill(t, fields)
+	if value := t.fields[len(fields)-1].table; value != nil {
+		t.refusal = value.refusal
+	}
 	t.scratch.New = func() any {
 		v := reflect.New(t.typ)
 		return &scratch{v.UnsafePointer(), v.Elem().Field(0), v.Elem().Field(len(members) - 1)}
@@ -245,49 +259,31 @@ func (c *compiler) scratchTable(fields ...layout.Field) *table {
 	return t
 }
 
-func wireType(k protoreflect.Kind) protowire.Type {
-	switch k {
-	case protoreflect.Fixed32Kind, protoreflect.Sfixed32Kind, protoreflect.FloatKind:
-		return protowire.Fixed32Type
-	case protoreflect.Fixed64Kind, protoreflect.Sfixed64Kind, protoreflect.DoubleKind:
-		return protowire.Fixed64Type
-	case protoreflect.StringKind, protoreflect.BytesKind, protoreflect.MessageKind:
-		return protowire.BytesType
-	case protoreflect.GroupKind:
-		return protowire.StartGroupType
-	default:
-		return protowire.VarintType
-	}
-}
-
-// scalarOp returns the op that stores one value of fd, which is not a message.
-func scalarOp(fd protoreflect.FieldDescriptor) op {
-	switch fd.Kind() {
-	case protoreflect.BoolKind:
+// scalarOp returns the op that stores one value of fd, which is not a message, in a typ.
+func scalarOp(fd protoreflect.FieldDescriptor, typ reflect.Type) op {
+	switch kind, wire := fd.Kind(), layout.Kinds[fd.Kind()].Wire; {
+	case kind == protoreflect.BoolKind:
 		return opBool
-	case protoreflect.Int32Kind, protoreflect.Uint32Kind, protoreflect.EnumKind:
-		return opVarint32
-	case protoreflect.Int64Kind, protoreflect.Uint64Kind:
-		return opVarint64
-	case protoreflect.Sint32Kind:
+	case kind == protoreflect.Sint32Kind:
 		return opZigzag32
-	case protoreflect.Sint64Kind:
+	case kind == protoreflect.Sint64Kind:
 		return opZigzag64
-	case protoreflect.Fixed32Kind, protoreflect.Sfixed32Kind, protoreflect.FloatKind:
+	case wire == protowire.VarintType && typ.Size() == 4:
+		return opVarint32
+	case wire == protowire.VarintType:
+		return opVarint64
+	case wire == protowire.Fixed32Type:
 		return opFixed32
-	case protoreflect.Fixed64Kind, protoreflect.Sfixed64Kind, protoreflect.DoubleKind:
+	case wire == protowire.Fixed64Type:
 		return opFixed64
-	case protoreflect.StringKind:
-		if mustBeUTF8(fd) {
-			return opUTF8
-		}
+	case kind == protoreflect.StringKind && mustBeUTF8(fd):
+		return opUTF8
+	case kind == protoreflect.StringKind:
 		return opString
-	default:
-		if fd.HasPresence() || fd.IsList() || fd.ContainingMessage().IsMapEntry() {
-			return opBytes
-		}
-		return opBytesOrNil
+	case fd.HasPresence() || fd.IsList() || fd.ContainingMessage().IsMapEntry():
+		return opBytes
 	}
+	return opBytesOrNil
 }
 
 func mustBeUTF8(fd protoreflect.FieldDescriptor) bool {

@@ -28,7 +28,9 @@ type Options struct {
 type decoder struct {
 	call
 	text decodekit.Strings
-	keys decodekit.Strings // for the keys of maps, while text is in the arena
+
+	// extensions decodes those, on the heap. It is nil until one is met.
+	extensions *decoder
 
 	lastType  reflect.Type // of the previous call's message
 	lastTable *table
@@ -45,8 +47,10 @@ type call struct {
 	start      int // the index of the current field's tag
 	depth      int // how many more messages may nest
 
-	inUse int
-	stretch
+	inUse         int
+	longestShared uint64 // the length of the longest field that may use a slab with pointers
+	recursionEnd  int    // of the latest outermost recursion
+	aloneUntil    int    // where its wake ends
 	Options
 
 	seen       uint64 // the required fields of the innermost message that has any
@@ -54,10 +58,10 @@ type call struct {
 	tookArena  bool   // some value was put in Arena
 	fallbacks  int
 
-	entry       stringEntry // scratch for opStringMap
-	resolved    resolution  // the latest
-	inExtension bool
-	heap        *decoder // decodes extensions; nil before the first, and itself if Arena is nil
+	entry       [2]string  // the scratch of opStringMap: a key and a value
+	resolved    resolution // the latest
+	extended    bool       // the decoder of extensions has begun
+	inExtension bool       // this is that decoder
 }
 
 var decoders = sync.Pool{New: func() any { return new(decoder) }}
@@ -79,18 +83,19 @@ var (
 // Unmarshal decodes b into m. Beside the error it returns the number of
 // fallbacks, by which tests tell who did the work.
 func Unmarshal(b []byte, m proto.Message, o *Options) (fallbacks int, err error) {
-	d := newDecoder(b, o)
+	d := decoders.Get().(*decoder)
+	d.begin(b, o)
 	t, p := d.locate(m)
 	if err = d.run(t, p, m); d.tookArena {
 		d.recordWrites(t, p)
 	}
 	fallbacks = d.fallbacks
-	d.release()
+	d.end()
+	decoders.Put(d)
 	return fallbacks, err
 }
 
-func newDecoder(b []byte, o *Options) *decoder {
-	d := decoders.Get().(*decoder)
+func (d *decoder) begin(b []byte, o *Options) {
 	d.in, d.lastWindow, d.Options = b, len(b)-windowSize, *o
 	if d.longestShared = math.MaxUint64; o.Arena == nil {
 		d.longestShared = longestSharedOnHeap
@@ -98,7 +103,6 @@ func newDecoder(b []byte, o *Options) *decoder {
 	if inArena := o.ArenaStrings && o.Arena != nil; inArena != d.text.InArena {
 		d.text = decodekit.Strings{InArena: inArena}
 	}
-	return d
 }
 
 // locate returns the table of m, which is nil if m needs the fallback, and its address.
@@ -108,7 +112,9 @@ func (d *decoder) locate(m proto.Message) (*table, unsafe.Pointer) {
 		return nil, nil
 	}
 	if t := v.Type(); t != d.lastType {
-		d.lastType, d.lastTable = t, tableOf(t)
+		if d.lastType, d.lastTable = t, tableOf(t); d.lastTable.refusal != "" {
+			d.lastTable = nil
+		}
 	}
 	return d.lastTable, v.UnsafePointer()
 }
@@ -141,7 +147,7 @@ func (d *decoder) run(t *table, p unsafe.Pointer, m proto.Message) (err error) {
 	if d.depth = d.Proto.RecursionLimit; d.depth == 0 {
 		d.depth = protowire.DefaultRecursionLimit
 	}
-	d.depth, d.until = max(d.depth, 0), len(d.in)
+	d.depth = max(d.depth, 0)
 	d.incomplete = byReflection && d.Proto.Merge // it always checks what was there before
 	if d.Tracked {
 		decodekit.EnterField(d.Arena, "")
@@ -149,19 +155,21 @@ func (d *decoder) run(t *table, p unsafe.Pointer, m proto.Message) (err error) {
 	}
 	d.delimited(t, p, view(d.in), 0)
 	d.text.Flush(d.Account)
-	d.keys.Flush(d.Account)
+	if h := d.extensions; d.extended {
+		h.text.Flush(d.Account)
+		d.incomplete, d.fallbacks = d.incomplete || h.incomplete, d.fallbacks+h.fallbacks
+	}
 	if d.incomplete && !d.Proto.AllowPartial {
 		return d.checkRequired(t, m)
 	}
 	return nil
 }
 
-// release drops all that belongs to the call that has ended, and gives d up.
-func (d *decoder) release() {
-	if d.heap != nil && d.heap != d {
-		d.heap.release()
+// end drops all that belongs to the call.
+func (d *decoder) end() {
+	if d.extended {
+		d.extensions.end()
 	}
-	d.keys.Flush(nil)
 	d.text.Flush(nil)
 	for _, slot := range d.slots[:d.inUse] {
 		if u := &d.usages[slot]; !d.Limited {
@@ -170,5 +178,4 @@ func (d *decoder) release() {
 		d.slabs[slot] = slab{}
 	}
 	d.call = call{}
-	decoders.Put(d)
 }

@@ -16,7 +16,7 @@
 // A class is a Go type that the decoder allocates. A slab is a run of zero
 // values of one class, taken from the arena in one call and handed out with
 // none. A list that ends where its slab's free values begin grows in place, so
-// most lists need no counting. On the heap, stretch.go limits what a slab holds alive.
+// most lists need no counting. slabs.go says which values on the heap get no slab.
 //
 // A scratch is a struct that a map's entry or an extension is decoded into, as if
 // it were a message.

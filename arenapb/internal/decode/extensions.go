@@ -34,7 +34,7 @@ func (d *decoder) extension(t *table, p unsafe.Pointer, s string, number protowi
 	} else {
 		return 0
 	}
-	if values == nil || x.Lazy != nil || values.fields[0].refusal != "" {
+	if values == nil || x.Lazy != nil || values.refusal != "" {
 		return d.fallBackField(t, p, s)
 	}
 	f := values.fields[0]
@@ -46,9 +46,8 @@ func (d *decoder) extension(t *table, p unsafe.Pointer, s string, number protowi
 		if !x.Value.IsValid() {
 			x.Value = x.Type.New()
 		}
-		if wire != protowire.StartGroupType {
-			_, end = d.repeats(s)
-		}
+		_, _, last := d.repeats(s)
+		end = max(end, last)
 		d.extensionValue(values, layout.SliceOf(x.Value.List()), s[:end])
 	} else {
 		e := values.scratch.Get().(*scratch)
@@ -98,32 +97,28 @@ func (d *decoder) resolve(t *table, number protowire.Number) bool {
 // extensionValue decodes the rest of s into the value at p, as the one field of t. The value
 // goes on the heap, because a [protoreflect.Value] hides its type from arena.Detach.
 func (d *decoder) extensionValue(t *table, p unsafe.Pointer, s string) {
-	if d.heap == nil {
-		if d.heap = d; d.Arena != nil {
-			d.heap = newDecoder(d.in, &Options{Proto: d.Proto, Account: d.Account, Limited: d.Limited})
+	h := d
+	if !d.inExtension {
+		if d.extensions == nil {
+			d.extensions = new(decoder)
+		}
+		if h = d.extensions; !d.extended {
+			h.begin(d.in, &Options{Proto: d.Proto, Account: d.Account, Limited: d.Limited})
+			d.extended, h.inExtension = true, true
+		}
+		// protobuf-go starts each extension with the default recursion limit, so its
+		// stack has no bound. Here only the outermost does.
+		if h.depth = protowire.DefaultRecursionLimit; byReflection { // which passes the limit on
+			h.depth = d.depth
 		}
 	}
-	h := d.heap
-	if h != d && len(s) > h.until { // h sees no long message, so start its stretch here
-		h.nextStretch("", d.start)
-		h.until += stretchSize
+	h.depth++                                // the scratch is no message
+	if h == d && d.start >= d.recursionEnd { // one within another may close a cycle
+		h.recurse(t, p, s, d.start)
+	} else {
+		h.delimited(t, p, s, d.start)
 	}
-	// protobuf-go starts each extension with the default recursion limit, so its
-	// stack has no bound. Here only the outermost does.
-	depth, inExtension := h.depth, h.inExtension
-	if byReflection { // which passes the limit on
-		h.depth = d.depth
-	} else if !inExtension {
-		h.depth, h.inExtension = protowire.DefaultRecursionLimit, true
-	}
-	h.depth++ // the scratch is no message
-	h.delimited(t, p, s, d.start)
-	h.depth, h.inExtension = depth, inExtension
-	if h != d {
-		h.text.Flush(d.Account)
-		d.incomplete = d.incomplete || h.incomplete
-		d.fallbacks, h.fallbacks = d.fallbacks+h.fallbacks, 0
-	}
+	h.depth--
 }
 
 // extensionTable returns the table of a scratch that has xt as its one field, or
@@ -132,10 +127,5 @@ func extensionTable(xt protoreflect.ExtensionType) *table {
 	if _, ok := xt.(*protoimpl.ExtensionInfo); !ok { // others may be made for one request, and must not be cached
 		return nil
 	}
-	return compiled(xt, func(c *compiler) *table {
-		if l, ok := layout.OfExtension(xt); ok {
-			return c.scratchTable(l)
-		}
-		return nil
-	})
+	return tableOf(xt)
 }

@@ -12,8 +12,6 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/reflect/protoregistry"
 	"google.golang.org/protobuf/runtime/protoiface"
-
-	"github.com/quarry/quarry/arenapb/internal/layout"
 )
 
 // unknown handles the current field, for which t has no step, and returns the
@@ -71,7 +69,7 @@ func (d *decoder) fallBackWhole(m proto.Message) error {
 // fields of m, which has been decoded.
 func (d *decoder) checkRequired(t *table, m proto.Message) error {
 	err := proto.CheckInitialized(m)
-	if err == nil || !d.Proto.Merge && d.heap == nil && d.fallbacks == 0 && !t.overlooks() {
+	if err == nil || !d.Proto.Merge && !d.extended && d.fallbacks == 0 && !t.overlooks() {
 		return err
 	}
 	// proto.Unmarshal overlooks some gaps, such as those in a lazy field or in any
@@ -86,71 +84,41 @@ func (d *decoder) checkRequired(t *table, m proto.Message) error {
 }
 
 // hasBlindSpots reports whether t leads to a message in a oneof, a lazy field or a map.
-func (t *table) hasBlindSpots() (found bool) {
-	t.eachTable(map[*table]bool{}, func(t *table) {
-		for _, f := range t.fields {
-			lazy, inMap := f.first.op == opLazy || f.first.nextOp == opLazy, t.layout == nil
-			found = found || f.desc.Message() != nil && (lazy || inMap || f.desc.ContainingOneof() != nil)
-		}
-	})
-	return found
-}
-
-// eachTable calls visit with t and with each table that its fields lead to, unless seen has them.
-func (t *table) eachTable(seen map[*table]bool, visit func(*table)) {
-	if t == nil || seen[t] {
-		return
-	}
+func (t *table) hasBlindSpots(seen map[*table]bool) bool {
 	seen[t] = true
-	visit(t)
-	for _, f := range t.fields {
-		for s := f.first; s != nil; s = s.next {
-			s.table.eachTable(seen, visit)
-		}
-	}
-}
-
-// refuse returns the step for f, whose messages have a Go type that is not understood.
-func (f *field) refuse(md protoreflect.MessageDescriptor, t reflect.Type) *step {
-	f.refusal = refusal(md, t)
-	return &step{op: opFallback}
-}
-
-func refusal(md protoreflect.MessageDescriptor, t reflect.Type) string {
-	_, err := layout.Of(t)
-	return fmt.Sprintf("%s (%v): %v", md.FullName(), t, err)
+	return slices.ContainsFunc(t.fields, func(f *field) bool {
+		lazy, inMap := f.first.op == opLazy || f.first.nextOp == opLazy, t.layout == nil
+		return f.table != nil && (lazy || inMap || f.desc.ContainingOneof() != nil || !seen[f.table] && f.table.hasBlindSpots(seen))
+	})
 }
 
 // Fallbacks returns the types within m's that are not understood, each with the reason.
 func Fallbacks(m proto.Message) (reasons []string) {
-	root := tableOf(reflect.TypeOf(m))
-	if root == nil {
-		return []string{refusal(m.ProtoReflect().Descriptor(), reflect.TypeOf(m))}
-	}
 	seen := map[*table]bool{}
-	var visit func(*table)
-	visit = func(t *table) {
+	var visit func(*table, protoreflect.MessageDescriptor) // the descriptor is nil for an extension's scratch
+	visit = func(t *table, md protoreflect.MessageDescriptor) {
+		if t == nil || seen[t] {
+			return
+		}
+		if seen[t] = true; t.typ == nil {
+			reasons = append(reasons, fmt.Sprint(md.FullName(), " ", t.refusal))
+		}
 		for _, f := range t.fields {
-			if f.refusal != "" {
-				reasons = append(reasons, f.refusal)
-			}
+			visit(f.table, f.desc.Message())
 		}
 		if t.layout == nil {
 			return
 		}
-		var extensions []protoreflect.ExtensionType // compiled later, since the range holds the registry's lock
-		protoregistry.GlobalTypes.RangeExtensionsByMessage(t.layout.Desc.FullName(), func(xt protoreflect.ExtensionType) bool {
-			extensions = append(extensions, xt)
-			return true
-		})
-		for _, xt := range extensions {
-			values := extensionTable(xt)
-			if values.eachTable(seen, visit); values == nil {
+		// They are compiled afterwards, since the range holds the registry's lock.
+		for _, xt := range slices.Collect(func(yield func(protoreflect.ExtensionType) bool) {
+			protoregistry.GlobalTypes.RangeExtensionsByMessage(md.FullName(), yield)
+		}) {
+			if visit(extensionTable(xt), nil); extensionTable(xt) == nil {
 				reasons = append(reasons, fmt.Sprintf("%s (%T): an extension that is not from protoc-gen-go", xt.TypeDescriptor().FullName(), xt))
 			}
 		}
 	}
-	root.eachTable(seen, visit)
+	visit(tableOf(reflect.TypeOf(m)), m.ProtoReflect().Descriptor())
 	slices.Sort(reasons)
 	return slices.Compact(reasons)
 }

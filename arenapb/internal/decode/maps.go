@@ -7,6 +7,7 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/quarry/quarry/arena"
 	"github.com/quarry/quarry/arena/decodekit"
 )
 
@@ -17,9 +18,6 @@ type entries struct {
 	cost      decodekit.MapCost
 	refund    int // 1 if an entry does not count toward the recursion limit, or else 0
 }
-
-// A stringEntry has the layout of the scratch of a map[string]string.
-type stringEntry struct{ key, value string }
 
 // newEntries describes the map field of that number in a message's struct type.
 func newEntries(mapType, message reflect.Type, number protowire.Number) *entries {
@@ -49,27 +47,24 @@ func (d *decoder) chargeEntry(c decodekit.MapCost, before, n int) {
 
 // decodeEntry decodes s[i:] into the entry at p.
 func (d *decoder) decodeEntry(f *step, p unsafe.Pointer, s string, i int) {
-	refund := f.field.entries.refund
-	d.depth += refund
-	if d.message(f.table, p, s, i) != 0 {
-		panic(errWire)
-	}
-	d.depth -= refund
+	depth := d.depth
+	d.depth += f.field.entries.refund
+	d.leave(depth, d.message(f.table, p, s, i))
 	if d.text.InArena && f.field.entries.stringKey {
 		key := (*string)(p) // it must be stable, since the map may outlive the arena
-		*key = d.keys.Copy(d.Account, *key)
+		*key = arena.StableString(d.Account, *key)
 	}
 }
 
 // stringMapEntry adds the entry in s[i:] to *m.
 func (d *decoder) stringMapEntry(f *step, m *map[string]string, s string, i int) {
-	d.entry = stringEntry{}
+	d.entry = [2]string{}
 	d.decodeEntry(f, unsafe.Pointer(&d.entry), s, i)
 	if *m == nil {
 		*m = map[string]string{}
 	}
 	before := len(*m)
-	(*m)[d.entry.key] = d.entry.value
+	(*m)[d.entry[0]] = d.entry[1]
 	d.chargeEntry(f.field.entries.cost, before, len(*m))
 }
 

@@ -5,20 +5,21 @@ import (
 	"unsafe"
 
 	"google.golang.org/protobuf/encoding/protowire"
+
+	"github.com/quarry/quarry/arena/decodekit"
 )
 
 // message merges the fields in s[i:] into the struct at p. Here and elsewhere,
 // s is the input from its start to the end of the current message.
 //
 // It returns 0 at the end of s. At the end tag of a group it stops, and returns
-// the index after that tag, which starts at d.start.
+// the index after that tag, which starts at d.start. The caller restores d.depth.
 //
 // Nearly all the time goes here, so the common cases are written out and call
 // nothing. Go saves a variable to the stack, on every path, if any path needs it
 // after a call. So a call either finishes its field, or prepares what a step
 // lacks and has the field decoded again from its tag.
 func (d *decoder) message(t *table, p unsafe.Pointer, s string, i int) int {
-	depth := d.depth
 enter:
 	if d.depth--; d.depth < 0 {
 		panic(errDepth)
@@ -39,10 +40,10 @@ enter:
 				i++
 			} else if uint(i+1) < uint(len(s)) && s[i+1] < 0x80 {
 				v += uint64(s[i+1])<<7 - 0x80
-				i += 2
+				i, f = i+2, d.chainFor(f, v)
 			} else {
 				v, i = d.varint(s, i)
-				op, f = t.ops[s[d.start]], t.steps[s[d.start]] // again, so that the call need not save them
+				op, f = t.ops[s[d.start]], d.chainFor(t.steps[s[d.start]], v) // again, so that the call need not save them
 			}
 		} else if tag >= 0x80 {
 			op, f, v, i = d.longTag(t, s)
@@ -54,9 +55,6 @@ enter:
 		case opUnknown:
 			i = d.unknown(t, p, s)
 		case opEndGroup:
-			if d.depth++; d.depth != depth { // the tag is in a submessage of the group
-				panic(errWire)
-			}
 			return i
 		case opFallback:
 			i = d.fallBackField(t, p, s)
@@ -66,13 +64,13 @@ enter:
 			op, f = f.nextOp, f.next
 			goto dispatch
 		case opLazy:
-			if *(*uint32)(unsafe.Add(p, f.word))>>(f.bit&31)&1 != 0 && *(*unsafe.Pointer)(q) == nil {
+			if *(*uint32)(unsafe.Add(p, f.word))&f.presence != 0 && *(*unsafe.Pointer)(q) == nil {
 				i = d.prepareLazy(t, p, f)
 				continue
 			}
 			fallthrough
 		case opPresence:
-			*(*uint32)(unsafe.Add(p, f.word)) |= 1 << (f.bit & 31)
+			*(*uint32)(unsafe.Add(p, f.word)) |= f.presence
 			op, f = f.nextOp, f.next
 			goto dispatch
 
@@ -86,7 +84,7 @@ enter:
 				}
 				l.cap++
 			} else {
-				d.extend(l, f, p, s)
+				d.extend(l, f, s)
 				i = d.start
 				continue
 			}
@@ -97,7 +95,7 @@ enter:
 			fallthrough
 		case opMessage:
 			b := &d.slabs[f.slot]
-			if *(*unsafe.Pointer)(q) != nil || !b.has(&f.class) || v > d.longestShared {
+			if *(*unsafe.Pointer)(q) != nil || !b.has(&f.class) {
 				i = d.nested(f, (*unsafe.Pointer)(q), s, i, v)
 				continue
 			}
@@ -107,9 +105,9 @@ enter:
 				t, p = f.table, m
 				goto enter
 			}
-			if i = skip(s, i, v); d.message(f.table, m, s[:i], start) != 0 {
-				panic(errWire)
-			}
+			depth := d.depth
+			i = skip(s, i, v)
+			d.leave(depth, d.message(f.table, m, s[:i], start))
 		case opCheckedMessage:
 			i = d.nested(f, (*unsafe.Pointer)(q), s, i, v)
 
@@ -193,8 +191,14 @@ enter:
 			d.mapEntry(f, q, s[:i], start)
 		}
 	}
-	d.depth = depth
 	return 0
+}
+
+// leave follows a call of message for one that is no group, which began at that depth.
+func (d *decoder) leave(depth, result int) {
+	if d.depth = depth; result != 0 {
+		panic(errWire)
+	}
 }
 
 // prepare allocates the place that f, an opPointer or opOneof, found missing at q,
@@ -202,7 +206,7 @@ enter:
 // opLazy can come before f, and doing those twice changes nothing.
 func (d *decoder) prepare(f *step, q unsafe.Pointer) int {
 	if f.op == opPointer {
-		d.attach((*unsafe.Pointer)(q), f, 0)
+		d.attach((*unsafe.Pointer)(q), f)
 	} else {
 		*(*iface)(q) = iface{f.itab, d.alloc(f, 1)}
 	}
@@ -214,30 +218,49 @@ func (d *decoder) prepare(f *step, q unsafe.Pointer) int {
 // sets again, so that it is called only once.
 func (d *decoder) prepareLazy(t *table, p unsafe.Pointer, f *step) int {
 	t.messageAt(p).ProtoReflect().Get(f.field.desc)
-	*(*uint32)(unsafe.Add(p, f.word)) &^= 1 << (f.bit & 31)
+	*(*uint32)(unsafe.Add(p, f.word)) &^= f.presence
 	return d.start
 }
 
 // delimited is message for one that ends with s, and that may have required fields.
 func (d *decoder) delimited(t *table, p unsafe.Pointer, s string, i int) {
-	outer := d.seen
+	outer, depth := d.seen, d.depth
 	d.seen = 0
-	if length := len(s) - i; d.Tracked && length > 0 || d.Arena == nil && length > stretchSize {
-		d.inStretches(t, p, s, i)
-	} else if d.message(t, p, s, i) != 0 {
-		panic(errWire)
+	for d.Tracked && i < len(s) {
+		i = d.trackedField(t, p, s, i)
 	}
+	d.leave(depth, d.message(t, p, s, i))
 	d.incomplete, d.seen = d.incomplete || d.seen != t.required, outer
+}
+
+// trackedField merges the field at s[i:] and its repeats, with their name given to
+// the arena, and returns their end.
+func (d *decoder) trackedField(t *table, p unsafe.Pointer, s string, i int) int {
+	d.start = i
+	name := t.layout.UnknownName
+	if number, _, _ := d.tag(s); t.lookup(number) != nil {
+		name = t.lookup(number).name
+	}
+	decodekit.EnterField(d.Arena, name)
+	defer decodekit.LeaveField(d.Arena)
+	_, _, last := d.repeats(s)
+	end, depth := max(last, d.fieldEnd(s, i, d.depth)), d.depth
+	d.leave(depth, d.message(t, p, s[:end], i))
+	return end
 }
 
 // nested does opCheckedMessage and the rarer cases of opMessage, and returns the
 // index after the value. The value starts at i and, unless it is a group, has
 // that length.
 func (d *decoder) nested(f *step, to *unsafe.Pointer, s string, i int, length uint64) int {
-	if f.fresh || *to == nil {
-		d.attach(to, f, length)
+	switch {
+	case *to != nil && !f.fresh:
+	case d.Account == nil:
+		*to = d.alloc(f, 1)
+	default:
+		d.attach(to, f)
 	}
-	if f.field.ops[protowire.StartGroupType] == opUnknown {
+	if !f.field.group {
 		end := skip(s, i, length)
 		if f.field.recursive && d.Arena == nil && i > d.recursionEnd {
 			d.recurse(f.table, *to, s[:end], i)
@@ -246,15 +269,15 @@ func (d *decoder) nested(f *step, to *unsafe.Pointer, s string, i int, length ui
 		}
 		return end
 	}
-	outer := d.seen
+	outer, depth := d.seen, d.depth
 	d.seen = 0
 	end := d.message(f.table, *to, s, i)
-	d.incomplete, d.seen = d.incomplete || d.seen != f.table.required, outer
-	if end == 0 {
+	if d.depth++; end == 0 || d.depth != depth { // there was no end tag, or it was in a submessage
 		panic(errWire)
 	}
 	if number, _, _ := d.tag(s); number != f.field.desc.Number() {
 		panic(errWire)
 	}
+	d.incomplete, d.seen = d.incomplete || d.seen != f.table.required, outer
 	return end
 }

@@ -51,15 +51,16 @@ const (
 type step struct {
 	op     op
 	nextOp op     // that of next, which is then known one load sooner
-	bit    uint8  // opRequired, opPresence, opLazy: the index of the bit to set
+	bit    uint8  // opRequired: the index of the bit to set
 	fresh  bool   // opMessage, opCheckedMessage: never merge, since this is a list's element
 	offset uint32 // in a field's first step: that of the field in its struct
 	class         // what the step allocates
 	next   *step
 	table  *table         // of the message or the map's entries
 	itab   unsafe.Pointer // opOneof: the first word of the interface for this case
-	word   uintptr        // opPresence, opLazy: the offset of the bit's uint32
 	field  *field
+
+	presence, word uint32 // opPresence, opLazy: the bit to set, and the offset of its uint32
 }
 
 // noStep goes with opUnknown and opEndGroup, which belong to no field.
@@ -73,25 +74,36 @@ type field struct {
 	desc      protoreflect.FieldDescriptor
 	name      string // as Go code has it, such as "Span.Attributes"
 	first     *step
+	long      *step    // the same chain, for a value that must share no slab with pointers
 	ops       [8]op    // the first op, by wire type
+	table     *table   // of its messages, or a map's entries
 	entries   *entries // for a map
 	recursive bool     // it closes a cycle of message types
-	refusal   string   // for opFallback, the type that is not understood, and why
+	group     bool
 }
 
 // A class is a Go type that the decoder allocates.
 type class struct {
-	typ      *arena.Type
+	typ      *types
 	size     uint32
-	slot     uint8 // the index of its slab, which other classes may share
-	pointers bool  // it holds some
+	heapSlab uint16 // the size of its largest slab on the heap, which may be 0
+	slot     uint8  // the index of its slab, which other classes may share
+	pointers bool   // it holds some
 }
 
-// byteSlot is for byteClass alone. The free bytes of its slab need not be zero, since
-// each is written before it is read, so a window may spill into them.
-const byteSlot = 0
+// types has a class's type, and an array of it that fills heapSlab. The runtime
+// marks the pointers of one array faster than those of as many values.
+type types struct{ one, slab *arena.Type }
 
-var byteClass = class{typ: arena.TypeOf(reflect.TypeFor[byte]()), size: 1, slot: byteSlot}
+const (
+	// byteSlot is for byteClass alone. The free bytes of its slab need not be zero, since
+	// each is written before it is read, so a window may spill into them.
+	byteSlot = iota
+	noSlot   // its slab stays empty
+	firstSlot
+)
+
+var byteClass = newClass(reflect.TypeFor[byte](), byteSlot)
 
 // A table describes a message type, or a scratch.
 type table struct {
@@ -106,9 +118,10 @@ type table struct {
 
 	required uint64 // the bits that the opRequired steps of a complete message set
 
-	layout *layout.Message // nil for a scratch
-	typ    reflect.Type    // the struct
-	size   uintptr
+	refusal string          // the Go type and the reason, if it needs the fallback
+	layout  *layout.Message // nil for a scratch, or a message that is refused
+	typ     reflect.Type    // the struct; nil for a message that is refused
+	size    uintptr
 
 	overlooks func() bool // reports whether protobuf-go may miss a required field within the message
 	scratch   sync.Pool   // of *scratch, all zero

@@ -34,10 +34,7 @@ func (d *decoder) varint(s string, i int) (uint64, int) {
 		}
 	}
 	v, n := protowire.ConsumeVarint(d.in[i:len(s)])
-	if n < 0 {
-		panic(errWire)
-	}
-	return v, i + n
+	return v, skip(s, i, uint64(n)) // an error's negative n is too much to skip
 }
 
 // squeeze joins the low seven bits of each byte of w.
@@ -81,7 +78,16 @@ func (d *decoder) longTag(t *table, s string) (op, *step, uint64, int) {
 		return f.ops[wire&7], f.first, uint64(s[i]), i + 1
 	}
 	v, i := d.varint(s, i)
-	return f.ops[wire&7], f.first, v, i
+	return f.ops[wire&7], d.chainFor(f.first, v), v, i
+}
+
+// chainFor returns the first step for a field whose tag leads to f, and is followed by
+// the varint v. That need not be a length, since a number's two chains are alike.
+func (d *decoder) chainFor(f *step, v uint64) *step {
+	if v > d.longestShared && f.field != nil {
+		return f.field.long
+	}
+	return f
 }
 
 // fieldEnd returns the index after the field whose tag starts at s[i]. Groups may nest
@@ -127,19 +133,20 @@ func (d *decoder) fieldEnd(s string, i, extra int) int {
 }
 
 // repeats counts the current field and those with the same tag that follow it in
-// s, and returns the index after them. It stops at a group, since counting those
-// at each level would take quadratic time.
-func (d *decoder) repeats(s string) (n, end int) {
+// s. It also returns the size of the longest, and the index after the last. It stops at a
+// group, whose end it gives as 0, since counting those at each level would take quadratic time.
+func (d *decoder) repeats(s string) (n, longest, end int) {
 	tag := s[d.start : d.start+1]
 	if tag[0] >= 0x80 {
 		_, _, after := d.tag(s)
 		tag = s[d.start:after]
 	}
 	if protowire.Type(tag[0]&7) == protowire.StartGroupType {
-		return 1, 0
+		return 1, 0, 0
 	}
 	for end = d.start; end < len(s) && s[end] == tag[0] && (len(tag) == 1 || strings.HasPrefix(s[end:], tag)); n++ {
-		end = d.fieldEnd(s, end, 0)
+		next := d.fieldEnd(s, end, 0)
+		longest, end = max(longest, next-end), next
 	}
-	return n, end
+	return n, longest, end
 }

@@ -15,6 +15,7 @@ import (
 	"strings"
 	"unsafe"
 
+	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
 )
@@ -39,14 +40,9 @@ type Field struct {
 	Type           reflect.Type
 	Oneof, Wrapper reflect.Type
 
-	// Presence is the bit that says the field is set, or nil if there is none.
-	Presence *Bit
-}
-
-// A Bit is one bit of the uint32 at Offset in a struct.
-type Bit struct {
-	Offset uintptr
-	Index  uint8
+	// Presence is the bit that says the field is set, in the uint32 at the offset
+	// PresenceWord. It is 0 if there is none.
+	Presence, PresenceWord uint32
 }
 
 // An Extension has the layout of the values in a message's map of extensions.
@@ -98,33 +94,33 @@ func Of(t reflect.Type) (*Message, error) {
 		reflect.TypeOf(scratch.Interface()) != t {
 		return nil, errors.New("not implemented by protobuf-go")
 	}
-	m := &Message{Desc: scratch.Descriptor(), UnknownName: s.name(*s.unknown), Unknown: s.unknown.Offset, Extensions: s.extensions}
-	if set, ok := m.Desc.(interface{ IsMessageSet() bool }); ok && set.IsMessageSet() {
+	s.Desc = scratch.Descriptor()
+	if set, ok := s.Desc.(interface{ IsMessageSet() bool }); ok && set.IsMessageSet() {
 		return nil, errors.New("a MessageSet")
 	}
 	used := map[string]bool{}
-	for i := range m.Desc.Fields().Len() {
-		fd := m.Desc.Fields().Get(i)
+	for i := range s.Desc.Fields().Len() {
+		fd := s.Desc.Fields().Get(i)
 		f, err := s.field(fd)
 		if err != nil {
 			return nil, fmt.Errorf("field %s: %w", fd.Name(), err)
 		}
-		m.Fields, used[key(fd)] = append(m.Fields, f), true
+		s.Fields, used[key(fd)] = append(s.Fields, f), true
 	}
 	if len(used) != len(s.tagged) {
 		return nil, errors.New("the struct has fields that the descriptor lacks")
 	}
-	return m, nil
+	return new(s.Message), nil
 }
 
 func isImpl(t reflect.Type, name string) bool { return t.PkgPath() == implPath && t.Name() == name }
 
 // A structure is a generated struct's fields, sorted by their purpose.
 type structure struct {
-	typ               reflect.Type
-	tagged            map[string]reflect.StructField // by the result of key
-	unknown, presence *reflect.StructField
-	extensions        uintptr
+	Message
+	typ      reflect.Type
+	tagged   map[string]reflect.StructField // by the result of key
+	presence *reflect.StructField
 }
 
 // key returns what the tag of the struct field for fd says: the field's number
@@ -160,9 +156,9 @@ func scan(t reflect.Type) (*structure, error) {
 		case name != "" && s.tagged[name].Type == nil:
 			s.tagged[name] = f
 		case f.Name == "unknownFields" && f.Type == reflect.TypeFor[[]byte]():
-			s.unknown = &f
+			s.Unknown, s.UnknownName = f.Offset, s.name(f)
 		case f.Name == "extensionFields" && kind == reflect.Map && f.Type.Key() == reflect.TypeFor[int32]() && isExtension(f.Type.Elem()):
-			s.extensions = f.Offset
+			s.Extensions = f.Offset
 		case f.Name == "XXX_presence" && kind == reflect.Array && f.Type.Elem().Kind() == reflect.Uint32:
 			s.presence = &f
 		case f.Name == "sizeCache" && kind == reflect.Int32,
@@ -174,7 +170,7 @@ func scan(t reflect.Type) (*structure, error) {
 			return nil, fmt.Errorf("unknown struct field %s", f.Name)
 		}
 	}
-	if s.unknown == nil {
+	if s.UnknownName == "" {
 		return nil, errors.New("the struct has no place for unknown fields")
 	}
 	return s, nil
@@ -233,10 +229,10 @@ func (s *structure) probe(f *Field, index int) error {
 	for i := range words.Len() {
 		switch w := words.Index(i).Uint(); {
 		case w == 0:
-		case f.Presence != nil || bits.OnesCount64(w) > 1:
+		case f.Presence != 0 || bits.OnesCount64(w) > 1:
 			return errors.New("more than one presence bit")
 		default:
-			f.Presence = &Bit{s.presence.Offset + 4*uintptr(i), uint8(bits.TrailingZeros64(w))}
+			f.Presence, f.PresenceWord = uint32(w), uint32(s.presence.Offset)+4*uint32(i)
 		}
 	}
 	return nil
@@ -248,49 +244,52 @@ func (f *Field) fits() bool {
 	switch {
 	case fd.IsMap():
 		value := fd.MapValue()
-		return f.Presence == nil && t.Kind() == reflect.Map && holds(t.Key(), fd.MapKey()) && holds(t.Elem(), value) &&
+		return f.Presence == 0 && t.Kind() == reflect.Map && holds(t.Key(), fd.MapKey()) && holds(t.Elem(), value) &&
 			value.Kind() != protoreflect.GroupKind && (value.Enum() == nil || value.Default().Enum() == 0)
 	case fd.IsList() && fd.Message() == nil:
-		return f.Presence == nil && t.Kind() == reflect.Slice && holds(t.Elem(), fd)
+		return f.Presence == 0 && t.Kind() == reflect.Slice && holds(t.Elem(), fd)
 	case fd.IsList():
 		if t.Kind() == reflect.Pointer { // the opaque API
 			t = t.Elem()
 		}
 		return t.Kind() == reflect.Slice && holds(t.Elem(), fd)
 	case f.Wrapper != nil || !fd.HasPresence():
-		return f.Presence == nil && holds(t, fd)
+		return f.Presence == 0 && holds(t, fd)
 	case fd.Message() != nil || fd.Kind() == protoreflect.BytesKind:
 		return holds(t, fd)
 	case t.Kind() == reflect.Pointer:
 		return holds(t.Elem(), fd)
 	default:
-		return f.Presence != nil && holds(t, fd)
+		return f.Presence != 0 && holds(t, fd)
 	}
+}
+
+// Kinds says how one value of each kind is represented, in Go and on the wire.
+var Kinds = map[protoreflect.Kind]struct {
+	Go   reflect.Kind
+	Wire protowire.Type
+}{
+	protoreflect.BoolKind:     {reflect.Bool, protowire.VarintType},
+	protoreflect.EnumKind:     {reflect.Int32, protowire.VarintType},
+	protoreflect.Int32Kind:    {reflect.Int32, protowire.VarintType},
+	protoreflect.Sint32Kind:   {reflect.Int32, protowire.VarintType},
+	protoreflect.Uint32Kind:   {reflect.Uint32, protowire.VarintType},
+	protoreflect.Int64Kind:    {reflect.Int64, protowire.VarintType},
+	protoreflect.Sint64Kind:   {reflect.Int64, protowire.VarintType},
+	protoreflect.Uint64Kind:   {reflect.Uint64, protowire.VarintType},
+	protoreflect.Sfixed32Kind: {reflect.Int32, protowire.Fixed32Type},
+	protoreflect.Fixed32Kind:  {reflect.Uint32, protowire.Fixed32Type},
+	protoreflect.FloatKind:    {reflect.Float32, protowire.Fixed32Type},
+	protoreflect.Sfixed64Kind: {reflect.Int64, protowire.Fixed64Type},
+	protoreflect.Fixed64Kind:  {reflect.Uint64, protowire.Fixed64Type},
+	protoreflect.DoubleKind:   {reflect.Float64, protowire.Fixed64Type},
+	protoreflect.StringKind:   {reflect.String, protowire.BytesType},
+	protoreflect.BytesKind:    {reflect.Slice, protowire.BytesType},
+	protoreflect.MessageKind:  {reflect.Pointer, protowire.BytesType},
+	protoreflect.GroupKind:    {reflect.Pointer, protowire.StartGroupType},
 }
 
 // holds reports whether t is the Go type of one value of fd.
 func holds(t reflect.Type, fd protoreflect.FieldDescriptor) bool {
-	switch fd.Kind() {
-	case protoreflect.BoolKind:
-		return t.Kind() == reflect.Bool
-	case protoreflect.Int32Kind, protoreflect.Sint32Kind, protoreflect.Sfixed32Kind, protoreflect.EnumKind:
-		return t.Kind() == reflect.Int32
-	case protoreflect.Uint32Kind, protoreflect.Fixed32Kind:
-		return t.Kind() == reflect.Uint32
-	case protoreflect.Int64Kind, protoreflect.Sint64Kind, protoreflect.Sfixed64Kind:
-		return t.Kind() == reflect.Int64
-	case protoreflect.Uint64Kind, protoreflect.Fixed64Kind:
-		return t.Kind() == reflect.Uint64
-	case protoreflect.FloatKind:
-		return t.Kind() == reflect.Float32
-	case protoreflect.DoubleKind:
-		return t.Kind() == reflect.Float64
-	case protoreflect.StringKind:
-		return t.Kind() == reflect.String
-	case protoreflect.BytesKind:
-		return t == reflect.TypeFor[[]byte]()
-	case protoreflect.MessageKind, protoreflect.GroupKind:
-		return t.Kind() == reflect.Pointer
-	}
-	return false
+	return t.Kind() == Kinds[fd.Kind()].Go && (t.Kind() != reflect.Slice || t == reflect.TypeFor[[]byte]())
 }
