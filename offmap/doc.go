@@ -15,7 +15,8 @@
 // A key and a value of fixed size lie in the index. If either is a string, the two
 // make a record. Records are packed end to end in chunks of up to 64 KiB, and the
 // index holds each one's place. When half of a chunk has been deleted or replaced,
-// its other records move and the chunk is freed.
+// its other records move and the chunk is freed. All reads the records in the order in
+// which they lie.
 //
 // Because tables and chunks are large blocks that are freed whole, the allocator
 // can give their pages back to the system after keys are deleted.

@@ -5,6 +5,7 @@ import (
 	"math/bits"
 	"math/rand/v2"
 
+	"github.com/quarry/quarry/internal/goruntime"
 	"github.com/quarry/quarry/offmap/internal/raw"
 )
 
@@ -36,25 +37,26 @@ func (h *hasher) integer(key uint64) uint64 {
 	return fold(fold(key^h.words[0], 0x9e3779b97f4a7c15)^h.words[1], 0xd6e8feb86659fd93)
 }
 
-func (h *hasher) text(key string) uint64 {
-	var a, b uint64 // the bytes of the key that are not folded into state
-	n, state := len(key), h.words[1]
-	switch {
-	case n > maxShort:
-		return maphash.Comparable(h.seed, key) // it makes fewer calls than maphash.String
-	case n > 16:
-		for i := 0; i < n-16; i += 16 {
-			state = fold(raw.Word(key, i)^h.words[0], raw.Word(key, i+8)^state)
+func (h *hasher) text(key string) (hash uint64) {
+	goruntime.Inline(func() {
+		var a, b uint64 // the bytes of the key that are not folded into state
+		n, state := len(key), h.words[1]
+		switch {
+		case n > 16:
+			for i := 0; i < n-16; i += 16 {
+				state = fold(raw.Word(key, i)^h.words[0], raw.Word(key, i+8)^state)
+			}
+			a, b = raw.Word(key, n-16), raw.Word(key, n-8)
+		case n >= 8:
+			a, b = raw.Word(key, 0), raw.Word(key, n-8)
+		case n >= 4:
+			a, b = halfWord(key), halfWord(key[n-4:])
+		case n > 0:
+			a = uint64(key[0]) | uint64(key[n/2])<<8 | uint64(key[n-1])<<16
 		}
-		a, b = raw.Word(key, n-16), raw.Word(key, n-8)
-	case n >= 8:
-		a, b = raw.Word(key, 0), raw.Word(key, n-8)
-	case n >= 4:
-		a, b = halfWord(key), halfWord(key[n-4:])
-	case n > 0:
-		a = uint64(key[0]) | uint64(key[n/2])<<8 | uint64(key[n-1])<<16
-	}
-	return fold(fold(a^h.words[0], b^state)^h.words[2]^uint64(n), 0xd6e8feb86659fd93)
+		hash = fold(fold(a^h.words[0], b^state)^h.words[2]^uint64(n), 0xd6e8feb86659fd93)
+	})
+	return hash
 }
 
 func halfWord(s string) uint64 {

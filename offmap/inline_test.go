@@ -17,7 +17,7 @@ func TestGetInlinesItsHelpersInACallersPackage(t *testing.T) {
 	if err != nil || len(bodies) == 0 {
 		t.Fatalf("%v\n%.2000s", err, out)
 	}
-	allowed := regexp.MustCompile(`\.(text|find|findFixedKey)$`)
+	allowed := regexp.MustCompile(`\.(findShort|findOther)$`)
 	for _, body := range bodies {
 		for _, call := range regexp.MustCompile(`CALL\t\S*quarry/(\S+)\(SB\)`).FindAllSubmatch(body, -1) {
 			if !allowed.Match(call[1]) {

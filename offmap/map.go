@@ -3,13 +3,16 @@ package offmap
 import (
 	"errors"
 	"fmt"
+	"hash/maphash"
 	"reflect"
 	"runtime"
 
 	"github.com/quarry/quarry"
+	"github.com/quarry/quarry/internal/goruntime"
 	"github.com/quarry/quarry/internal/shape"
 	"github.com/quarry/quarry/offmap/internal/index"
 	"github.com/quarry/quarry/offmap/internal/raw"
+	"github.com/quarry/quarry/offmap/internal/records"
 )
 
 // A Map maps keys to values, in the memory of an Allocator. Make one with [New],
@@ -18,7 +21,6 @@ import (
 // As with the builtin map, several goroutines may read it at once, but one that
 // changes it must be its only user.
 type Map[K comparable, V any] struct {
-	_   noCopy
 	len int
 
 	// changes rises at the start and at the end of each change, so it is
@@ -27,11 +29,9 @@ type Map[K comparable, V any] struct {
 
 	kind         keyKind
 	stringValues bool
-	hasher       hasher
 
-	fixed  index.Index[entry[K, V]] // the entries, unless K or V is a string type
-	packed packedMap                // the entries, if one is
-	nans   quarry.Ref[nan[K, V]]    // the fixed entries whose keys do not equal themselves
+	fixed     index.Index[entry[K, V]] // the entries, unless K or V is a string type
+	packedMap                          // the entries, if one is
 
 	allocator quarry.Allocator // nil once closed
 }
@@ -40,12 +40,6 @@ type Map[K comparable, V any] struct {
 // function of offmap's internal packages only if offmap's own code has inlined it. This
 // makes offmap compile the methods once. TestGetInlinesItsHelpersInACallersPackage guards it.
 var _ Map[string, string]
-
-// noCopy makes go vet report a copy of the struct that has it.
-type noCopy struct{}
-
-func (*noCopy) Lock()   {}
-func (*noCopy) Unlock() {}
 
 // A keyKind says how keys are hashed and stored.
 type keyKind uint8
@@ -71,7 +65,7 @@ func New[K comparable, V any](a quarry.Allocator) (*Map[K, V], error) {
 	if a == nil {
 		panic("offmap: New with a nil Allocator")
 	}
-	m := &Map[K, V]{allocator: a, hasher: newHasher(), stringValues: reflect.TypeFor[V]().Kind() == reflect.String}
+	m := &Map[K, V]{allocator: a, stringValues: reflect.TypeFor[V]().Kind() == reflect.String}
 	switch kind := reflect.TypeFor[K]().Kind(); {
 	case kind == reflect.String:
 		m.kind = stringKeys
@@ -83,10 +77,12 @@ func New[K comparable, V any](a quarry.Allocator) (*Map[K, V], error) {
 	if !m.stringValues && shape.HasPointers[V]() {
 		return nil, pointersError("value", reflect.TypeFor[V]())
 	}
-	if m.isPacked() {
-		m.initPacked()
-	} else {
-		m.initFixed()
+	m.hasher = newHasher()
+	m.fixed = index.Index[entry[K, V]]{Allocator: a, Hash: func(e *entry[K, V]) uint64 { return m.hash(e.key) }, HashBits: 40}
+	m.links = index.Index[link]{Allocator: a, Hash: (*link).hash, HashBits: 64 - records.PlaceBits}
+	m.records = records.Store{Allocator: a, FixedSize: raw.SizeOf[V](), Moving: m.relink}
+	if m.stringValues {
+		m.records.FixedSize, m.keyLenAt = raw.SizeOf[uint32](), records.FixedAt
 	}
 	return m, nil
 }
@@ -111,6 +107,24 @@ func (m *Map[K, V]) hasStringValues() bool {
 
 func (m *Map[K, V]) isPacked() bool { return m.hasStringKeys() || m.hasStringValues() }
 
+// isNaN reports whether a key holds a NaN, and so does not equal itself.
+func (m *Map[K, V]) isNaN(key K) bool {
+	same := key
+	return m.kind == otherKeys && key != same
+}
+
+// hash is for all keys but short strings.
+func (m *Map[K, V]) hash(key K) (hash uint64) {
+	goruntime.Inline(func() {
+		if m.kind == integerKeys {
+			hash = m.hasher.integer(raw.Integer(&key))
+		} else {
+			hash = maphash.Comparable(m.hasher.seed, key)
+		}
+	})
+	return hash
+}
+
 // Len returns the number of entries.
 func (m *Map[K, V]) Len() int { return m.len }
 
@@ -129,8 +143,8 @@ func (m *Map[K, V]) Get(key K) (value V, ok bool) {
 		runtime.KeepAlive(m) // m keeps the allocator's memory alive, and an address in it does not
 		return value, ok
 	}
-	// This is findFixed, written out: a call would be much of the cost for a small map.
-	hash := m.hashFixed(key)
+	// This is findFixed, written out: even inlined, that takes more instructions.
+	hash := m.hash(key)
 	for s := m.fixed.Search(hash); ; s = s.Next() {
 		g := s.Group()
 		for set := g.Tags.Match(hash); set != 0; set = set.Rest() {
@@ -160,8 +174,9 @@ func (m *Map[K, V]) Set(key K, value V) error {
 		hash, l, _ := m.findPacked(key)
 		return m.storePacked(hash, l, key, &value)
 	}
-	hash, s, slot := m.findFixed(key)
-	return m.storeFixed(hash, s.Group(), slot, key, &value)
+	hash := m.hash(key)
+	e := m.findFixed(key, hash)
+	return m.storeFixed(hash, e, key, &value)
 }
 
 // Update calls f with what [Map.Get] would return for a key, and stores the result.
@@ -185,12 +200,13 @@ func (m *Map[K, V]) Update(key K, f func(old V, found bool) V) error {
 			return m.storePacked(hash, l, key, &value)
 		}
 	} else {
-		hash, s, slot := m.findFixed(key)
-		if slot >= 0 {
-			value = s.Group().Slots[slot].value
+		hash := m.hash(key)
+		e := m.findFixed(key, hash)
+		if e != nil {
+			value = e.value
 		}
-		if value = f(value, slot >= 0); m.changes == changes {
-			return m.storeFixed(hash, s.Group(), slot, key, &value)
+		if value = f(value, e != nil); m.changes == changes {
+			return m.storeFixed(hash, e, key, &value)
 		}
 	}
 	return m.Set(key, value)
@@ -198,7 +214,7 @@ func (m *Map[K, V]) Update(key K, f func(old V, found bool) V) error {
 
 // prepare gives an empty map a table to search. It fails if the map is not open, and
 // panics if a change is in progress.
-func (m *Map[K, V]) prepare() error {
+func (m *Map[K, V]) prepare() (err error) {
 	switch {
 	case m.hasher == hasher{}:
 		return errNotMade
@@ -206,11 +222,13 @@ func (m *Map[K, V]) prepare() error {
 		return errClosed
 	}
 	m.beginChange()
-	defer func() { m.changes++ }()
 	if m.isPacked() {
-		return m.packed.index.Reserve(0)
+		_, err = m.links.Reserve(0)
+	} else {
+		_, err = m.fixed.Reserve(0)
 	}
-	return m.fixed.Reserve(0)
+	m.changes++
+	return err
 }
 
 // Delete removes the entry for a key, if there is one. It cannot fail. As entries
@@ -221,13 +239,18 @@ func (m *Map[K, V]) Delete(key K) {
 	}
 	m.beginChange()
 	if m.isPacked() {
-		if _, l, _ := m.findPacked(key); l != nil {
-			m.packed.remove(*l)
+		if hash, l, _ := m.findPacked(key); l != nil {
+			place := l.place()
+			m.links.Remove(hash, l)
+			m.records.Delete(place)
 			m.len--
 		}
-	} else if hash, s, slot := m.findFixed(key); slot >= 0 {
-		m.fixed.Remove(hash, s, slot)
-		m.len--
+	} else {
+		hash := m.hash(key)
+		if e := m.findFixed(key, hash); e != nil {
+			m.fixed.Remove(hash, e)
+			m.len--
+		}
 	}
 	m.changes++
 }
@@ -254,12 +277,9 @@ func (m *Map[K, V]) Close() {
 	// If the allocator was closed first, the map's memory is unmapped already. An
 	// empty request finds that out.
 	if _, err := m.allocator.AllocUninit(0, 0); !errors.Is(err, quarry.ErrClosed) {
-		if m.isPacked() {
-			m.packed.index.Free()
-			m.packed.records.Free()
-		} else {
-			m.freeFixed()
-		}
+		m.fixed.Free()
+		m.links.Free()
+		m.records.Free()
 	}
-	*m = Map[K, V]{hasher: m.hasher, changes: m.changes&^1 + 2}
+	*m = Map[K, V]{packedMap: packedMap{hasher: m.hasher}, changes: m.changes&^1 + 2}
 }

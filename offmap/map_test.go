@@ -3,6 +3,7 @@ package offmap
 import (
 	"errors"
 	"fmt"
+	"iter"
 	"maps"
 	"math"
 	"runtime"
@@ -256,5 +257,42 @@ func TestManyGoroutinesMayRead(t *testing.T) {
 			}
 		})
 	}
+	wg.Wait()
+}
+
+func TestALoopEndsThoughItsBodyAddsARecordEachTime(t *testing.T) {
+	texts, floats := newMap[string, int](t, newHeap(t)), newMap[float64, int](t, newHeap(t))
+	const n = 3000
+	for i := range n {
+		testkit.Check(t, errors.Join(texts.Set(stringKey(i), i), floats.Set(math.NaN(), i)))
+	}
+	sum := 0
+	for _, v := range texts.All() {
+		sum += v
+		testkit.Check(t, texts.Set(stringKey(texts.Len()), n))
+	}
+	for _, v := range floats.All() {
+		sum += v
+		testkit.Check(t, floats.Set(math.NaN(), n))
+	}
+	if sum != n*(n-1) {
+		t.Errorf("the values add up to %d", sum)
+	}
+}
+
+// A caller that locks around each step need not lock to stop.
+func TestALoopMayBeStoppedBesideAChange(t *testing.T) {
+	m := newMap[string, int](t, newHeap(t))
+	for i := range 1000 {
+		testkit.Check(t, m.Set(stringKey(i), i))
+	}
+	next, stop := iter.Pull2(m.All())
+	next()
+	var wg sync.WaitGroup
+	wg.Go(stop)
+	for i := range 1000 {
+		m.Delete(stringKey(i))
+	}
+	m.Close()
 	wg.Wait()
 }

@@ -209,7 +209,7 @@ func TestAMapKeepsNothingOnTheGoHeap(t *testing.T) {
 
 func TestAnIndexThatCannotSplitRefuses(t *testing.T) {
 	m := newMap[string, struct{}](t, newHeap(t))
-	m.packed.index.HashBits = 11 // enough for two tables
+	m.links.HashBits = 11 // enough for two tables
 	var err error
 	for i := 0; err == nil && i < 20_000; i++ {
 		err = m.Set(strconv.Itoa(i), struct{}{})

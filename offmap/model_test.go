@@ -110,8 +110,8 @@ func (r *trial[K, V]) get(k K) {
 	}
 }
 
-// all runs a loop over the map. It calls body once, after the given number of entries.
-func (r *trial[K, V]) all(after int, body func()) {
+// all runs a loop over the map. It calls body with each key, and the number before it.
+func (r *trial[K, V]) all(body func(k K, i int)) {
 	owed, seen := make(map[K]bool, len(r.want)), make(map[K]bool, len(r.want))
 	for k := range r.want {
 		owed[k] = true
@@ -123,13 +123,23 @@ func (r *trial[K, V]) all(after int, body func()) {
 		}
 		seen[k] = true
 		delete(owed, k)
-		if len(seen) == after+1 {
-			body()
-		}
+		body(k, len(seen)-1)
 	}
 	r.loops = r.loops[:len(r.loops)-1]
 	if len(owed) != 0 {
 		r.t.Fatalf("All missed %d entries", len(owed))
+	}
+}
+
+// meddle replaces or deletes a key that a loop has reached, or some other.
+func (r *trial[K, V]) meddle(k K) {
+	if r.rng.IntN(2) == 0 {
+		k = r.key(r.rng.IntN(2*len(r.want) + 1))
+	}
+	if r.rng.IntN(2) == 0 {
+		r.set(k)
+	} else {
+		r.delete(k)
 	}
 }
 
@@ -164,7 +174,14 @@ func (r *trial[K, V]) run(script []byte) {
 			r.a.oneIn = []int{0, 0, 1, 2, 5}[script[1]%5]
 		case op < 15 && len(r.loops) < 2: // the next two steps run inside the loop
 			inside := script[3:min(9, len(script))]
-			r.all(r.rng.IntN(len(r.want)+1), func() { r.run(inside) })
+			after := r.rng.IntN(len(r.want) + 1)
+			r.all(func(k K, i int) {
+				if i == after {
+					r.run(inside)
+				} else if op == 14 {
+					r.meddle(k)
+				}
+			})
 			script = script[len(inside):]
 		default:
 			runtime.GC()
@@ -181,7 +198,7 @@ func (m *Map[K, V]) verify() error {
 		return nil
 	}
 	if m.isPacked() {
-		return verifyIndex(&m.packed.index, m.len)
+		return verifyIndex(&m.links, m.len)
 	}
 	return verifyIndex(&m.fixed, m.len)
 }
@@ -224,7 +241,7 @@ func runTrial[K comparable, V comparable](t *testing.T, script []byte, key func(
 	r.m, err = New[K, V](r.a)
 	testkit.Check(t, err)
 	r.run(script)
-	r.all(-1, nil)
+	r.all(func(K, int) {})
 	for k := range r.want {
 		r.get(k)
 	}
@@ -292,8 +309,9 @@ func script(seed uint64, steps int) []byte {
 }
 
 // These steps grow a map inside a loop over it, and then shrink it inside another
-// while the allocator refuses everything.
-var growAndShrink = []byte{0, 0, 9, 13, 0, 0, 0, 0, 14, 0, 200, 12, 11, 2, 0, 13, 0, 0, 7, 0, 0, 8, 0, 0, 0, 0, 12}
+// while the allocator refuses everything. A last loop changes it at every entry.
+var growAndShrink = []byte{0, 0, 9, 13, 0, 0, 0, 0, 14, 0, 200, 12, 11, 2, 0, 13, 0, 0, 7, 0, 0, 8, 0, 0, 0, 0, 12,
+	11, 0, 0, 0, 0, 12, 14, 0, 0, 0, 0, 0, 0, 0, 0}
 
 func TestModel(t *testing.T) {
 	steps := 60

@@ -9,8 +9,8 @@ import (
 	"github.com/quarry/quarry/internal/dev/testkit"
 )
 
-// Hashes almost never collide, so this test searches for other keys under the
-// hash of one that is present.
+// Hashes almost never collide, so this test links other keys to the record of one
+// that is present.
 func TestKeysWithOneHashAreToldApart(t *testing.T) {
 	m, text := newMap[string, [3]byte](t, newHeap(t)), newMap[string, string](t, newHeap(t))
 	for n := range maxShort + 10 {
@@ -21,15 +21,25 @@ func TestKeysWithOneHashAreToldApart(t *testing.T) {
 			others = append(others, key[:i], key[:i]+"j"+key[i+1:])
 		}
 		runtime.GC()
-		for _, p := range []*packedMap{&m.packed, &text.packed} {
-			hash := p.hasher.text(key)
-			for _, other := range append(others, strings.Clone(key)) {
-				if l, _ := p.find(other, hash); (l != nil) != (other == key) {
-					t.Fatalf("with %q present, %q is found=%t", key, other, l != nil)
-				}
+		for _, other := range others {
+			if foundByLinkTo(t, m, key, other) || foundByLinkTo(t, text, key, other) {
+				t.Fatalf("with %q present, %q is found", key, other)
 			}
 		}
 		m.Delete(key)
 		text.Delete(key)
 	}
+}
+
+func foundByLinkTo[V any](t *testing.T, m *Map[string, V], key, other string) bool {
+	_, l, _ := m.findPacked(strings.Clone(key))
+	place := l.place()
+	hash, _, _ := m.findPacked(other)
+	table, err := m.links.Reserve(hash)
+	testkit.Check(t, err)
+	slot := table.Insert(hash)
+	*slot = linkTo(place, hash)
+	defer m.links.Remove(hash, slot)
+	_, found := m.Get(other)
+	return found
 }

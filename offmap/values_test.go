@@ -156,10 +156,10 @@ func updateMisbehaves[K, V comparable](t *testing.T, key func(int) K, value func
 func TestUpdateLooksAKeyUpOnce(t *testing.T) {
 	m := newMap[string, int](t, newHeap(t))
 	testkit.Check(t, m.Set("key", 1))
-	right := m.packed.hasher
+	right := m.hasher
 	// A second lookup would miss under the other hash, and add an entry.
-	testkit.Check(t, m.Update("key", func(old int, _ bool) int { m.packed.hasher = newHasher(); return old + 1 }))
-	m.packed.hasher = right
+	testkit.Check(t, m.Update("key", func(old int, _ bool) int { m.hasher = newHasher(); return old + 1 }))
+	m.hasher = right
 	if v, _ := m.Get("key"); v != 2 || m.Len() != 1 {
 		t.Errorf("got %d with Len %d", v, m.Len())
 	}

@@ -19,7 +19,6 @@
 //  1. Every group from an entry's home up to the one that holds it is full.
 //  2. No table is more than four fifths full, so every search ends.
 //  3. Either there is one table, or all tables have the largest size.
-//  4. The directory is as deep as the deepest table.
 package index
 
 import (
@@ -31,7 +30,7 @@ import (
 
 // An Index holds slots of type S. Set its exported fields before use.
 type Index[S any] struct {
-	directory []table[S] // in the Allocator; nil until the first Reserve
+	directory []Table[S] // in the Allocator; nil until the first Reserve
 	shift     uint8      // 63 less the directory's depth
 
 	Allocator quarry.Allocator
@@ -41,12 +40,10 @@ type Index[S any] struct {
 	// two groups and a home depends on few bits.
 	Hash     func(*S) uint64
 	HashBits int
-
-	deepest int // how many tables are as deep as the directory
 }
 
-// A table is an element of the directory.
-type table[S any] struct {
+// A Table is an element of the directory.
+type Table[S any] struct {
 	groups raw.Array[Group[S]]
 	used   uint32 // entries; kept only in the first of the table's elements
 	size   uint16 // groups
@@ -55,21 +52,21 @@ type table[S any] struct {
 
 // home rises with the hash, so a range of hashes has a range of homes. It uses
 // the 16 bits after the table's own.
-func (t *table[S]) home(hash uint64) int {
+func (t *Table[S]) home(hash uint64) int {
 	return int(hash << (t.depth % 64) >> 48 * uint64(t.size) >> 16)
 }
 
 // homeBits is how many bits of a hash a table needs beyond its depth.
 const homeBits = 10
 
-func (t *table[S]) next(group int) int {
+func (t *Table[S]) next(group int) int {
 	if group++; group == int(t.size) {
 		return 0
 	}
 	return group
 }
 
-func (t *table[S]) capacity() uint32 { return uint32(t.size) * groupSlots * 4 / 5 }
+func (t *Table[S]) capacity() uint32 { return uint32(t.size) * groupSlots * 4 / 5 }
 
 // element returns the position in the directory for a hash.
 func (x *Index[S]) element(hash uint64) int { return int(hash >> 1 >> (x.shift % 64)) }
@@ -92,7 +89,7 @@ type Search[S any] struct {
 	at, size int
 }
 
-// Search starts at the home of a hash. The index must not be empty.
+// Search starts at the home of a hash. The index must have a table, from [Index.Reserve].
 func (x *Index[S]) Search(hash uint64) Search[S] {
 	t := &x.directory[hash>>1>>(x.shift%64)]
 	return Search[S]{t.groups, int(hash << (t.depth % 64) >> 48 * uint64(t.size) >> 16), int(t.size)}
@@ -109,57 +106,43 @@ func (s Search[S]) Next() Search[S] {
 	return s
 }
 
-// Reserve makes room for an entry with this hash. If it fails, the index holds
-// the same entries as before. Either way, they may have moved.
-func (x *Index[S]) Reserve(hash uint64) error {
-	for len(x.directory) == 0 || x.directory[x.first(hash)].isFull() {
-		if err := x.grow(hash); err != nil {
-			if len(x.directory) != 0 && errors.Is(err, quarry.ErrSize) {
-				return errCannotGrow // removing entries would make room, so this is no ErrSize
+// Reserve returns the table for a hash, with room for an entry. If it fails, the index
+// holds the same entries as before. Either way, they may have moved.
+func (x *Index[S]) Reserve(hash uint64) (*Table[S], error) {
+	for {
+		if len(x.directory) != 0 {
+			if t := &x.directory[x.first(hash)]; t.used < t.capacity() {
+				return t, nil
 			}
-			return err
+		}
+		if err := x.grow(hash); len(x.directory) != 0 && errors.Is(err, quarry.ErrSize) {
+			return nil, errCannotGrow // removing entries would make room, so this is no ErrSize
+		} else if err != nil {
+			return nil, err
 		}
 	}
-	return nil
 }
 
-func (t *table[S]) isFull() bool { return t.used >= t.capacity() }
-
-// Insert returns the slot for a new entry, for which Reserve has made room.
-func (x *Index[S]) Insert(hash uint64) *S {
-	return x.directory[x.first(hash)].insert(hash, uint8(hash))
-}
-
-// TryInsert is a quick Reserve and Insert, after a search for the hash has ended
-// at g. It returns nil if the table must grow first.
-func (x *Index[S]) TryInsert(hash uint64, g *Group[S]) *S {
-	t := &x.directory[x.first(hash)]
-	if t.isFull() {
-		return nil
-	}
-	t.used++
-	return g.take(uint8(hash))
-}
-
-func (t *table[S]) insert(hash uint64, tag uint8) *S {
+// Insert returns the slot for a new entry, for which [Index.Reserve] has just returned t.
+func (t *Table[S]) Insert(hash uint64) *S {
 	t.used++
 	for i := t.home(hash); ; i = t.next(i) {
 		if g := t.groups.At(i); !g.Tags.Full() {
-			return g.take(tag)
+			return g.take(uint8(hash))
 		}
 	}
 }
 
-// Remove removes the entry with this hash, which s has found in the given slot.
-// Other entries may move.
-func (x *Index[S]) Remove(hash uint64, s Search[S], slot int) {
+// Remove removes the entry with this hash that a search has found in slot. Other entries may move.
+func (x *Index[S]) Remove(hash uint64, slot *S) {
 	t := &x.directory[x.first(hash)]
 	t.used--
-	g := s.Group()
+	i := raw.IndexOf(t.groups.At(0), slot)
+	g := t.groups.At(i)
 	wasFull := g.Tags.Full()
-	g.Tags.clear(slot)
+	g.Tags.clear(raw.IndexOf(&g.Slots[0], slot))
 	if wasFull {
-		x.refill(t, s.at)
+		x.refill(t, i)
 	}
 	if t.used <= t.capacity()/2 {
 		x.shrink(hash)
@@ -168,7 +151,7 @@ func (x *Index[S]) Remove(hash uint64, s Search[S], slot int) {
 
 // refill restores invariant 1 after a slot was emptied in the full group hole.
 // If a later entry had to pass that group, it moves there, and leaves a new hole.
-func (x *Index[S]) refill(t *table[S], hole int) {
+func (x *Index[S]) refill(t *Table[S], hole int) {
 	distance := func(from, to int) int {
 		if to < from {
 			to += int(t.size)
@@ -192,11 +175,10 @@ func (x *Index[S]) refill(t *table[S], hole int) {
 	}
 }
 
-// Free releases all memory, and leaves the index empty.
+// Free releases all memory. The Index must not be used again.
 func (x *Index[S]) Free() {
 	for i := 0; i < len(x.directory); i += x.width(x.directory[i].depth) {
 		x.directory[i].free(x.Allocator)
 	}
 	quarry.FreeSlice(x.Allocator, x.directory)
-	x.directory = nil
 }

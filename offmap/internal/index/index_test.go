@@ -29,10 +29,11 @@ func growAndShrink[S any](t *testing.T, most int, slotFor func(uint64) S, hashOf
 	for _, size := range []int{1, 5, 50, most / 4, most, most / 2, most / 16, most / 3, 40, 1} {
 		for len(hashes) < size {
 			hash := rng.Uint64() >> rng.IntN(2) // uneven, so that tables differ in depth
-			if err := x.Reserve(hash); err != nil {
+			table, err := x.Reserve(hash)
+			if err != nil {
 				t.Fatal(err)
 			}
-			*x.Insert(hash), hashes = slotFor(hash), append(hashes, hash)
+			*table.Insert(hash), hashes = slotFor(hash), append(hashes, hash)
 		}
 		for ; len(hashes) > size; hashes = hashes[1:] {
 			x.removeHash(hashes[0])
@@ -59,7 +60,7 @@ func (x *Index[S]) removeHash(hash uint64) {
 	for s := x.Search(hash); ; s = s.Next() {
 		for set := s.Group().Tags.Match(hash); set != 0; set = set.Rest() {
 			if x.Hash(&s.Group().Slots[set.First()]) == hash {
-				x.Remove(hash, s, set.First())
+				x.Remove(hash, &s.Group().Slots[set.First()])
 				return
 			}
 		}
@@ -68,7 +69,6 @@ func (x *Index[S]) removeHash(hash uint64) {
 
 // verify checks the invariants, and returns the number of entries.
 func (x *Index[S]) verify() (entries int, err error) {
-	deepest := 0
 	for first := 0; first < len(x.directory); first += x.width(x.directory[first].depth) {
 		t := &x.directory[first]
 		for _, e := range x.directory[first:][:x.width(t.depth)] {
@@ -82,12 +82,7 @@ func (x *Index[S]) verify() (entries int, err error) {
 		if err := x.verifyTable(first); err != nil {
 			return 0, fmt.Errorf("table %d: %w", first, err)
 		}
-		if entries += int(t.used); t.depth == x.depth() {
-			deepest++
-		}
-	}
-	if len(x.directory) != 0 && (deepest == 0 || deepest != x.deepest) {
-		return 0, fmt.Errorf("%d tables are as deep as the directory, and the count is %d", deepest, x.deepest)
+		entries += int(t.used)
 	}
 	return entries, nil
 }

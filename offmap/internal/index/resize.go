@@ -29,27 +29,27 @@ func largestSize[S any]() uint16 {
 	return uint16(min(max(tableBytes/raw.SizeOf[Group[S]](), minGroups), 1<<homeBits))
 }
 
-func (x *Index[S]) newTable(size uint16, depth uint8) (table[S], error) {
+func (x *Index[S]) newTable(size uint16, depth uint8) (Table[S], error) {
 	groups, err := raw.NewArray[Group[S]](x.Allocator, int(size), cacheLine)
 	if err != nil {
-		return table[S]{}, err
+		return Table[S]{}, err
 	}
-	t := table[S]{groups: groups, size: size, depth: depth}
+	t := Table[S]{groups: groups, size: size, depth: depth}
 	t.clear()
 	return t, nil
 }
 
-func (t *table[S]) clear() {
+func (t *Table[S]) clear() {
 	for i := range int(t.size) {
 		t.groups.At(i).Tags = 0
 	}
 	t.used = 0
 }
 
-func (t *table[S]) free(a quarry.Allocator) { t.groups.Free(a, int(t.size)) }
+func (t *Table[S]) free(a quarry.Allocator) { t.groups.Free(a, int(t.size)) }
 
 // install points the directory at t, from element first on.
-func (x *Index[S]) install(first int, t table[S]) {
+func (x *Index[S]) install(first int, t Table[S]) {
 	for i := range x.width(t.depth) {
 		x.directory[first+i] = t
 	}
@@ -58,13 +58,13 @@ func (x *Index[S]) install(first int, t table[S]) {
 // rehome moves the entries of old into the tables that have replaced it, and
 // frees it. The bit of a hash after old's depth picks one of the two, which may
 // be the same.
-func (x *Index[S]) rehome(old table[S], into [2]*table[S]) {
+func (x *Index[S]) rehome(old Table[S], into [2]*Table[S]) {
 	for i := range int(old.size) {
 		g := old.groups.At(i)
 		for set := g.Tags.Used(); set != 0; set = set.Rest() {
 			slot := set.First()
-			hash := x.Hash(&g.Slots[slot])
-			*into[hash<<(old.depth%64)>>63].insert(hash, g.Tags.at(slot)) = g.Slots[slot]
+			hash := x.Hash(&g.Slots[slot])&^0xff | uint64(g.Tags.at(slot)) // Hash may leave out the tag
+			*into[hash<<(old.depth%64)>>63].Insert(hash) = g.Slots[slot]
 		}
 	}
 	old.free(x.Allocator)
@@ -74,39 +74,34 @@ func (x *Index[S]) rehome(old table[S], into [2]*table[S]) {
 func (x *Index[S]) grow(hash uint64) error {
 	switch {
 	case len(x.directory) == 0:
-		return x.start()
+		return x.rebuild(1)
 	case x.directory[0].size < largestSize[S]():
 		// The last step is to the largest size, from at most two thirds of it.
 		size := 2 * x.directory[0].size
 		if 3*size > 2*largestSize[S]() {
 			size = largestSize[S]()
 		}
-		return x.resizeOnly(size)
+		return x.rebuild(size)
 	}
 	return x.split(hash)
 }
 
-func (x *Index[S]) start() error {
-	t, err := x.newTable(1, 0)
-	if err != nil {
-		return err
-	}
-	if x.directory, err = quarry.MakeSlice[table[S]](x.Allocator, 1, 1); err != nil {
-		t.free(x.Allocator)
-		return err
-	}
-	x.directory[0], x.shift, x.deepest = t, 63, 1
-	return nil
-}
-
-// resizeOnly resizes the one table of a small index.
-func (x *Index[S]) resizeOnly(size uint16) error {
+// rebuild gives an index that has at most one table a new one, and a new directory.
+func (x *Index[S]) rebuild(size uint16) error {
 	t, err := x.newTable(size, 0)
 	if err != nil {
 		return err
 	}
-	x.rehome(x.directory[0], [2]*table[S]{&t, &t})
-	x.directory[0] = t
+	directory, err := quarry.MakeSlice[Table[S]](x.Allocator, 1, 1)
+	if err != nil {
+		t.free(x.Allocator)
+		return err
+	}
+	if len(x.directory) != 0 {
+		x.rehome(x.directory[0], [2]*Table[S]{&t, &t})
+	}
+	quarry.FreeSlice(x.Allocator, x.directory)
+	directory[0], x.directory, x.shift = t, directory, 63
 	return nil
 }
 
@@ -116,33 +111,30 @@ func (x *Index[S]) split(hash uint64) error {
 	if int(old.depth)+1+homeBits > x.HashBits {
 		return errTooDeep
 	}
+	if old.depth == x.depth() {
+		if err := x.doubleDirectory(); err != nil {
+			return err
+		}
+	}
 	low, err := x.newTable(old.size, old.depth+1)
 	if err != nil {
 		return err
 	}
 	high, err := x.newTable(old.size, old.depth+1)
-	if err == nil && old.depth == x.depth() {
-		if err = x.doubleDirectory(); err != nil {
-			high.free(x.Allocator)
-		}
-	}
 	if err != nil {
 		low.free(x.Allocator)
 		return err
 	}
-	x.rehome(old, [2]*table[S]{&low, &high})
+	x.rehome(old, [2]*Table[S]{&low, &high})
 	first := x.first(hash)
 	x.install(first, low)
 	x.install(first+x.width(low.depth), high)
-	if low.depth == x.depth() {
-		x.deepest += 2
-	}
 	return nil
 }
 
 func (x *Index[S]) doubleDirectory() error {
 	n := 2 * len(x.directory)
-	doubled, err := quarry.MakeSlice[table[S]](x.Allocator, n, n)
+	doubled, err := quarry.MakeSlice[Table[S]](x.Allocator, n, n)
 	if err != nil {
 		return err
 	}
@@ -150,14 +142,15 @@ func (x *Index[S]) doubleDirectory() error {
 		doubled[i] = x.directory[i/2]
 	}
 	quarry.FreeSlice(x.Allocator, x.directory)
-	x.directory, x.deepest = doubled, 0
+	x.directory = doubled
 	x.shift--
 	return nil
 }
 
-// shrink gives memory back if the table for a hash has become sparse.
+// shrink gives memory back if the table for a hash has become sparse. The directory
+// is tiny beside the tables that it once had, so it stays until the last table shrinks.
 func (x *Index[S]) shrink(hash uint64) {
-	for x.depth() > 0 {
+	for x.directory[0].depth > 0 {
 		first := x.first(hash)
 		t := &x.directory[first]
 		other := first ^ x.width(t.depth) // the other half of the table that t was split from
@@ -167,7 +160,7 @@ func (x *Index[S]) shrink(hash uint64) {
 		x.merge(min(first, other), max(first, other))
 	}
 	if t := &x.directory[0]; t.size > 1 && t.used <= t.capacity()/4 {
-		_ = x.resizeOnly(t.size / 2) // if that is refused, the table stays as it is
+		_ = x.rebuild(t.size / 2) // if that is refused, the table stays as it is
 	}
 }
 
@@ -185,33 +178,8 @@ func (x *Index[S]) merge(low, high int) {
 			*pile.groups.At(to).take(g.Tags.at(set.First())) = g.Slots[set.First()]
 		}
 	}
-	if merged.depth == x.depth() {
-		x.deepest -= 2
-	}
 	merged.clear()
 	merged.depth--
-	x.rehome(pile, [2]*table[S]{&merged, &merged})
+	x.rehome(pile, [2]*Table[S]{&merged, &merged})
 	x.install(low, merged)
-	if x.deepest == 0 {
-		x.halveDirectory()
-	}
-}
-
-// halveDirectory follows the merge of the last two tables that were as deep as
-// the directory.
-func (x *Index[S]) halveDirectory() {
-	n := len(x.directory) / 2
-	x.shift++
-	for i := range n {
-		if x.directory[i] = x.directory[2*i]; x.directory[i].depth == x.depth() {
-			x.deepest++
-		}
-	}
-	x.directory = x.directory[:n]
-	// If a smaller block is refused, the directory stays in the first half of this one.
-	if smaller, err := quarry.MakeSlice[table[S]](x.Allocator, n, n); err == nil {
-		copy(smaller, x.directory)
-		quarry.FreeSlice(x.Allocator, x.directory)
-		x.directory = smaller
-	}
 }

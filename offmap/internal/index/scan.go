@@ -7,7 +7,7 @@ import (
 
 // Scan appends to dst the entries whose hashes lie from first up to some last,
 // which it returns. last is at most limit, and is chosen so that the entries fill
-// up to 1<<groupsLog groups. The index must not be empty.
+// up to 1<<groupsLog groups. The index must have a table.
 //
 // An entry's hash never changes, however the entry moves. So calls for ranges
 // that follow one another meet each entry once, even if the index changes between

@@ -32,7 +32,8 @@ func NewArray[T any](a quarry.Allocator, n, align int) (Array[T], error) {
 // At returns value i, with no bounds check.
 func (v Array[T]) At(i int) *T {
 	var p *T // never dereferenced: Sizeof does not evaluate
-	return (*T)(unsafe.Add(*(*unsafe.Pointer)(unsafe.Pointer(&v.address)), uintptr(i)*unsafe.Sizeof(*p)))
+	address := v.address + uintptr(i)*unsafe.Sizeof(*p)
+	return *(**T)(unsafe.Pointer(&address))
 }
 
 // From returns the values from i on, with no bounds check.
@@ -43,6 +44,12 @@ func (v Array[T]) Slice(n int) []T { return unsafe.Slice(v.At(0), n) }
 
 // Free releases an array of n values.
 func (v Array[T]) Free(a quarry.Allocator, n int) { quarry.FreeSlice(a, v.Slice(n)) }
+
+// IndexOf returns the index of the value that holds p, in an array that starts at first.
+// The addresses are only compared.
+func IndexOf[T, U any](first *T, p *U) int {
+	return int((uintptr(unsafe.Pointer(p)) - uintptr(unsafe.Pointer(first))) / max(unsafe.Sizeof(*first), 1))
+}
 
 // SizeOf returns the size of a T. It is a constant in the compiled code.
 func SizeOf[T any]() int {
@@ -98,18 +105,27 @@ func Word(s string, i int) uint64 {
 	return binary.LittleEndian.Uint64((*[8]byte)(unsafe.Add(unsafe.Pointer(unsafe.StringData(s)), i))[:])
 }
 
-// HasWords reports whether b starts with s. Both must have at least len(s) bytes,
-// and that must be at least WordSize. It is inlined, where == is a call.
-func HasWords(b Array[byte], s string) bool {
-	p, q := *(*unsafe.Pointer)(unsafe.Pointer(&b.address)), unsafe.Pointer(unsafe.StringData(s))
-	for i := len(s) - WordSize; i > 0; i -= WordSize {
-		if *(*[WordSize]byte)(unsafe.Add(p, i)) != *(*[WordSize]byte)(unsafe.Add(q, i)) {
-			return false
+// HasPrefix reports whether b, which has at least len(s) bytes, starts with s. It is
+// inlined, where == is a call.
+func HasPrefix(b Array[byte], s string) (same bool) {
+	inline(func() {
+		p, q, i := *(*unsafe.Pointer)(unsafe.Pointer(&b.address)), unsafe.Pointer(unsafe.StringData(s)), len(s)
+		if i < WordSize {
+			for i > 0 && *(*byte)(unsafe.Add(p, i-1)) == s[i-1] {
+				i--
+			}
+			same = i == 0
+			return
 		}
-	}
-	return *(*[WordSize]byte)(p) == *(*[WordSize]byte)(q)
+		for i -= WordSize; i > 0; i -= WordSize {
+			if *(*[WordSize]byte)(unsafe.Add(p, i)) != *(*[WordSize]byte)(unsafe.Add(q, i)) {
+				return
+			}
+		}
+		same = *(*[WordSize]byte)(p) == *(*[WordSize]byte)(q)
+	})
+	return same
 }
 
-// Prefetch asks the CPU to start fetching the bytes of b at offsets 0 and n, and does
-// not wait for them. It never faults. It does nothing except on amd64 and arm64.
-func Prefetch(b Array[byte], n int) { prefetch(b.address, b.address+uintptr(n)) }
+// inline is goruntime.Inline, for a function that is called within a use of that.
+func inline(f func()) { f() }

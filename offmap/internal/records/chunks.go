@@ -18,7 +18,7 @@ const (
 var errTooManyChunks = fmt.Errorf("%w: the offmap.Map has as many bytes of strings as it can address", quarry.ErrLimit)
 
 // A chunk describes one block of records. If its size is 0 there is no block, and
-// end is the next number in the list of unused chunks.
+// live is the next number in the list of unused chunks.
 type chunk struct {
 	block   raw.Array[byte]
 	size    int32
@@ -104,7 +104,7 @@ func (s *Store) newChunk(size int, private bool) (int, error) {
 		return 0, err
 	}
 	n := s.unused
-	s.unused = int(s.chunks[n].end)
+	s.unused = int(s.chunks[n].live)
 	s.chunks[n] = chunk{block: block, size: int32(size), private: private}
 	if !private {
 		s.held += int64(size)
@@ -126,7 +126,7 @@ func (s *Store) addNumbers() error {
 		doubled[i] = c
 	}
 	for i := n - 1; i >= max(len(s.chunks), 1); i-- {
-		doubled[i].end, s.unused = int32(s.unused), i
+		doubled[i].live, s.unused = int32(s.unused), i
 	}
 	quarry.FreeSlice(s.Allocator, s.chunks)
 	s.chunks = doubled
@@ -135,12 +135,13 @@ func (s *Store) addNumbers() error {
 
 // release frees chunk n, in which nothing is live unless it is private.
 func (s *Store) release(n int) {
+	s.fence(n, 0)
 	c := &s.chunks[n]
 	c.block.Free(s.Allocator, int(c.size))
 	if !c.private {
 		s.held -= int64(c.size)
 	}
-	*c = chunk{end: int32(s.unused)}
+	*c = chunk{live: int32(s.unused)}
 	s.unused = n
 	if n == s.tail {
 		s.tail = 0
@@ -155,5 +156,4 @@ func (s *Store) Free() {
 		}
 	}
 	quarry.FreeSlice(s.Allocator, s.chunks)
-	*s = Store{}
 }

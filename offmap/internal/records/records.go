@@ -1,5 +1,4 @@
-// Package records stores the entries of an offmap.Map that have a string, packed end
-// to end in an Allocator.
+// Package records stores entries of an offmap.Map, packed end to end in an Allocator.
 //
 // A record is a header, a part of fixed size and text, padded to a multiple of 4 bytes.
 // The header is the text's length, and a bit that says if the record was deleted.
@@ -19,6 +18,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math"
+	"sync"
 
 	"github.com/quarry/quarry"
 	"github.com/quarry/quarry/internal/bulk"
@@ -56,38 +56,34 @@ type Store struct {
 	FixedSize int
 	Allocator quarry.Allocator
 
-	// Moved is called after each move of a record. It must not change the Store.
-	Moved func(from, to Place)
+	// Moving is called before each move of a record. It must not change the Store.
+	Moving func(r Record, to Place)
 
 	tail       int   // the chunk that records are appended to
 	unused     int   // the first of a list of chunk numbers that are free for reuse
 	sought     int   // where the latest search for a chunk with gaps ended
 	held, live int64 // the sums of size and live over the chunks that records share
+
+	cursors []*Cursor  // some may be closed
+	opening sync.Mutex // guards cursors among readers
 }
 
 // A Record is the bytes of a live record. It is valid until the next Append or
-// Delete, and so are its parts. The fixedSize that its methods take is the Store's.
+// Delete.
 type Record struct{ Bytes raw.Array[byte] }
 
 // At returns the record at a place.
 func (s *Store) At(p Place) Record { return Record{s.chunks[p.chunk()].block.From(p.offset())} }
 
-// Live returns the bytes of the records that share chunks.
-func (s *Store) Live() int64 { return s.live }
+// Started reports whether the Store has ever had a record.
+func (s *Store) Started() bool { return s.chunks != nil }
+
+func (s *Store) sizeOf(r Record) int { return padded(s.FixedSize + int(r.Uint32(0)&^deletedBit)) }
+
+func (r Record) deleted() bool { return r.Uint32(0)&deletedBit != 0 }
 
 // Uint32 reads a number at offset 0, where the text's length is, or at FixedAt.
 func (r Record) Uint32(offset int) uint32 { return raw.Uint32(r.Bytes.From(offset)) }
-
-// Text returns the record's text.
-func (r Record) Text(fixedSize int) string {
-	// Slicing from the record's start never makes a pointer past the chunk's end,
-	// even for an empty text.
-	return raw.Text(r.Bytes, headerSize+fixedSize+int(raw.Uint32(r.Bytes)))[headerSize+fixedSize:]
-}
-
-// TextBytes returns where the record's text starts. Unlike the result of Text, that
-// does not depend on the header, so the CPU can fetch both at once.
-func (r Record) TextBytes(fixedSize int) raw.Array[byte] { return r.Bytes.From(headerSize + fixedSize) }
 
 // Contents are what a record is made from. Its text is Key and then Value.
 type Contents struct {
@@ -124,6 +120,9 @@ func (s *Store) Append(c *Contents) (_ Place, err error) {
 			return 0, err
 		}
 	}
+	if len(s.cursors) != 0 {
+		s.fence(n, int(s.chunks[n].end))
+	}
 	p, b := s.extend(n, size)
 	c.write(b)
 	return p, nil
@@ -132,7 +131,7 @@ func (s *Store) Append(c *Contents) (_ Place, err error) {
 // Overwrite replaces a record in place if its size stays the same, and reports whether it does.
 func (s *Store) Overwrite(p Place, c *Contents) bool {
 	r, size := s.At(p), c.size()
-	if size != padded(s.FixedSize+int(r.Uint32(0))) {
+	if size != s.sizeOf(r) {
 		return false
 	}
 	c.write(r.Bytes.Slice(size))
@@ -147,10 +146,9 @@ func (s *Store) Delete(p Place) {
 		s.release(n)
 		return
 	}
-	header := c.bytes()[p.offset():]
-	length := binary.NativeEndian.Uint32(header)
-	binary.NativeEndian.PutUint32(header, length|deletedBit)
-	size := padded(s.FixedSize + int(length))
+	r := s.At(p)
+	size := s.sizeOf(r)
+	binary.NativeEndian.PutUint32(r.Bytes.Slice(headerSize), r.Uint32(0)|deletedBit)
 	c.live -= int32(size)
 	s.live -= int64(size)
 	switch {
@@ -186,24 +184,27 @@ func (s *Store) extend(n, size int) (Place, []byte) {
 // and makes it the tail.
 func (s *Store) evacuate(n int) {
 	c := &s.chunks[n]
-	old := c.bytes()[:c.end]
+	end := int(c.end)
+	s.fence(s.tail, int(s.chunks[s.tail].end))
 	s.live -= int64(c.live)
 	c.end, c.live = 0, 0
-	for offset := 0; offset < len(old); {
-		header := binary.NativeEndian.Uint32(old[offset:])
-		size := padded(s.FixedSize + int(header&^deletedBit))
-		if header&deletedBit == 0 {
-			if !s.tailFits(size) {
-				s.setTail(n)
-			}
-			to, b := s.extend(s.tail, size)
-			copy(b, old[offset:])
-			if from := placeOf(n, offset); from != to {
-				s.Moved(from, to)
-			}
+	for offset := 0; offset < end; {
+		from := placeOf(n, offset)
+		r := s.At(from)
+		size := s.sizeOf(r)
+		if offset += size; r.deleted() {
+			continue
 		}
-		offset += size
+		if !s.tailFits(size) {
+			s.setTail(n)
+		}
+		s.Rescue(from)
+		if to, b := s.extend(s.tail, size); to != from {
+			s.Moving(r, to)
+			copy(b, r.Bytes.Slice(size))
+		}
 	}
+	s.fence(n, 0)
 	if n != s.tail {
 		s.release(n)
 	}
