@@ -296,3 +296,26 @@ func TestALoopMayBeStoppedBesideAChange(t *testing.T) {
 	m.Close()
 	wg.Wait()
 }
+
+// zeroing clears freed blocks, in which records would then seem to be live.
+type zeroing struct{ quarry.Allocator }
+
+func (zeroing) Free(b []byte) { clear(b) }
+
+// The large key has a chunk to itself, and so the loop goes on after the others' is freed.
+func TestALoopLeavesAChunkThatIsFreed(t *testing.T) {
+	heap, err := tlsf.Over(make([]byte, 4<<20))
+	testkit.Check(t, err)
+	m, long := newMap[string, int](t, zeroing{heap}), padding[:1000]
+	testkit.Check(t, errors.Join(m.Set(padding, 0), m.Set(long+"a", 1), m.Set(long+"b", 1)))
+	yields := 0
+	for _, v := range m.All() {
+		if yields++; v == 1 {
+			m.Delete(long + "a")
+			m.Delete(long + "b")
+		}
+	}
+	if yields != 2 {
+		t.Errorf("All yielded %d entries", yields)
+	}
+}

@@ -22,9 +22,10 @@ var errTooManyChunks = fmt.Errorf("%w: the offmap.Map has as many bytes of strin
 type chunk struct {
 	block   raw.Array[byte]
 	size    int32
-	end     int32 // where its records end
-	live    int32 // the bytes of those that are not deleted
-	private bool  // it holds one large record
+	end     int32  // where its records end
+	live    int32  // the bytes of those that are not deleted
+	front   uint16 // where the first of those is, so that a Cursor need not look for it
+	private bool   // it holds one large record
 }
 
 func (c *chunk) bytes() []byte { return c.block.Slice(int(c.size)) }

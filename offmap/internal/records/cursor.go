@@ -64,7 +64,7 @@ func (c *Cursor) nextChunk() bool {
 	for c.step++; c.step < c.steps; c.step++ {
 		n := c.step ^ c.start // the number of chunks is a power of two
 		chunk := &c.store.chunks[n]
-		if c.block, c.offset, c.end = chunk.block, 0, c.fenced(n, int(chunk.end)); c.end != 0 {
+		if c.block, c.offset, c.end = chunk.block, int(chunk.front), c.fenced(n, int(chunk.end)); c.offset < c.end {
 			return true
 		}
 	}

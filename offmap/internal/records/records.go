@@ -151,6 +151,11 @@ func (s *Store) Delete(p Place) {
 	binary.NativeEndian.PutUint32(r.Bytes.Slice(headerSize), r.Uint32(0)|deletedBit)
 	c.live -= int32(size)
 	s.live -= int64(size)
+	if p.offset() == int(c.front) {
+		for ; c.live != 0 && r.deleted(); r = s.At(placeOf(n, int(c.front))) {
+			c.front += uint16(s.sizeOf(r))
+		}
+	}
 	switch {
 	case n != s.tail && c.live < c.size/2:
 		if !s.tailFits(int(c.live)) {
@@ -160,7 +165,7 @@ func (s *Store) Delete(p Place) {
 	case s.live == 0 && c.size > minChunk:
 		s.release(n) // the tail was sized for a larger store
 	case c.live == 0:
-		c.end = 0
+		c.front, c.end = 0, 0
 	}
 }
 
@@ -187,7 +192,7 @@ func (s *Store) evacuate(n int) {
 	end := int(c.end)
 	s.fence(s.tail, int(s.chunks[s.tail].end))
 	s.live -= int64(c.live)
-	c.end, c.live = 0, 0
+	c.front, c.end, c.live = 0, 0, 0
 	for offset := 0; offset < end; {
 		from := placeOf(n, offset)
 		r := s.At(from)
