@@ -39,13 +39,16 @@ const (
 	marks               // returns a mark
 	rewinds             // releases what was allocated since the mark in the second operand
 	resets              // releases all that was allocated
+	abandons            // likewise, but leaves the memory to the GC
 	puts                // releases the arena in the second operand, and its values
 	frees               // releases the second operand
 	reallocs            // frees the second operand and allocates, unless it fails
 	replaces            // frees the last operand and allocates
 )
 
-func (e effect) isRelease() bool { return e == rewinds || e == resets || e == puts || e == frees }
+func (e effect) isRelease() bool {
+	return e == rewinds || e == resets || e == abandons || e == puts || e == frees
+}
 
 // effects is keyed by apiName.
 var effects = map[string]effect{
@@ -78,7 +81,7 @@ var effects = map[string]effect{
 	"arena.Arena.Mark":    marks,
 	"arena.Arena.Rewind":  rewinds,
 	"arena.Arena.Reset":   resets,
-	"arena.Arena.Free":    resets,
+	"arena.Arena.Free":    abandons,
 
 	"arena.StableString":      reads,
 	"arena.Concat":            reads,
@@ -150,66 +153,40 @@ var effects = map[string]effect{
 	"quarrytest.NoEscapes": creates,
 }
 
-// apiName returns a name such as "arena.Arena.Reset" if c calls into Quarry.
+// apiName returns a name such as "arena.Arena.Reset" if v is a call into Quarry.
 // The methods of every quarry.Allocator, the user's too, go by the interface.
-func apiName(c *ssa.CallCommon) string {
-	fn := calleeOf(c)
-	if fn == nil {
-		return ""
-	}
-	name := fn.Name()
-	if recv := fn.Signature().Recv(); recv != nil {
-		operands := operandsOf(c)
-		if effects["Allocator."+name] != unknown && len(operands) > 0 && isAllocator(operands[0].Type()) {
+func apiName(v any) string {
+	path, name := calleeOf(v)
+	if fn := funcOf(v); fn != nil && fn.Signature().Recv() != nil {
+		if effects["Allocator."+name] != unknown && isAllocator(operandsOf(v.(ssa.CallInstruction).Common())[0].Type()) {
 			return "Allocator." + name
 		}
-		if n, ok := types.Unalias(deref(recv.Type())).(*types.Named); ok {
+		if n, ok := types.Unalias(deref(fn.Signature().Recv().Type())).(*types.Named); ok {
 			name = n.Obj().Name() + "." + name
 		}
 	}
-	if pathOf(fn) == Module {
+	if path == Module {
 		return "quarry." + name
 	}
-	if pkg, ok := strings.CutPrefix(pathOf(fn), Module+"/"); ok {
+	if pkg, ok := strings.CutPrefix(path, Module+"/"); ok {
 		return pkg + "." + name
 	}
 	return ""
 }
 
-func effectOf(c *ssa.CallCommon) effect { return effects[apiName(c)] }
+// effectOf returns the effect of v, which may be any value or instruction.
+func effectOf(v any) effect { return effects[apiName(v)] }
 
-// madeBy returns the effect of the call that t is the result of, if it is one.
-func madeBy(t *term) effect {
-	if call, ok := t.value.(*ssa.Call); ok {
-		return effectOf(&call.Call)
-	}
-	return unknown
-}
-
-// isAllocator reports whether t implements quarry.Allocator. The package at
-// hand need not import that interface, but t's Stats method leads to it.
+// isAllocator reports whether t has the methods of quarry.Allocator. The
+// interface itself is out of reach if the package at hand does not import it.
 func isAllocator(t types.Type) bool {
-	obj, _, _ := types.LookupFieldOrMethod(t, true, nil, "Stats")
-	stats, ok := obj.(*types.Func)
-	if !ok || stats.Signature().Results().Len() != 1 {
-		return false
-	}
-	result, ok := types.Unalias(stats.Signature().Results().At(0).Type()).(*types.Named)
-	if !ok || !isNamed(result, Module, "Stats") {
-		return false
-	}
-	if decl := result.Obj().Pkg().Scope().Lookup("Allocator"); decl != nil {
-		iface, ok := decl.Type().Underlying().(*types.Interface)
-		return ok && (types.Implements(t, iface) || types.Implements(types.NewPointer(t), iface))
-	}
-	// Export data leaves out the declarations that no import mentions.
-	for name, arity := range map[string][2]int{"Alloc": {2, 2}, "AllocUninit": {2, 2}, "Realloc": {3, 2}, "Free": {1, 0}, "UsableSize": {1, 1}} {
-		obj, _, _ := types.LookupFieldOrMethod(t, true, nil, name)
-		if m, ok := obj.(*types.Func); !ok || arity != [2]int{m.Signature().Params().Len(), m.Signature().Results().Len()} {
+	for name, arity := range map[string][2]int{"Alloc": {2, 2}, "AllocUninit": {2, 2}, "Realloc": {3, 2}, "Free": {1, 0}, "UsableSize": {1, 1}, "Stats": {0, 1}} {
+		m := methodOf(t, name)
+		if m == nil || arity != [2]int{m.Params().Len(), m.Results().Len()} {
 			return false
 		}
 	}
-	return true
+	return isNamed(methodOf(t, "Stats").Results().At(0).Type(), Module, "Stats")
 }
 
 func isArena(t types.Type) bool { return isNamed(t, Module+"/arena", "Arena") }

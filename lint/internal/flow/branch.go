@@ -1,6 +1,7 @@
 package flow
 
 import (
+	"go/constant"
 	"go/token"
 	"go/types"
 	"slices"
@@ -8,45 +9,31 @@ import (
 	"golang.org/x/tools/go/ssa"
 )
 
-// branch returns the state after one outcome of a test, or nil if that outcome
-// is not to be followed.
-func (w *walker) branch(s *state, test *ssa.If, taken bool) *state {
-	to := test.Block().Succs[0]
-	if !taken {
-		to = test.Block().Succs[1]
+// branch follows one outcome of a test, unless it is ruled out.
+func (s *state) branch(test *ssa.If, taken bool, to *ssa.BasicBlock) {
+	cond := s.eval(test.Cond)
+	value, known := s.truth(cond)
+	if known && value != taken {
+		return
 	}
-	cond := w.eval(s, test.Cond)
-	if value, known := s.truth(cond); known && value != taken || !known && w.isForgotten(cond) && releases(to) {
-		return nil
+	// A deferred closure may test a variable whose value was lost, such as a flag that
+	// another closure sets. To guess that it asks for a release would be to report on a missing fact.
+	if !known && cond.captured && s.isDeferred(test) && releases(to) {
+		return
 	}
 	s = s.clone()
-	w.assume(s, cond, taken)
+	s.assume(cond, taken)
 	if err := matchedError(test.Cond, taken); err != nil {
-		w.assume(s, w.pure(token.EQL, w.eval(s, err), w.null()), false)
+		s.assume(s.isNil(s.eval(err)), false)
 	}
-	w.settleReallocs(s)
-	return s
-}
-
-// isForgotten reports whether a deferred closure tests a captured variable whose
-// value was lost, such as a flag that another closure may set. To guess that it
-// asks for a release would be to report on a missing fact.
-func (w *walker) isForgotten(cond *term) bool {
-	return w.deferred && !cond.leaves(func(leaf *term) bool {
-		load, ok := leaf.value.(*ssa.UnOp)
-		if !ok || load.Parent() == w.fn {
-			return true
-		}
-		_, captured := load.X.(*ssa.FreeVar)
-		return !captured
-	})
+	s.settleReallocs()
+	s.enter(test.Block(), to)
 }
 
 // releases reports whether b is one arm of a test, and releases something.
 func releases(b *ssa.BasicBlock) bool {
 	return len(b.Preds) == 1 && slices.ContainsFunc(b.Instrs, func(instr ssa.Instruction) bool {
-		c, ok := instr.(*ssa.Call)
-		return ok && effectOf(&c.Call).isRelease()
+		return effectOf(instr).isRelease()
 	})
 }
 
@@ -55,7 +42,7 @@ func releases(b *ssa.BasicBlock) bool {
 func matchedError(cond ssa.Value, taken bool) ssa.Value {
 	switch cond := cond.(type) {
 	case *ssa.Call:
-		if callee := calleeOf(&cond.Call); taken && pathOf(callee) == "errors" && len(cond.Call.Args) == 2 {
+		if path, _ := calleeOf(cond); taken && path == "errors" && len(cond.Call.Args) == 2 {
 			return cond.Call.Args[0]
 		}
 	case *ssa.BinOp:
@@ -75,12 +62,9 @@ func leavesOneTurn(at, to *ssa.BasicBlock) bool {
 			continue
 		}
 		pred := b.Preds[0]
-		if branch, ok := pred.Instrs[len(pred.Instrs)-1].(*ssa.If); ok {
-			cond, ok := branch.Cond.(*ssa.BinOp)
-			if ok && (isCounter(cond.X) || isCounter(cond.Y)) &&
-				(cond.Op == token.EQL && pred.Succs[0] == b || cond.Op == token.NEQ && pred.Succs[1] == b) {
-				return true
-			}
+		if cond := comparisonOf(pred); (isCounter(cond.X) || isCounter(cond.Y)) &&
+			(cond.Op == token.EQL && pred.Succs[0] == b || cond.Op == token.NEQ && pred.Succs[1] == b) {
+			return true
 		}
 	}
 	return false
@@ -97,6 +81,23 @@ func isCounter(v ssa.Value) bool {
 	phi, ok := from(v).(*ssa.Phi)
 	return ok && isBasic(phi.Type(), types.IsInteger) &&
 		slices.ContainsFunc(phi.Edges, func(e ssa.Value) bool { return e != phi && from(e) == phi })
+}
+
+// countsFew reports whether b ends by comparing a loop's counter with a small constant.
+func countsFew(b *ssa.BasicBlock) bool {
+	cond := comparisonOf(b)
+	bound, ok := cond.Y.(*ssa.Const)
+	return ok && bound.Value != nil && isCounter(cond.X) && constant.Compare(bound.Value, token.LEQ, constant.MakeInt64(shortLoop))
+}
+
+// comparisonOf returns the comparison on which b branches, or an empty one.
+func comparisonOf(b *ssa.BasicBlock) *ssa.BinOp {
+	if test, ok := b.Instrs[len(b.Instrs)-1].(*ssa.If); ok {
+		if cond, ok := test.Cond.(*ssa.BinOp); ok {
+			return cond
+		}
+	}
+	return new(ssa.BinOp)
 }
 
 // sweptBy returns the slice or array of which addr is in an element that a loop's

@@ -5,6 +5,7 @@ import (
 	"go/ast"
 	"go/token"
 	"go/types"
+	"slices"
 
 	"golang.org/x/tools/go/analysis"
 	"golang.org/x/tools/go/ssa"
@@ -15,7 +16,6 @@ type checker struct {
 	terms
 	pkg    *ssa.Package
 	writes *writes
-	start  *state // what the initializers of globals establish for good
 	report func(analysis.Diagnostic)
 }
 
@@ -32,60 +32,38 @@ func Check(pass *analysis.Pass, noReturn func(*types.Func) bool, report func(ana
 	pkg := prog.CreatePackage(pass.Pkg, pass.Files, pass.TypesInfo, false)
 	pkg.Build()
 
-	var funcs []*ssa.Function
-	var add func(*ssa.Function)
-	add = func(fn *ssa.Function) {
-		if fn != nil && fn.Blocks != nil {
-			funcs = append(funcs, fn)
-			for _, anon := range fn.AnonFuncs {
-				add(anon)
-			}
-		}
-	}
-	add(pkg.Func("init"))
+	funcs := []*ssa.Function{pkg.Func("init")}
 	for _, file := range pass.Files {
 		for _, decl := range file.Decls {
 			if decl, ok := decl.(*ast.FuncDecl); ok {
-				if obj, ok := pass.TypesInfo.Defs[decl.Name].(*types.Func); ok {
-					add(prog.FuncValue(obj))
+				if obj, ok := pass.TypesInfo.Defs[decl.Name].(*types.Func); ok && prog.FuncValue(obj) != nil {
+					funcs = append(funcs, prog.FuncValue(obj))
 				}
 			}
 		}
 	}
+	for i := 0; i < len(funcs); i++ {
+		funcs = append(funcs, funcs[i].AnonFuncs...)
+	}
 
-	c := &checker{terms: terms{}, pkg: pkg, writes: findWrites(pkg, funcs), start: newState(), report: report}
-	c.findUntracedGlobals(pkg.Func("init"))
+	c := &checker{terms: terms{}, pkg: pkg, writes: findWrites(pkg, funcs), report: report}
+	start := c.untracedGlobals(pkg.Func("init"))
+	// Every report needs a release or an untraced arena.
+	mayErr := func(instr ssa.Instruction) bool {
+		e := effectOf(instr)
+		return e.isRelease() || e == reallocs || e == replaces || mentionsUntraced(instr) || e != unknown && len(start[holds]) > 0
+	}
 	for _, fn := range funcs {
-		if callsQuarry(fn) {
-			w := c.newWalker(fn)
-			w.walk(fn, c.start.clone())
-			w.reportHidden()
+		if anyInstr(fn, mayErr) {
+			c.walk(fn, start).reportHidden()
 		}
 	}
-}
-
-func callsQuarry(fn *ssa.Function) bool {
-	return anyInstr(fn, func(instr ssa.Instruction) bool {
-		c, ok := instr.(ssa.CallInstruction)
-		return ok && effectOf(c.Common()) != unknown
-	})
 }
 
 // anyInstr reports whether f holds for an instruction of fn or of its closures.
 func anyInstr(fn *ssa.Function, f func(ssa.Instruction) bool) bool {
-	for _, b := range fn.Blocks {
-		for _, instr := range b.Instrs {
-			if f(instr) {
-				return true
-			}
-		}
-	}
-	for _, anon := range fn.AnonFuncs {
-		if anyInstr(anon, f) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(fn.Blocks, func(b *ssa.BasicBlock) bool { return slices.ContainsFunc(b.Instrs, f) }) ||
+		slices.ContainsFunc(fn.AnonFuncs, func(anon *ssa.Function) bool { return anyInstr(anon, f) })
 }
 
 // mayRun is anyInstr for fn and all that it calls in its own package.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"go/types"
 	"reflect"
-	"slices"
 
 	"golang.org/x/tools/go/ssa"
 )
@@ -13,25 +12,25 @@ import (
 // value of the arena in each pointer, slice and empty interface of the variable.
 // The variable itself is not the arena's, so its numbers and stable strings may be
 // read after a release, and it may be zeroed for reuse.
-func (w *walker) decode(s *state, c call) {
-	w.opaque(s, c) // it calls the destination's own methods
+func (s *state) decode(c call) {
+	s.opaque(c) // it calls the destination's own methods
 	dst := c.args[len(c.args)-1]
 	variable, ok := dst.value.(*ssa.Alloc)
-	arena := cmp.Or(arenaOf(c), s.get(drawsOn, c.args[0]))
+	arena := cmp.Or(c.operand(isArena), s.get(drawsOn, c.args[0]))
 	if !ok || arena == nil {
 		return
 	}
 	values := 0 // each is a further result of the call, after its error
 	var visit func(addr *term, t types.Type)
 	visit = func(addr *term, t types.Type) {
-		if decodesItself(t) {
-			return
+		if methodOf(t, "UnmarshalJSON") != nil || methodOf(t, "UnmarshalText") != nil {
+			return // the method decides where its memory is from
 		}
 		switch t := core(t).(type) {
 		case *types.Struct:
 			for i := range t.NumFields() {
 				if f := t.Field(i); f.Exported() && reflect.StructTag(t.Tag(i)).Get("json") != "-" {
-					visit(w.field(addr, f), f.Type())
+					visit(s.field(addr, f), f.Type())
 				}
 			}
 			return
@@ -44,17 +43,9 @@ func (w *walker) decode(s *state, c call) {
 			return
 		}
 		values++
-		value := w.result(c.Value(), values)
-		w.allocate(s, value, arena)
-		w.store(s, addr, value, t)
+		value := s.result(c.Value(), values)
+		s.allocate(value, arena)
+		s.store(addr, value, t)
 	}
 	visit(dst, deref(variable.Type()))
-}
-
-// decodesItself reports whether t has a method that decides where its memory is from.
-func decodesItself(t types.Type) bool {
-	return slices.ContainsFunc([]string{"UnmarshalJSON", "UnmarshalText"}, func(name string) bool {
-		method, _, _ := types.LookupFieldOrMethod(t, true, nil, name)
-		return method != nil
-	})
 }

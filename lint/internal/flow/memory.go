@@ -9,13 +9,13 @@ import (
 
 // load returns what the address holds. If that is unknown, it is from now on
 // the leaf of the loading instruction v.
-func (w *walker) load(s *state, addr *term, v ssa.Value) *term {
+func (s *state) load(addr *term, v ssa.Value) *term {
 	addr = addr.start()
 	t := s.get(holds, addr)
 	if t == nil {
-		t = w.leaf(v)
+		t = s.leaf(v)
 		if isAggregate(v.Type()) {
-			w.copyParts(s, t, addr)
+			s.copyParts(t, addr)
 		}
 		s.remember(addr, t)
 	}
@@ -23,18 +23,18 @@ func (w *walker) load(s *state, addr *term, v ssa.Value) *term {
 }
 
 // store writes val, of type typ, to the address.
-func (w *walker) store(s *state, addr, val *term, typ types.Type) {
+func (s *state) store(addr, val *term, typ types.Type) {
 	addr = addr.start()
 	s.forget(holds, func(f fact) bool { return s.mayOverlap(f.a, addr) })
 	s.forget(inGlobal, func(f fact) bool { return s.mayOverlap(f.b, addr) })
 	s.remember(addr, val)
 	if isAggregate(typ) {
-		w.copyParts(s, addr, val)
+		s.copyParts(addr, val)
 	}
 }
 
 func (s *state) remember(addr, val *term) {
-	if addr.root.op == opLeaf && len(s.facts) < maxFacts {
+	if addr.root.op == opLeaf && len(s.facts[holds]) < maxHolds {
 		s.set(holds, addr, val)
 	}
 }
@@ -48,20 +48,19 @@ func (s *state) forgetElements(t *term) {
 }
 
 // copyParts makes the parts of dst hold what those of src do.
-func (w *walker) copyParts(s *state, dst, src *term) {
-	for _, f := range s.all(holds) {
+func (s *state) copyParts(dst, src *term) {
+	for _, f := range s.facts[holds] {
 		if f.a != src && f.a.within(src) {
-			addr := w.replace(f.a, func(t *term) (*term, bool) { return dst, t == src })
-			s.remember(addr, s.facts[f].val)
+			s.remember(s.rebase(f.a, src, dst), f.b)
 		}
 	}
 }
 
 // contents returns what is known to be stored in t, or in the memory it points at.
 func (s *state) contents(t *term) (vals []*term) {
-	for _, f := range s.all(holds) {
+	for _, f := range s.facts[holds] {
 		if f.a.within(t) {
-			vals = append(vals, s.facts[f].val)
+			vals = append(vals, f.b)
 		}
 	}
 	return vals
@@ -96,20 +95,11 @@ func (s *state) isNew(root *term) bool { return root.isFresh() || s.has(ownedBy,
 
 // mayOverlap reports whether a store to one address may change the other.
 func (s *state) mayOverlap(a, b *term) bool {
-	for p := a; ; p = p.x {
-		if s.mayAlias(p, b) {
-			return true
-		}
-		if p == p.root {
-			break
-		}
-	}
-	for q := b; q != q.root; q = q.x {
-		if s.mayAlias(a, q.x) {
-			return true
-		}
-	}
-	return false
+	return s.mayBePart(a, b) || s.mayBePart(b, a)
+}
+
+func (s *state) mayBePart(part, whole *term) bool {
+	return s.mayAlias(part, whole) || part != part.root && s.mayBePart(part.x, whole)
 }
 
 func (s *state) mayAlias(a, b *term) bool {
@@ -145,14 +135,7 @@ func (s *state) areApart(a, b *term) bool {
 	return private(a) || private(b) || s.isNew(a) && (s.isNew(b) || given(b)) || s.isNew(b) && given(a)
 }
 
-func (t *term) typ() types.Type {
-	if t.value == nil {
-		return types.Typ[types.Invalid]
-	}
-	return t.value.Type()
-}
-
-// clobber forgets the memory that code other than w.fn may write.
-func (w *walker) clobber(s *state) {
-	s.forget(holds, func(f fact) bool { return w.writes.mayChange(f.a, w.fn) })
+// clobber forgets the memory that code other than the function may write.
+func (s *state) clobber() {
+	s.forget(holds, func(f fact) bool { return s.writes.mayChange(f.a, s.fn) })
 }

@@ -1,55 +1,57 @@
 package flow
 
 import (
+	"cmp"
 	"fmt"
 	"go/ast"
 	"go/types"
+	"strings"
 
 	"golang.org/x/tools/go/ssa"
 )
 
 // describe names a release, as in "the deferred Reset on line 7".
-func (w *walker) describe(d detail) string {
+func (s *state) describe(by ssa.Instruction) string {
 	kind := ""
-	if d.deferred {
+	if s.isDeferred(by) {
 		kind = "deferred "
 	}
-	return fmt.Sprintf("the %s%s on line %d", kind, calleeOf(d.call()).Name(), w.pkg.Prog.Fset.Position(d.at.Pos()).Line)
+	return fmt.Sprintf("the %s%s on line %d", kind, calleeName(by), s.pkg.Prog.Fset.Position(by.Pos()).Line)
 }
 
-// advice says what to do instead of using root after the release d.
-func advice(root *term, d detail) string {
-	name := calleeOf(d.call()).Name()
+// advice says what to do instead of using root after its release.
+func (s *state) advice(root *term, by ssa.Instruction) string {
+	name := calleeName(by)
 	switch {
-	case d.effect() == reallocs || d.effect() == replaces:
+	case effectOf(by) == reallocs || effectOf(by) == replaces:
 		return "use the slice that " + name + " returned"
-	case d.deferred:
+	case s.isDeferred(by):
 		return "deferred calls run in reverse order, so defer the " + name + " first"
-	case madeBy(root) == forks:
+	case effectOf(root.value) == forks:
 		return "move the " + name + " after the last use, or Fork again"
 	case isArena(root.typ()):
 		return "move the Put after the last use, or Get another arena"
-	case d.effect() == rewinds:
+	case effectOf(by) == rewinds:
 		return "allocate it before the Mark, or copy it out first with arena.Detach"
-	case d.isOfArena():
+	case strings.HasPrefix(apiName(by), "arena."):
 		return "move the " + name + " after the last use, or copy it out first with arena.Detach"
 	}
 	return "move the " + name + " after the last use, or copy it out first"
 }
 
 // copyAdvice says what to return, store or pass instead of root.
-func copyAdvice(root *term, d detail, verb string) string {
+func copyAdvice(root *term, by ssa.Instruction, verb string) string {
 	switch {
 	case isArena(root.typ()):
 		return verb + " an arena of its own"
-	case d.isOfArena():
+	case strings.HasPrefix(apiName(by), "arena."):
 		return verb + " a copy made with arena.Detach"
 	}
 	return verb + " a copy on the Go heap"
 }
 
 // learnName notes how the source spells a value.
-func (w *walker) learnName(ref *ssa.DebugRef) {
+func (s *state) learnName(ref *ssa.DebugRef) {
 	switch ref.Expr.(type) {
 	case *ast.Ident:
 		if v, ok := ref.Object().(*types.Var); !ok || v.IsField() || v.Name() == "_" {
@@ -62,15 +64,13 @@ func (w *walker) learnName(ref *ssa.DebugRef) {
 	default:
 		return
 	}
-	w.names[ref.X] = types.ExprString(ref.Expr)
+	s.names[ref.X] = types.ExprString(ref.Expr)
 }
 
 // nameOf returns the source's name for v, which may be nil, or else for the
 // root that it points into.
-func (w *walker) nameOf(v ssa.Value, root *term) string {
-	var candidates []ssa.Value
-	for v != nil {
-		candidates = append(candidates, v)
+func (s *state) nameOf(v ssa.Value, root *term) string {
+	for v != nil && s.names[v] == "" {
 		switch x := v.(type) {
 		case *ssa.FieldAddr:
 			v = x.X
@@ -82,38 +82,20 @@ func (w *walker) nameOf(v ssa.Value, root *term) string {
 			v = nil
 		}
 	}
-	decoded := madeBy(root) == decodes // then the call's own result is its error
-	if !decoded {
-		candidates = append(candidates, holdersOf(root)...)
+	callee := calleeName(root.value)
+	if effectOf(root.value) == decodes { // then the call's own result is its error
+		return cmp.Or(s.names[v], "what "+callee+" decoded")
 	}
-	for _, v := range candidates {
-		if name := w.names[v]; name != "" {
-			return name
+	name := cmp.Or(s.names[v], s.names[root.value])
+	for _, use := range usesOf(root.value) { // the value or the variable that it is first put in
+		if e, ok := use.(*ssa.Extract); ok && e.Index == root.index {
+			name = cmp.Or(name, s.names[e])
+		} else if store, ok := use.(*ssa.Store); ok && isLocal(store.Addr) {
+			name = cmp.Or(name, s.names[store.Addr])
 		}
 	}
-	switch call, ok := root.value.(*ssa.Call); {
-	case decoded:
-		return "what " + calleeOf(&call.Call).Name() + " decoded"
-	case ok && calleeOf(&call.Call) != nil:
-		return "the result of " + calleeOf(&call.Call).Name()
+	if callee != "" {
+		return cmp.Or(name, "the result of "+callee)
 	}
-	return "a value"
-}
-
-// holdersOf returns the values and variables that root is first put in.
-func holdersOf(root *term) []ssa.Value {
-	holders := []ssa.Value{root.value}
-	for _, use := range usesOf(root.value) {
-		switch use := use.(type) {
-		case *ssa.Extract:
-			if use.Index == root.index {
-				holders = append(holders, use)
-			}
-		case *ssa.Store:
-			if variable, ok := use.Addr.(*ssa.Alloc); ok {
-				holders = append(holders, variable)
-			}
-		}
-	}
-	return holders
+	return cmp.Or(name, "a value")
 }

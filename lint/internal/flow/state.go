@@ -1,6 +1,7 @@
 package flow
 
 import (
+	"cmp"
 	"go/constant"
 	"go/token"
 	"maps"
@@ -9,143 +10,99 @@ import (
 	"golang.org/x/tools/go/ssa"
 )
 
-// A relation is a kind of fact about the terms a and b, with a detail val.
+// A relation is a kind of fact about the terms a and b.
 type relation uint8
 
 const (
-	holds    relation = iota // the address a holds val
-	equals                   // a is the constant val
-	ownedBy                  // a was allocated from the arena or allocator val
+	holds    relation = iota // the address a holds b
+	equals                   // a is the constant b
+	ownedBy                  // a was allocated from the arena or allocator b; in later facts, after the mark b
 	roomy                    // the slice a may have spare capacity
-	drawsOn                  // the allocator, fork or decoder a takes its memory from val
+	drawsOn                  // the allocator, fork or decoder a takes its memory from b
 	untraced                 // the arena a is untraced
 	freed                    // the arena a has been freed, so Put leaves its values alone
-	markOf                   // a is a mark of the arena val
-	madePast                 // a was allocated after the mark b
-	moving                   // a was given to Realloc, which returned the error val
+	markOf                   // a is a mark of the arena b
+	moving                   // a was given to Realloc, which returned the error b
 	released                 // a must not be used any more
 	shared                   // a was handed to a goroutine, which may still run
 	inGlobal                 // a was stored at the address b, in a global
+	relations
 )
 
 type fact struct {
-	rel  relation
 	a, b *term
+	at   ssa.Instruction // what made it true, where a report needs that
 }
 
-type detail struct {
-	val      *term
-	at       ssa.Instruction // what made the fact true, where a report needs it
-	deferred bool            // at ran as part of a deferred call
+// facts lists each relation's facts, oldest first. Paths share the lists, so
+// an element is never overwritten.
+type facts [relations][]fact
+
+// visits counts the runs of a block on one path.
+type visits struct {
+	turn int  // all of them
+	lap  int  // those since its loop was entered, if it is the top of one
+	last bool // the path will not go round that loop again
 }
 
-// A call is a call with its operands evaluated.
-type call struct {
-	ssa.CallInstruction
-	fn   *term
-	args []*term // as operandsOf
-}
-
-// A state is what is known at one point of a path, or of several merged ones.
+// A state is what is known at one point of one path.
 type state struct {
-	values map[ssa.Value]*term // a value that is missing is its own leaf
-	facts  map[fact]detail
-	defers []call // oldest first
-}
-
-func newState() *state {
-	return &state{values: map[ssa.Value]*term{}, facts: map[fact]detail{}}
+	*walker
+	facts  facts
+	values map[ssa.Value]*term // a value that is missing or nil is its own leaf
+	visits map[*ssa.BasicBlock]visits
+	defers []call              // oldest first
+	resume [][]ssa.Instruction // what follows each deferred closure that is running
+	pos    token.Pos           // the latest position that an instruction had
 }
 
 func (s *state) clone() *state {
-	return &state{maps.Clone(s.values), maps.Clone(s.facts), slices.Clone(s.defers)}
+	t := *s
+	t.values, t.visits, t.defers = maps.Clone(s.values), maps.Clone(s.visits), slices.Clone(s.defers)
+	for rel, list := range t.facts {
+		t.facts[rel] = slices.Clip(list)
+	}
+	return &t
 }
 
-func (s *state) get(rel relation, a *term) *term { return s.facts[fact{rel: rel, a: a}].val }
-
-func (s *state) set(rel relation, a, val *term) { s.facts[fact{rel: rel, a: a}] = detail{val: val} }
-
-func (s *state) has(rel relation, a *term) bool {
-	_, ok := s.facts[fact{rel: rel, a: a}]
-	return ok
-}
-
-// all returns the facts of one relation, in an order that is the same on
-// every run.
-func (s *state) all(rel relation) (facts []fact) {
-	for f := range s.facts {
-		if f.rel == rel {
-			facts = append(facts, f)
+// find returns the oldest fact about a, or the zero fact.
+func (s *state) find(rel relation, a *term) fact {
+	for _, f := range s.facts[rel] {
+		if f.a == a {
+			return f
 		}
 	}
-	slices.SortFunc(facts, func(f, g fact) int {
-		if f.a == g.a && f.b != nil && g.b != nil {
-			return f.b.id - g.b.id
-		}
-		return f.a.id - g.a.id
-	})
-	return facts
+	return fact{}
 }
 
-// forget drops the facts of one relation for which drop is true.
+func (s *state) get(rel relation, a *term) *term { return s.find(rel, a).b }
+
+func (s *state) has(rel relation, a *term) bool { return s.find(rel, a).a != nil }
+
+func (s *state) add(rel relation, f fact) { s.facts[rel] = append(s.facts[rel], f) }
+
+// set makes b the only thing that a is related to.
+func (s *state) set(rel relation, a, b *term) {
+	s.take(rel, a)
+	s.add(rel, fact{a: a, b: b})
+}
+
+// take drops the facts about a, and returns the instruction that made the oldest true.
+func (s *state) take(rel relation, a *term) ssa.Instruction {
+	at := s.find(rel, a).at
+	s.forget(rel, func(f fact) bool { return f.a == a })
+	return at
+}
+
+// forget drops the facts for which drop is true.
 func (s *state) forget(rel relation, drop func(fact) bool) {
-	maps.DeleteFunc(s.facts, func(f fact, _ detail) bool { return f.rel == rel && drop(f) })
-}
-
-// merge keeps what s shares with t, and reports whether s lost anything.
-func (s *state) merge(t *state) bool {
-	before := len(s.values) + len(s.facts)
-	maps.DeleteFunc(s.values, func(v ssa.Value, x *term) bool { return t.values[v] != x })
-	maps.DeleteFunc(s.facts, func(f fact, d detail) bool {
-		e, ok := t.facts[f]
-		return !ok || d != e
-	})
-	return len(s.values)+len(s.facts) < before
-}
-
-// rename passes every term of s through f, and drops whatever mentions a term
-// for which it returns nil.
-func (s *state) rename(f func(*term) *term) {
-	ok := true
-	apply := func(t *term) *term {
-		if t != nil {
-			t = f(t)
-			ok = ok && t != nil
-		}
-		return t
-	}
-	old := *s
-	*s = *newState()
-	for v, t := range old.values {
-		if t = f(t); t != nil {
-			s.values[v] = t
-		}
-	}
-	for k, d := range old.facts {
-		ok = true
-		if k.a, k.b, d.val = apply(k.a), apply(k.b), apply(d.val); ok {
-			s.facts[k] = d
-		}
-	}
-	for _, c := range old.defers {
-		ok = true
-		c.fn, c.args = apply(c.fn), slices.Clone(c.args)
-		for i, arg := range c.args {
-			c.args[i] = apply(arg)
-		}
-		if ok {
-			s.defers = append(s.defers, c)
-		}
+	if slices.ContainsFunc(s.facts[rel], drop) {
+		s.facts[rel] = slices.DeleteFunc(slices.Clone(s.facts[rel]), drop)
 	}
 }
 
 // resolve returns the constant that t is known to be, or else t.
-func (s *state) resolve(t *term) *term {
-	if c := s.get(equals, t); c != nil {
-		return c
-	}
-	return t
-}
+func (s *state) resolve(t *term) *term { return cmp.Or(s.get(equals, t), t) }
 
 // truth returns the value of the condition t, if it is known.
 func (s *state) truth(t *term) (value, known bool) {
@@ -167,19 +124,19 @@ func (s *state) truth(t *term) (value, known bool) {
 			// A loop over a slice that holds something is entered.
 			return true, len(s.contents(y.x)) > 0
 		case y.op == opConst && y.constant == nil:
-			return false, x.op == opBox || x.isFresh() || s.has(ownedBy, x)
+			return false, x.op == opBox || s.isNew(x)
 		}
 	}
 	return false, false
 }
 
 // assume records that the condition t has the given value.
-func (ts terms) assume(s *state, t *term, value bool) {
+func (s *state) assume(t *term, value bool) {
 	if t.tok == token.NOT {
-		ts.assume(s, t.x, !value)
+		s.assume(t.x, !value)
 		return
 	}
-	s.set(equals, t, ts.boolean(value))
+	s.set(equals, t, s.boolean(value))
 	if t.tok == token.EQL && value && t.y.op == opConst {
 		s.set(equals, t.x, t.y)
 	}

@@ -28,7 +28,7 @@ const (
 type term struct {
 	parts
 	id       int
-	size     int            // its parts, counted as often as they occur
+	captured bool           // it depends on an unknown value of a captured variable
 	root     *term          // the term whose memory this one points into
 	constant constant.Value // of an opConst; nil for nil and for a zero aggregate
 }
@@ -38,7 +38,7 @@ type parts struct {
 	x, y  *term
 	value ssa.Value
 	index int
-	old   bool // the leaf is from the previous time that value was computed
+	turn  int // of the block that computed value: in a loop, it is a new one each time
 	field *types.Var
 	tok   token.Token
 	text  string
@@ -56,12 +56,10 @@ type terms map[parts]*term
 func (ts terms) intern(p parts) *term {
 	t := ts[p]
 	if t == nil {
-		t = &term{parts: p, id: len(ts) + 1, size: 1}
+		t = &term{parts: p, id: len(ts) + 1, captured: p.x != nil && p.x.captured || p.y != nil && p.y.captured}
 		t.root = t
-		for _, part := range []*term{p.x, p.y} {
-			if part != nil {
-				t.size += part.size
-			}
+		if load, ok := p.value.(*ssa.UnOp); ok {
+			_, t.captured = load.X.(*ssa.FreeVar)
 		}
 		if p.x != nil && p.op != opPure {
 			t.root = p.x.root
@@ -71,9 +69,15 @@ func (ts terms) intern(p parts) *term {
 	return t
 }
 
-func (ts terms) leaf(v ssa.Value) *term { return ts.result(v, 0) }
+func (s *state) leaf(v ssa.Value) *term { return s.result(v, 0) }
 
-func (ts terms) result(v ssa.Value, i int) *term { return ts.intern(parts{value: v, index: i}) }
+func (s *state) result(v ssa.Value, i int) *term {
+	p := parts{value: v, index: i}
+	if instr, ok := v.(ssa.Instruction); ok {
+		p.turn = s.visits[instr.Block()].turn
+	}
+	return s.intern(p)
+}
 
 func (ts terms) constant(c constant.Value) *term {
 	p := parts{op: opConst}
@@ -95,16 +99,20 @@ func (ts terms) field(x *term, f *types.Var) *term {
 
 func (ts terms) elem(x, i *term) *term { return ts.intern(parts{op: opElem, x: x.start(), y: i}) }
 
-// view returns the view of x that the instruction by makes. Views do not nest,
-// so that reslicing in a loop makes no ever deeper terms.
-func (ts terms) view(o op, x *term, by ssa.Value) *term {
+// binding returns the address at which a closure keeps its free variable i.
+func (ts terms) binding(closure *term, i int) *term { return ts.elem(closure, ts.integer(i)) }
+
+func (ts terms) isNil(t *term) *term { return ts.pure(token.EQL, t, ts.null()) }
+
+// view returns the view of x that the instruction by makes. Views do not nest.
+func (s *state) view(o op, x *term, by ssa.Value) *term {
 	if x.op == opConst {
 		return x
 	}
 	if x = x.start(); x.op == opInside {
 		o, x = opInside, x.x
 	}
-	return ts.intern(parts{op: o, x: x, y: ts.leaf(by)})
+	return s.intern(parts{op: o, x: x, y: s.leaf(by)})
 }
 
 // pure returns x tok y, with every comparison spelled by ==, < and !.
@@ -130,23 +138,13 @@ func (ts terms) pure(tok token.Token, x, y *term) *term {
 	return ts.intern(parts{op: opPure, x: x, y: y, tok: tok})
 }
 
-// replace returns t with each part for which f has an answer replaced by it.
-// If an answer is nil, so is the result.
-func (ts terms) replace(t *term, f func(*term) (*term, bool)) *term {
-	if r, ok := f(t); ok {
-		return r
+// rebase returns the address that is to dst as addr is to src, which it is within.
+func (ts terms) rebase(addr, src, dst *term) *term {
+	if addr == src.start() {
+		return dst
 	}
-	p := t.parts
-	for _, part := range []**term{&p.x, &p.y} {
-		if *part != nil {
-			if *part = ts.replace(*part, f); *part == nil {
-				return nil
-			}
-		}
-	}
-	if p == t.parts {
-		return t
-	}
+	p := addr.parts
+	p.x = ts.rebase(p.x, src, dst)
 	return ts.intern(p)
 }
 
@@ -172,17 +170,6 @@ func (t *term) within(base *term) bool {
 	return true
 }
 
-// leaves reports whether f holds for every leaf of t, which may be nil.
-func (t *term) leaves(f func(*term) bool) bool {
-	switch {
-	case t == nil:
-		return true
-	case t.op == opLeaf:
-		return f(t)
-	}
-	return t.x.leaves(f) && t.y.leaves(f)
-}
-
 // maker returns the instruction that made t, if t is a leaf or a view.
 func (t *term) maker() ssa.Value {
 	if t.op == opStart || t.op == opInside || t.op == opBox {
@@ -203,5 +190,12 @@ func (t *term) isFresh() bool {
 // isImmutable reports whether t is a value with parts, rather than an address.
 func (t *term) isImmutable() bool {
 	_, closure := t.value.(*ssa.MakeClosure)
-	return closure || t.value != nil && isAggregate(t.value.Type())
+	return closure || isAggregate(t.typ())
+}
+
+func (t *term) typ() types.Type {
+	if t.value == nil {
+		return types.Typ[types.Invalid]
+	}
+	return t.value.Type()
 }

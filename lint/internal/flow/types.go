@@ -86,6 +86,15 @@ func fieldOf(t types.Type, i int) *types.Var {
 	return nil
 }
 
+// methodOf returns the signature of an exported method of t or *t, or nil.
+func methodOf(t types.Type, name string) *types.Signature {
+	obj, _, _ := types.LookupFieldOrMethod(t, true, nil, name)
+	if m, ok := obj.(*types.Func); ok {
+		return m.Signature()
+	}
+	return nil
+}
+
 // isNamed reports whether t is the given type or a pointer to it.
 func isNamed(t types.Type, path, name string) bool {
 	n, ok := types.Unalias(deref(t)).(*types.Named)
@@ -93,9 +102,9 @@ func isNamed(t types.Type, path, name string) bool {
 }
 
 // builtinName returns the name of the builtin that v calls, if it calls one.
-func builtinName(v ssa.Value) string {
-	if call, ok := v.(*ssa.Call); ok {
-		if b, ok := call.Call.Value.(*ssa.Builtin); ok {
+func builtinName(v any) string {
+	if c, ok := v.(ssa.CallInstruction); ok {
+		if b, ok := c.Common().Value.(*ssa.Builtin); ok {
 			return b.Name()
 		}
 	}
@@ -108,17 +117,34 @@ func isVarargs(v ssa.Value) bool {
 	return ok && list.Comment == "varargs"
 }
 
-// calleeOf returns the declared function or method that c calls, or nil.
-func calleeOf(c *ssa.CallCommon) *types.Func {
-	if c.IsInvoke() {
-		return c.Method
+// funcOf returns the declared function or method that v calls, or nil.
+func funcOf(v any) *types.Func {
+	c, ok := v.(ssa.CallInstruction)
+	if !ok {
+		return nil
 	}
-	if fn, ok := c.Value.(*ssa.Function); ok {
+	if fn, ok := c.Common().Value.(*ssa.Function); ok {
 		if obj, ok := fn.Object().(*types.Func); ok {
 			return obj.Origin()
 		}
 	}
-	return nil
+	return c.Common().Method
+}
+
+// calleeOf returns the import path and the name of the declared function that v
+// calls. For any other value or instruction, both are empty.
+func calleeOf(v any) (path, name string) {
+	if fn := funcOf(v); fn != nil && fn.Pkg() != nil {
+		return fn.Pkg().Path(), fn.Name()
+	} else if fn != nil { // the method of error
+		return "", fn.Name()
+	}
+	return "", ""
+}
+
+func calleeName(v any) string {
+	_, name := calleeOf(v)
+	return name
 }
 
 // operandsOf returns the receiver of c, if it has one, and then its arguments.
@@ -139,14 +165,6 @@ func bodyOf(c *ssa.CallCommon) *ssa.Function {
 		return nil
 	}
 	return fn
-}
-
-// pathOf returns the import path of the package that declares fn, if any.
-func pathOf(fn *types.Func) string {
-	if fn == nil || fn.Pkg() == nil {
-		return ""
-	}
-	return fn.Pkg().Path()
 }
 
 // usesOf returns the instructions that use v, without the debugging ones.

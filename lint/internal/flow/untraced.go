@@ -8,14 +8,7 @@ import (
 	"golang.org/x/tools/go/ssa"
 )
 
-// hiding collects the pointers that a function hides in untraced arenas. They
-// are reported last, because Keep may come before the store or after it.
-type hiding struct {
-	stores  []hidden
-	kept    map[ssa.Value]bool
-	keptAny bool // Keep was given something that could be any of them
-}
-
+// A hidden is a store of a pointer that the GC cannot see, in an untraced arena.
 type hidden struct {
 	pos       token.Pos
 	what, fix string
@@ -24,8 +17,8 @@ type hidden struct {
 
 // asksForUntraced reports whether the Options or the Pool t has Untraced set.
 func (s *state) asksForUntraced(t *term) bool {
-	return slices.ContainsFunc(s.all(holds), func(f fact) bool {
-		on, known := s.truth(s.facts[f].val)
+	return slices.ContainsFunc(s.facts[holds], func(f fact) bool {
+		on, known := s.truth(f.b)
 		return on && known && isUntracedOption(f.a.field) && f.a.within(t)
 	})
 }
@@ -34,36 +27,37 @@ func isUntracedOption(f *types.Var) bool {
 	return f != nil && f.Name() == "Untraced" && f.Pkg().Path() == Module+"/arena"
 }
 
-// findUntracedGlobals adds to c.start the untraced arenas, and the pools and
-// options for them, that init puts in globals which nothing else assigns.
-func (c *checker) findUntracedGlobals(init *ssa.Function) {
-	if !anyInstr(init, func(instr ssa.Instruction) bool {
-		f, ok := instr.(*ssa.FieldAddr)
-		return ok && isUntracedOption(fieldOf(f.X.Type(), f.Field))
-	}) {
-		return
-	}
-	entry := newState()
-	entry.set(holds, c.leaf(c.pkg.Var("init$guard")), c.boolean(false))
-	exits := c.newWalker(init).walk(init, entry)
-	if len(exits) == 0 {
-		return
-	}
-	s := exits[0]
-	for _, other := range exits[1:] {
-		s.merge(other)
-	}
-	for f, d := range s.facts {
-		if f.rel == untraced || f.rel == holds && !c.writes.mayChange(f.a, init) &&
-			(isUntracedOption(f.a.field) || s.has(untraced, d.val) || s.asksForUntraced(d.val)) {
-			c.start.facts[f] = d
-		}
-	}
+func mentionsUntraced(instr ssa.Instruction) bool {
+	f, ok := instr.(*ssa.FieldAddr)
+	return ok && isUntracedOption(fieldOf(f.X.Type(), f.Field))
 }
 
-// checkHidden looks at values that are being stored in the given arena, which
-// may be nil.
-func (w *walker) checkHidden(s *state, arena *term, vals ...*term) {
+// untracedGlobals returns the facts about the untraced arenas, and the pools and
+// options for them, that init puts in globals which nothing else assigns.
+func (c *checker) untracedGlobals(init *ssa.Function) (known facts) {
+	if !anyInstr(init, mentionsUntraced) {
+		return known
+	}
+	firstRun := fact{a: c.intern(parts{value: c.pkg.Var("init$guard")}), b: c.boolean(false)}
+	exits := c.walk(init, facts{holds: {firstRun}}).exits
+	if len(exits) == 0 {
+		return known
+	}
+	s := exits[0]
+	for _, rel := range []relation{untraced, holds} {
+		for _, other := range exits[1:] {
+			s.forget(rel, func(f fact) bool { return other.find(rel, f.a) != f })
+		}
+	}
+	s.forget(holds, func(f fact) bool {
+		return c.writes.mayChange(f.a, init) || !isUntracedOption(f.a.field) && !s.has(untraced, f.b) && !s.asksForUntraced(f.b)
+	})
+	return facts{holds: s.facts[holds], untraced: s.facts[untraced]}
+}
+
+// checkHidden looks at values that are being stored in dst.
+func (s *state) checkHidden(dst *term, vals ...*term) {
+	arena := s.get(ownedBy, dst.root)
 	if !s.has(untraced, arena) {
 		return
 	}
@@ -74,9 +68,9 @@ func (w *walker) checkHidden(s *state, arena *term, vals ...*term) {
 		}
 		for _, t := range parts {
 			if h := s.classify(t, arena); h.what != "" {
-				h.pos = w.pos
+				h.pos = s.pos
 				h.excuses = append(h.excuses, t.maker(), t.root.value)
-				w.hiding.stores = append(w.hiding.stores, h)
+				s.hidden = append(s.hidden, h)
 			}
 		}
 	}
@@ -99,7 +93,7 @@ func (s *state) classify(t, arena *term) hidden {
 		return hidden{what: "an interface value on the heap", fix: "make it with arena.Box"}
 	}
 	if owner := s.get(ownedBy, t.root); owner != nil {
-		if call, ok := owner.value.(*ssa.Call); ok && owner != arena && isArena(call.Type()) && apiName(&call.Call) != "" {
+		if call, ok := owner.value.(*ssa.Call); ok && owner != arena && isArena(call.Type()) && apiName(call) != "" {
 			return hidden{what: "a value of another arena", fix: "allocate it in this one, or " + keep, excuses: []ssa.Value{call}}
 		}
 		return hidden{}
@@ -134,39 +128,36 @@ func isOnHeap(v ssa.Value) bool {
 	case *ssa.Convert:
 		return isString(v.Type()) || isString(v.X.Type())
 	case *ssa.Call:
-		callee := calleeOf(&v.Call)
+		callee := funcOf(v)
 		return callee != nil && heapMakers[callee.FullName()]
 	}
 	return false
 }
 
 // keep interprets Arena.Keep(t).
-func (w *walker) keep(s *state, t *term) {
+func (s *state) keep(t *term) {
 	switch t.root.value.(type) {
 	case *ssa.Phi, *ssa.UnOp, *ssa.Lookup, *ssa.Next:
-		w.hiding.keptAny = true
+		s.keptAny = true
 	}
-	w.markKept(s, t)
+	s.markKept(t)
 }
 
-func isKeep(instr ssa.Instruction) bool {
-	c, ok := instr.(ssa.CallInstruction)
-	return ok && effectOf(c.Common()) == keeps
-}
+func isKeep(instr ssa.Instruction) bool { return effectOf(instr) == keeps }
 
-func (w *walker) markKept(s *state, t *term) {
-	w.hiding.kept[t.maker()] = true
+func (s *state) markKept(t *term) {
+	s.kept[t.maker()] = true
 	for _, root := range s.reach(t) {
-		w.hiding.kept[root.value] = true
+		s.kept[root.value] = true
 	}
 }
 
 func (w *walker) reportHidden() {
-	if slices.ContainsFunc(w.fn.AnonFuncs, func(fn *ssa.Function) bool { return anyInstr(fn, isKeep) }) {
-		return // it may keep anything that it captures
+	if w.keptAny || slices.ContainsFunc(w.fn.AnonFuncs, func(fn *ssa.Function) bool { return anyInstr(fn, isKeep) }) {
+		return // a closure may keep anything that it captures
 	}
-	for _, h := range w.hiding.stores {
-		if !w.hiding.keptAny && !slices.ContainsFunc(h.excuses, func(v ssa.Value) bool { return v != nil && w.hiding.kept[v] }) {
+	for _, h := range w.hidden {
+		if !slices.ContainsFunc(h.excuses, func(v ssa.Value) bool { return v != nil && w.kept[v] }) {
 			w.reportf(h.pos, "untraced", "%s is stored in an untraced arena, where the GC cannot see it; %s", h.what, h.fix)
 		}
 	}

@@ -1,11 +1,10 @@
 package flow
 
 import (
-	"fmt"
-	"go/token"
+	"cmp"
+	"go/constant"
 	"maps"
 	"slices"
-	"strings"
 
 	"golang.org/x/tools/go/ssa"
 )
@@ -13,173 +12,206 @@ import (
 // These bound the work on one function. Passing one loses findings, and never
 // adds any.
 const (
-	exactStates = 12      // per block; beyond it, paths that differ only in their conditions merge
-	fineStates  = 24      // per block; beyond it, so do those that differ only in live values
-	maxStates   = 64      // per block; beyond it, new paths are dropped
-	maxFacts    = 400     // per state; beyond it, stores are not remembered
-	maxTermSize = 32      // beyond it, arithmetic is not followed, as a walk of a term can take exponential time
-	maxSteps    = 200_000 // instructions interpreted
+	maxLaps   = 2    // times that a path goes back to the top of a loop
+	shortLoop = 12   // a loop that counts no further is followed to its end instead
+	freePaths = 12   // per place; beyond it, a path must bring a new fact
+	maxHolds  = 400  // per path; beyond it, stores are not remembered
+	maxRuns   = 1000 // per block, over all paths
 )
 
-// A walker checks one function.
+// A walker holds what the paths through one function share.
 type walker struct {
 	*checker
-	fn       *ssa.Function
-	steps    int
-	walking  []*ssa.Function      // fn, and the deferred closures that are running
-	deferred bool                 // a deferred call is running
-	pos      token.Pos            // the latest position that an instruction had
-	names    map[ssa.Value]string // how the source last spelled each value
-	live     map[*ssa.Function]liveness
-	hiding   hiding
+	fn      *ssa.Function
+	runs    map[*ssa.BasicBlock]int
+	seen    map[place]*history
+	names   map[ssa.Value]string // how the source last spelled each value
+	hidden  []hidden             // reported last, because Keep may come before the store or after it
+	kept    map[ssa.Value]bool   // what Keep may have been given
+	keptAny bool                 // it was given something that could be anything
+	exits   []*state             // of the paths that returned
 }
 
-func (c *checker) newWalker(fn *ssa.Function) *walker {
-	return &walker{
+// A place is one turn of a block, as reached by paths that are alike.
+type place struct {
+	block   *ssa.BasicBlock
+	turn    int
+	release ssa.Instruction // their latest
+	exit    ssa.Instruction // in a deferred closure, where the function is returning
+}
+
+// A history is what the paths that reached a place brought there.
+type history struct {
+	paths int
+	facts map[sighting]bool
+}
+
+type sighting struct {
+	rel  relation
+	a, b *term
+}
+
+// walk follows the paths through fn, on entry to which the given facts are true.
+func (c *checker) walk(fn *ssa.Function, known facts) *walker {
+	w := &walker{
 		checker: c,
 		fn:      fn,
+		runs:    map[*ssa.BasicBlock]int{},
+		seen:    map[place]*history{},
 		names:   map[ssa.Value]string{},
-		live:    map[*ssa.Function]liveness{},
-		hiding:  hiding{kept: map[ssa.Value]bool{}},
+		kept:    map[ssa.Value]bool{},
 	}
+	s := &state{walker: w, facts: known, values: map[ssa.Value]*term{}, visits: map[*ssa.BasicBlock]visits{}}
+	s.enter(nil, fn.Blocks[0])
+	return w
 }
 
-// walk follows the paths through fn, which is w.fn or a closure that it
-// defers, and returns the states in which they return.
-func (w *walker) walk(fn *ssa.Function, entry *state) (exits []*state) {
-	if w.live[fn] == nil {
-		w.live[fn] = findLiveness(fn)
-	}
-	w.walking = append(w.walking, fn)
-	defer func() { w.walking = w.walking[:len(w.walking)-1] }()
-	type visit struct {
-		block *ssa.BasicBlock
-		state *state
-	}
-	queue := []visit{{fn.Blocks[0], entry}}
-	seen := make([]map[string]*state, len(fn.Blocks))
-
-	follow := func(s *state, from, to *ssa.BasicBlock) {
-		w.cross(s, from, to)
-		if len(to.Preds) > 1 {
-			if seen[to.Index] == nil {
-				seen[to.Index] = map[string]*state{}
+// run follows every path from instrs, which are the rest of a block.
+func (s *state) run(instrs []ssa.Instruction) {
+	for i, instr := range instrs {
+		if instr.Pos().IsValid() {
+			s.pos = instr.Pos()
+		}
+		switch instr := instr.(type) {
+		case *ssa.Jump:
+			s.enter(instr.Block(), instr.Block().Succs[0])
+		case *ssa.If:
+			s.branch(instr, false, instr.Block().Succs[1])
+			s.branch(instr, true, instr.Block().Succs[0])
+		case *ssa.Select:
+			for _, s := range s.choose(instr) {
+				s.run(instrs[i+1:])
 			}
-			if s = join(seen[to.Index], s); s == nil {
+			return
+		case *ssa.RunDefers:
+			if body := s.runDefers(instr.Parent()); body != nil {
+				s.resume = append(slices.Clip(s.resume), instrs[i:])
+				s.enter(nil, body.Blocks[0])
+				return
+			}
+		case *ssa.Return:
+			if n := len(s.resume) - 1; n >= 0 {
+				rest := s.resume[n]
+				s.resume = s.resume[:n]
+				s.run(rest)
+				return
+			}
+			s.checkReturn(instr)
+			s.checkGlobals()
+			s.exits = append(s.exits, s)
+		default:
+			if s.step(instr); endsPath(instr) {
 				return
 			}
 		}
-		if v := (visit{to, s}); !slices.Contains(queue, v) {
-			queue = append(queue, v)
-		}
 	}
-
-	for len(queue) > 0 && w.steps < maxSteps {
-		b := queue[0].block
-		states := []*state{queue[0].state.clone()}
-		queue = queue[1:]
-		for _, instr := range b.Instrs {
-			var next []*state
-			for _, s := range states {
-				next = append(next, w.step(s, instr)...)
-			}
-			states = next
-		}
-		for _, s := range states {
-			switch last := b.Instrs[len(b.Instrs)-1].(type) {
-			case *ssa.Return:
-				exits = append(exits, s)
-			case *ssa.Jump:
-				follow(s, b, b.Succs[0])
-			case *ssa.If:
-				for i, to := range b.Succs {
-					if s := w.branch(s, last, i == 0); s != nil {
-						follow(s, b, to)
-					}
-				}
-			}
-		}
-	}
-	return exits
 }
 
-// join adds s to the states seen at a block. It returns the state to go on
-// with, or nil if there is nothing new to follow.
-func join(seen map[string]*state, s *state) *state {
-	key := s.signature(len(seen) < fineStates, len(seen) < exactStates)
-	switch old := seen[key]; {
-	case old == nil && len(seen) < maxStates:
-		seen[key] = s
-		return s
-	case old != nil && old.merge(s):
-		return old
+// enter follows an edge of the control-flow graph. At the start of a function, from is nil.
+func (s *state) enter(from, to *ssa.BasicBlock) {
+	v := visits{turn: s.visits[to].turn + 1}
+	again := from != nil && to.Dominates(from)
+	if again && s.visits[to].last || s.runs[to] == maxRuns {
+		return
+	}
+	if again {
+		v.lap = s.visits[to].lap + 1
+		v.last = v.lap >= maxLaps && (v.turn > shortLoop+1 || !countsFew(from) && !countsFew(to))
+	}
+	phis := map[ssa.Value]*term{}
+	for _, instr := range to.Instrs {
+		if phi, ok := instr.(*ssa.Phi); ok {
+			phis[phi] = s.eval(phi.Edges[slices.Index(to.Preds, from)])
+		}
+	}
+	s.visits[to] = v
+	maps.Copy(s.values, phis)
+	if v.last { // this lap stands for all later ones, so what the loop has counted is unknown
+		maps.DeleteFunc(s.values, func(v ssa.Value, t *term) bool { return phis[v] != nil && isCounter(v) })
+		s.forget(holds, func(f fact) bool { return f.b.is(constant.Int) })
+	}
+	s.forget(released, func(f fact) bool { return leavesOneTurn(f.at.Block(), to) })
+	if len(to.Preds) < 2 || s.isNews(place{block: to, turn: v.turn}) {
+		s.runs[to]++
+		s.run(to.Instrs)
+	}
+}
+
+// isNews reports whether s is among the first paths to reach p, or knows
+// something that none before it did.
+func (s *state) isNews(p place) bool {
+	if len(s.resume) > 0 {
+		p.exit = s.resume[0][0]
+	}
+	if n := len(s.facts[released]); n > 0 {
+		p.release = s.facts[released][n-1].at
+	}
+	if s.seen[p] == nil {
+		s.seen[p] = &history{facts: map[sighting]bool{}}
+	}
+	h := s.seen[p]
+	before := len(h.facts)
+	note := func(rel relation, a, b *term) {
+		if rel == holds { // of a variable, all that matters is whose memory it refers to
+			b = cmp.Or(s.find(released, b.root).a, s.get(ownedBy, b.root))
+		}
+		if rel != holds || b != nil {
+			h.facts[sighting{rel, a, b}] = true
+		}
+	}
+	for v, t := range s.values {
+		if _, ok := v.(*ssa.Phi); ok {
+			note(holds, s.leaf(v), t)
+		}
+	}
+	for rel := range relations {
+		for _, f := range s.facts[rel] {
+			note(rel, f.a, f.b)
+		}
+	}
+	h.paths++
+	return h.paths <= freePaths || len(h.facts) > before
+}
+
+// runDefers runs the calls that fn has deferred, latest first, until it comes
+// to a closure of fn. It binds that one's variables, and returns it to be walked.
+func (s *state) runDefers(fn *ssa.Function) *ssa.Function {
+	for n := len(s.defers) - 1; n >= 0 && s.defers[n].Parent() == fn; n-- {
+		c := s.defers[n]
+		s.defers, s.pos = s.defers[:n], c.Pos()
+		body := literalOf(c.fn)
+		if body == nil || body.Parent() != fn || len(body.Params) != len(c.args) {
+			s.call(c)
+			continue
+		}
+		for i, param := range body.Params {
+			s.values[param] = c.args[i]
+		}
+		for i, free := range body.FreeVars {
+			s.values[free] = s.get(holds, s.binding(c.fn, i))
+		}
+		return body
 	}
 	return nil
 }
 
-// signature is equal for states that may be merged: those that agree on what
-// is released, handed off and deferred, and on what refers to released values.
-// If fine is set they must also agree on what refers to live ones, and if exact
-// is set, on the conditions that led here.
-func (s *state) signature(fine, exact bool) string {
-	matters := func(t *term) bool {
-		return s.has(released, t.root) || fine && s.has(ownedBy, t.root)
-	}
-	var items []string
-	for v, t := range s.values {
-		if matters(t) {
-			items = append(items, fmt.Sprintf("v%p=%d", v, t.id))
-		}
-	}
-	for f, d := range s.facts {
-		switch {
-		case f.rel == released, f.rel == shared, f.rel == inGlobal && fine:
-			items = append(items, fmt.Sprintf("%d:%d@%p", f.rel, f.a.id, d.at))
-		case f.rel == holds && matters(d.val), f.rel == ownedBy && fine, f.rel == equals && exact:
-			items = append(items, fmt.Sprintf("%d:%d=%d", f.rel, f.a.id, d.val.id))
-		}
-	}
-	slices.Sort(items)
-	for _, c := range s.defers {
-		items = append(items, fmt.Sprintf("d%p=%d", c.CallInstruction, c.fn.id))
-		for _, arg := range c.args {
-			items = append(items, fmt.Sprint(arg.id))
-		}
-	}
-	return strings.Join(items, " ")
+// isDeferred reports whether instr runs as part of a deferred call.
+func (w *walker) isDeferred(instr ssa.Instruction) bool {
+	_, direct := instr.(*ssa.Defer)
+	return direct || instr.Parent() != w.fn
 }
 
-// cross moves s along an edge of the control-flow graph.
-func (w *walker) cross(s *state, from, to *ssa.BasicBlock) {
-	edge := slices.Index(to.Preds, from)
-	phis := map[ssa.Value]*term{}
-	for _, instr := range to.Instrs {
-		if phi, ok := instr.(*ssa.Phi); ok {
-			phis[phi] = w.eval(s, phi.Edges[edge])
+// endsPath reports whether nothing after instr is worth following. The SSA form
+// knows the functions that never return, but not the methods of an interface
+// such as testing.TB. Nor need a test be correct once it has failed.
+func endsPath(instr ssa.Instruction) bool {
+	if c, ok := instr.(*ssa.Call); ok {
+		switch path, name := calleeOf(c); name {
+		case "Fatal", "Fatalf", "Fatalln", "FailNow", "Panic", "Panicf", "Panicln":
+			return c.Call.IsInvoke()
+		case "Skip", "Skipf", "SkipNow", "Error", "Errorf", "Fail":
+			return path == "testing"
 		}
 	}
-	maps.Copy(s.values, phis)
-	s.forget(released, func(f fact) bool { return leavesOneTurn(s.facts[f].at.Block(), to) })
-
-	// The block is about to compute its values again.
-	again := func(t *term) bool {
-		instr, ok := t.value.(ssa.Instruction)
-		return ok && instr.Block() == to && phis[t.value] != t
-	}
-	if inUse := w.sweep(s, to); slices.ContainsFunc(inUse, again) {
-		w.age(s, again)
-	}
-}
-
-// age frees the leaves for which again is true to stand for new values. Each
-// becomes its old self, and what was known of the one before is dropped.
-func (w *walker) age(s *state, again func(*term) bool) {
-	s.rename(func(t *term) *term {
-		return w.replace(t, func(t *term) (*term, bool) {
-			if !again(t) || t.old {
-				return nil, again(t)
-			}
-			return w.intern(parts{value: t.value, index: t.index, old: true}), true
-		})
-	})
+	return false
 }

@@ -17,42 +17,39 @@ type writes struct {
 	read    map[*ssa.Global]bool
 }
 
+// findWrites needs each function to come before its closures.
 func findWrites(pkg *ssa.Package, funcs []*ssa.Function) *writes {
 	ws := &writes{pkg, map[types.Object][]*ssa.Function{}, map[ssa.Value][]*ssa.Function{}, map[*ssa.Global]bool{}}
 	for _, fn := range funcs {
-		for _, b := range fn.Blocks {
+		for _, b := range fn.DomPreorder() {
 			for _, instr := range b.Instrs {
-				ws.add(instr)
+				ws.add(fn, instr)
 			}
 		}
 	}
 	return ws
 }
 
-func (ws *writes) add(instr ssa.Instruction) {
-	fn := instr.Parent()
+func (ws *writes) add(fn *ssa.Function, instr ssa.Instruction) {
 	note := func(obj types.Object, writers ...*ssa.Function) {
-		for _, writer := range writers {
-			if !slices.Contains(ws.members[obj], writer) {
-				ws.members[obj] = append(ws.members[obj], writer)
-			}
-		}
+		ws.members[obj] = slices.Compact(append(ws.members[obj], writers...))
 	}
 	initializing := fn == ws.pkg.Func("init")
 	switch instr := instr.(type) {
 	case *ssa.DebugRef:
 		return
 	case *ssa.Alloc:
-		var aliases []ssa.Value
-		writers := writersOf(instr, &aliases)
 		// The declaring function is not running while its closures are.
-		writers = slices.DeleteFunc(writers, func(f *ssa.Function) bool { return f == fn })
-		for _, v := range append(aliases, instr) {
-			ws.locals[v] = writers
+		ws.locals[instr] = slices.DeleteFunc(writersOf(instr), func(f *ssa.Function) bool { return f == fn })
+	case *ssa.MakeClosure:
+		for i, free := range instr.Fn.(*ssa.Function).FreeVars {
+			if writers, ok := ws.locals[instr.Bindings[i]]; ok {
+				ws.locals[free] = writers
+			}
 		}
 	case *ssa.FieldAddr:
 		if f := fieldOf(instr.X.Type(), instr.Field); f != nil && !initializing && !isLocal(instr.X) {
-			note(f, writersOf(instr, new([]ssa.Value))...)
+			note(f, writersOf(instr)...)
 		}
 	case *ssa.Store:
 		if s, ok := core(instr.Val.Type()).(*types.Struct); ok && !initializing && !isLocal(instr.Addr) {
@@ -91,42 +88,28 @@ func isLocal(addr ssa.Value) bool {
 	return false
 }
 
-// writersOf returns the functions that write through addr, and adds to aliases
-// the free variables that stand for it. Closures that are only deferred do not
-// count, since the walker follows them.
-func writersOf(addr ssa.Value, aliases *[]ssa.Value) (writers []*ssa.Function) {
+// writersOf returns the functions that write through addr. Closures that are
+// only deferred do not count, since the walk follows them.
+func writersOf(addr ssa.Value) (writers []*ssa.Function) {
 	for _, use := range usesOf(addr) {
+		by := []*ssa.Function{nil}
 		switch use := use.(type) {
 		case *ssa.UnOp:
-		case *ssa.FieldAddr:
-			writers = append(writers, writersOf(use, aliases)...)
-		case *ssa.IndexAddr:
-			writers = append(writers, writersOf(use, aliases)...)
+			continue
+		case *ssa.FieldAddr, *ssa.IndexAddr:
+			by = writersOf(use.(ssa.Value))
 		case *ssa.Store:
 			if use.Addr == addr {
-				writers = append(writers, use.Parent())
-			} else {
-				writers = append(writers, nil)
+				by[0] = use.Parent()
 			}
 		case *ssa.MakeClosure:
-			fn := use.Fn.(*ssa.Function)
-			if fn.Parent() == nil { // a method value
-				writers = append(writers, nil)
-				continue
+			if fn := use.Fn.(*ssa.Function); fn.Parent() != nil { // else it is a method value
+				by = writersOf(fn.FreeVars[slices.Index(use.Bindings, addr)])
+				by = slices.DeleteFunc(by, func(f *ssa.Function) bool { return f == fn && isOnlyDeferred(use) })
 			}
-			free := fn.FreeVars[slices.Index(use.Bindings, addr)]
-			*aliases = append(*aliases, free)
-			for _, writer := range writersOf(free, aliases) {
-				if writer != fn || !isOnlyDeferred(use) {
-					writers = append(writers, writer)
-				}
-			}
-		case ssa.CallInstruction:
-			if effectOf(use.Common()) == unknown {
-				writers = append(writers, nil)
-			}
-		default:
-			writers = append(writers, nil)
+		}
+		if effectOf(use) == unknown {
+			writers = append(writers, by...)
 		}
 	}
 	return writers

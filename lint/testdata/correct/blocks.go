@@ -145,3 +145,19 @@ func capacityZeroIsNoBlock(h quarry.Allocator, b []byte) {
 	h.Free(none)
 	h.Free(b)
 }
+
+func onTheLastOfAFewLaps(h quarry.Allocator, b, c []byte) {
+	for i := 0; i < 2; i++ {
+		if i > 0 {
+			h.Free(b)
+		}
+	}
+	for i := range 5 {
+		if i > 3 {
+			h.Free(c)
+		}
+		if i < 4 {
+			c[0] = 1
+		}
+	}
+}
