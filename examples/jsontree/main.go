@@ -56,15 +56,16 @@ func run(args []string, stdin io.Reader, stdout, stderr io.Writer) (status int) 
 		return 2
 	}
 
-	inputs := inputsFor(flags.Args(), stdin)
-	if flags.NArg() == 0 {
+	files := flags.Args()
+	if len(files) == 0 {
 		fmt.Fprint(stdout, "Parsing the output of the go command. To parse your own JSON, name a file, or - for standard input.\n\n")
+		files = []string{goList}
 	}
-	for i, in := range inputs {
+	for i, file := range files {
 		if i > 0 {
 			fmt.Fprintln(stdout)
 		}
-		if err := in.compare(stdout, terminal(stderr), *duration); err != nil {
+		if err := report(file, stdin, stdout, terminal(stderr), *duration); err != nil {
 			fmt.Fprintln(stderr, err)
 			status = 1
 		}
@@ -82,38 +83,31 @@ func terminal(w io.Writer) io.Writer {
 	return io.Discard
 }
 
-type input struct {
-	name string
-	open func() (io.ReadCloser, error)
-}
+// goList stands for the file if none is named.
+const goList = "go list -json std"
 
-func inputsFor(files []string, stdin io.Reader) (inputs []input) {
-	if len(files) == 0 {
-		return []input{{"go list -json std", listStd}}
+// report prints the table for one file.
+func report(name string, stdin io.Reader, stdout, progress io.Writer, d time.Duration) (err error) {
+	var r io.ReadCloser
+	switch name {
+	case "-":
+		name, r = "<stdin>", io.NopCloser(stdin)
+	case goList:
+		r, err = listStd()
+	default:
+		r, err = os.Open(name)
 	}
-	for _, file := range files {
-		if file == "-" {
-			inputs = append(inputs, input{"<stdin>", func() (io.ReadCloser, error) { return io.NopCloser(stdin), nil }})
-		} else {
-			inputs = append(inputs, input{file, func() (io.ReadCloser, error) { return os.Open(file) }})
-		}
-	}
-	return inputs
-}
-
-func (in input) compare(stdout, progress io.Writer, d time.Duration) error {
-	r, err := in.open()
 	if err != nil {
 		return err
 	}
 	defer func() { _ = r.Close() }() // it was only read
 	c, err := compare(newStream(r, batchSize), progress, d)
 	if _, ok := errors.AsType[*SyntaxError](err); ok {
-		return fmt.Errorf("%s:%w", in.name, err)
+		return fmt.Errorf("%s:%w", name, err)
 	} else if err != nil {
-		return fmt.Errorf("%s: %w", in.name, err)
+		return fmt.Errorf("%s: %w", name, err)
 	}
-	c.print(stdout, in.name)
+	c.print(stdout, name)
 	return nil
 }
 
