@@ -31,11 +31,10 @@ func (c *cache) appendTagged(dst []Entry, s *shard, tag index.Slot) []Entry {
 	if !s.index.Started() {
 		return dst
 	}
-	var p index.Probe
-	var e entry
-	s.index.ProbeTag(&p, tag)
-	for slot := s.index.Next(&p); slot != nil; slot = s.index.Next(&p) {
-		if c.load(&e, c.layout.Addr(slot)); !e.expired() {
+	var e cursor
+	s.index.ProbeTag(&e.probe, tag)
+	for slot := s.index.Next(&e.probe); slot != nil; slot = s.index.Next(&e.probe) {
+		if c.load(&e.entry, c.layout.Addr(slot)); !e.expired() {
 			key, value := make([]byte, e.keyLen), make([]byte, e.valueLen)
 			c.mem.Read(key, c.mem.Skip(e.addr, e.headerLen))
 			c.mem.Read(value, c.mem.Skip(e.addr, e.headerLen+e.keyLen))

@@ -10,7 +10,6 @@ import (
 
 	"github.com/quarry/quarry"
 	"github.com/quarry/quarry/offcache/internal/blocks"
-	"github.com/quarry/quarry/offcache/internal/index"
 )
 
 const (
@@ -128,8 +127,8 @@ func (c *Cache) TTL(key string) (time.Duration, bool) {
 	defer runtime.KeepAlive(c)
 	s, hash := c.use().shardFor(key)
 	defer s.rlock(s.mu.lane(), hash).RUnlock()
-	var e entry
-	if slot, _ := c.state.find(s, new(index.Probe), &e, hash, key); slot == nil || e.expired() {
+	var e cursor
+	if slot, _ := c.state.find(s, &e, hash, key); slot == nil || e.expired() {
 		return 0, false
 	}
 	return timeLeft(e.expiry), true

@@ -12,12 +12,11 @@ const batchLen = 40
 
 // A candidate is an entry at the front of a segment.
 type candidate struct {
-	entry
-	hash  uint64
-	probe index.Probe
+	cursor
+	hash uint64
 }
 
-// drain drops or moves the entries at the front of a shared segment, until it
+// drain drops or moves the entries at the front of a segment, until it
 // has passed j.blocks blocks or batchLen entries. It returns the
 // blocks that it freed, and whether it stopped for want of a block to move to.
 func (c *cache) drain(j job) (freed int, stalled bool) {
@@ -34,20 +33,31 @@ func (c *cache) drain(j job) (freed int, stalled bool) {
 	for i := range batch[:n] {
 		e := &batch[i]
 		if e.dead {
-			seg.dead -= int32(e.size())
-		} else {
-			if shrunk {
-				s.index.Probe(&e.probe, e.hash)
-			}
-			slot := e.probe.Seek(e.addr)
-			if !survives(j.task, &e.entry, *slot, now) {
-				shrunk = s.drop(&e.probe, &e.entry, e.hash, seg.queue, now) || shrunk
-			} else if stalled = !c.move(j, &e.entry, slot); stalled {
-				front = e.addr
-				break
-			}
+			seg.dead -= e.size()
+			seg.bytes -= e.size()
+			continue
 		}
-		seg.bytes -= int32(e.size())
+		if shrunk {
+			s.index.Probe(&e.probe, e.hash)
+		}
+		switch slot := e.probe.Seek(e.addr); {
+		case e.expiry <= now:
+			shrunk = s.unlist(&e.cursor) || shrunk
+		case j.task == purgeTask || j.task == evictTask && slot.Uses() == 0:
+			s.noteEviction(e, seg.queue)
+			shrunk = s.unlist(&e.cursor) || shrunk
+		case seg.large: // it changes queue without a copy
+			c.layout.Renew(slot, e.addr, slot.Uses()-1)
+			c.requeue(j, mainQueue)
+			return 0, false
+		default:
+			stalled = !c.move(j, &e.entry, slot)
+		}
+		if stalled {
+			front = e.addr
+			break
+		}
+		seg.bytes -= e.size()
 	}
 	if seg.dead == seg.bytes {
 		freed = int(seg.blocks)
@@ -72,7 +82,7 @@ func (c *cache) drain(j job) (freed int, stalled bool) {
 func (c *cache) readFront(s *shard, seg *segment, batch *[batchLen]candidate, most int) (n int, a blocks.Addr) {
 	const smallEntry = 512
 	a = seg.front
-	toPass := min(len(c.mem.At(a))+(most-1)*c.blockSize, int(seg.bytes))
+	toPass := min(len(c.mem.At(a))+(most-1)*c.blockSize, seg.bytes)
 	var touched uint8
 	for warm := blocks.ID(0); n < batchLen && toPass > 0; n++ {
 		e := &batch[n]
@@ -87,7 +97,9 @@ func (c *cache) readFront(s *shard, seg *segment, batch *[batchLen]candidate, mo
 			e.hash = c.hashOf(&e.entry, near)
 			s.index.Probe(&e.probe, e.hash)
 		}
-		a = c.mem.Skip(a, e.size())
+		if !seg.large { // nothing follows a large entry, and its chain is long
+			a = c.mem.Skip(a, e.size())
+		}
 		toPass -= e.size()
 	}
 	for i := range batch[:n] {
@@ -97,20 +109,6 @@ func (c *cache) readFront(s *shard, seg *segment, batch *[batchLen]candidate, mo
 	}
 	runtime.KeepAlive(touched) // or the compiler drops the reads
 	return n, a
-}
-
-// survives reports whether a task keeps the live entry e.
-func survives(t task, e *entry, slot index.Slot, now int64) bool {
-	return e.expiry > now && (t == cleanTask || t == evictTask && slot.Uses() > 0)
-}
-
-// drop takes e, which did not survive in queue q, out of s. It returns what
-// [index.Index.Remove] does.
-func (s *shard) drop(p *index.Probe, e *entry, hash uint64, q queue, now int64) (shrunk bool) {
-	if e.expiry > now {
-		s.noteEviction(p, hash, q)
-	}
-	return s.unlist(p, e)
 }
 
 // move copies e to the back of a queue, and reports whether there was room.
@@ -135,19 +133,4 @@ func (c *cache) requeue(j job, q queue) {
 	j.shard.epoch++
 	c.dequeue(j.segment)
 	c.enqueue(j.segment, q, c.written)
-}
-
-// evictLarge is drain for a large entry, which changes queue without a copy.
-func (c *cache) evictLarge(j job) {
-	s, seg := j.shard, &c.segments[j.segment]
-	var p index.Probe
-	var e entry
-	slot, hash := c.locate(s, &p, &e, seg.front)
-	if now := clock(); survives(j.task, &e, *slot, now) {
-		c.layout.Renew(slot, e.addr, slot.Uses()-1)
-		c.requeue(j, mainQueue)
-	} else {
-		s.drop(&p, &e, hash, seg.queue, now)
-		c.freeSegment(s, j.segment)
-	}
 }

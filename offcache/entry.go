@@ -56,10 +56,10 @@ func (c *cache) load(e *entry, a blocks.Addr) []byte {
 	near := c.mem.At(a)
 	b := near
 	if len(b) < maxHeader {
-		// The header may go on in the next block. Its flags tell its length.
+		// The header may go on in the next block. Each flag that lengthens it adds 4 times its value.
 		var whole [maxHeader]byte
 		b = whole[:]
-		c.mem.Read(b[:4+b2i(near[0]&flagLong != 0)*16+b2i(near[0]&flagExpires != 0)*8], a)
+		c.mem.Read(b[:4+4*(near[0]&(flagLong|flagExpires))], a)
 	}
 	word := binary.LittleEndian.Uint32(b)
 	e.addr, e.expiry, e.dead = a, never, word&flagDead != 0
@@ -72,13 +72,6 @@ func (c *cache) load(e *entry, a blocks.Addr) []byte {
 		e.headerLen += 8
 	}
 	return near
-}
-
-func b2i(b bool) int {
-	if b {
-		return 1
-	}
-	return 0
 }
 
 // hasKey reports whether e has the given key. near is what load returned.

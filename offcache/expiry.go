@@ -78,13 +78,13 @@ func (c *cache) sweep(s *shard, id segmentID) {
 		earliest int64
 	}
 	seg, now := &c.segments[id], clock()
-	var e candidate
-	for a, left := seg.front, max(int(seg.bytes), 1); left > 0; a, left = c.mem.Skip(a, e.size()), left-e.size() {
+	var e cursor
+	for a, left := seg.front, seg.bytes; left > 0; a, left = c.mem.Skip(a, e.size()), left-e.size() {
 		switch c.load(&e.entry, a); {
 		case e.dead || e.expiry == never:
 		case e.expiry <= now:
-			c.locate(s, &e.probe, &e.entry, a)
-			if freed := c.remove(s, &e.probe, &e.entry); freed {
+			c.locate(s, &e, a)
+			if freed := c.remove(s, &e); freed {
 				return
 			}
 		default:
@@ -99,7 +99,7 @@ func (c *cache) sweep(s *shard, id segmentID) {
 	if seg.level >= dirtyLevel {
 		level = tidyLevel
 	}
-	due, lacking := int64(never), max(int(seg.blocks)*(c.blockSize/8)*level-int(seg.dead), 1)
+	due, lacking := int64(never), max(int(seg.blocks)*(c.blockSize/8)*level-seg.dead, 1)
 	for i := 0; i < len(groups) && lacking > 0; i++ {
 		if g := groups[i]; g.bytes > 0 {
 			due, lacking = g.earliest, lacking-g.bytes

@@ -64,7 +64,7 @@ func plan(limit int64) geometry {
 	g.slack = g.shardCount / 4
 	g.reserve = g.shardCount - g.slack + g.segmentBlocks*clamp(g.shardCount/32, 1, 8)
 
-	const chunkRecord, smallObjects = 48, 512
+	const chunkRecord, smallObjects = 24, 512
 	g.heapBytes = blocks.SizeOf[cache]() + g.shardCount*blocks.SizeOf[shard]() +
 		min(g.shardCount, maxLanes)*blocks.SizeOf[lanes]() + int(limit>>g.chunkShift+1)*chunkRecord + smallObjects
 	g.tableBytes = g.segmentCount*(blocks.SizeOf[segment]()+blocks.SizeOf[segmentID]()) +

@@ -11,7 +11,6 @@ import (
 	"github.com/quarry/quarry/internal/dev/testkit"
 	"github.com/quarry/quarry/internal/osmem"
 	"github.com/quarry/quarry/offcache/internal/blocks"
-	"github.com/quarry/quarry/offcache/internal/index"
 )
 
 var errRefused = errors.New("refused by the test")
@@ -90,10 +89,17 @@ func scaled(limit int64) int64 {
 	return limit
 }
 
+func b2i(b bool) int {
+	if b {
+		return 1
+	}
+	return 0
+}
+
 // has is Get with no effect on the cache.
 func (c *cache) has(key string) bool {
 	s, hash := c.shardFor(key)
-	slot, _ := c.find(s, new(index.Probe), new(entry), hash, key)
+	slot, _ := c.find(s, new(cursor), hash, key)
 	return slot != nil
 }
 

@@ -4,24 +4,31 @@ import (
 	"runtime"
 	"slices"
 
+	"github.com/quarry/quarry/internal/bulk"
 	"github.com/quarry/quarry/offcache/internal/blocks"
 	"github.com/quarry/quarry/offcache/internal/index"
 )
 
-// find looks for key in s, which is locked. If it is there, find returns its
-// slot and what load returned, with e describing the entry and p at the slot.
-func (c *cache) find(s *shard, p *index.Probe, e *entry, hash uint64, key string) (*index.Slot, []byte) {
+// A cursor is an entry, and the search that has led to its slot.
+type cursor struct {
+	entry
+	probe index.Probe
+}
+
+// find looks for key in s, which is locked. If it is there, find takes e to it, and
+// returns its slot and what load returned.
+func (c *cache) find(s *shard, e *cursor, hash uint64, key string) (*index.Slot, []byte) {
 	if !s.index.Started() {
 		return nil, nil
 	}
-	s.index.Probe(p, hash)
-	for slot := s.index.Next(p); slot != nil; slot = s.index.Next(p) {
-		near := c.load(e, c.layout.Addr(slot))
+	s.index.Probe(&e.probe, hash)
+	for slot := s.index.Next(&e.probe); slot != nil; slot = s.index.Next(&e.probe) {
+		near := c.load(&e.entry, c.layout.Addr(slot))
 		if len(near) > 2*cacheLine {
 			// Wait for the start of the value together with the header, not after it.
 			runtime.KeepAlive(near[cacheLine] + near[2*cacheLine])
 		}
-		if c.hasKey(e, near, key) {
+		if c.hasKey(&e.entry, near, key) {
 			return slot, near
 		}
 	}
@@ -33,13 +40,12 @@ const maxLockedGrowth = 64 << 10
 
 // read appends the value of key to dst, and counts that as a use.
 func (c *cache) read(s *shard, lane *lane, hash uint64, dst []byte, key string) (_ []byte, expiry int64, ok bool) {
-	var p index.Probe
-	var e entry
-	for buf := dst; ; buf = blocks.Enlarge(buf, e.valueLen) {
+	var e cursor
+	for buf := dst; ; {
 		held := s.rlock(lane, hash)
-		slot, near := c.find(s, &p, &e, hash, key)
+		slot, near := c.find(s, &e, hash, key)
 		if slot == nil || e.expired() {
-			worthNoting := slot != nil || s.index.Started() && s.index.HasNewGhost(&p, hash)
+			worthNoting := slot != nil || s.index.Started() && s.index.HasNewGhost(&e.probe, hash)
 			held.RUnlock()
 			if worthNoting && c.noteMiss(s, hash, key) {
 				c.releaseIfEmpty()
@@ -48,6 +54,9 @@ func (c *cache) read(s *shard, lane *lane, hash uint64, dst []byte, key string) 
 		}
 		if e.valueLen > cap(buf)-len(buf) && e.valueLen > maxLockedGrowth-len(buf) {
 			held.RUnlock()
+			// Unlike append, this neither clears nor copies much without a chance of preemption.
+			buf = make([]byte, len(dst), max(len(dst)+e.valueLen, cap(buf)+cap(buf)/4))
+			bulk.Copy(buf, dst)
 			continue
 		}
 		if start := e.headerLen + e.keyLen; start+e.valueLen <= len(near) {
@@ -65,31 +74,29 @@ func (c *cache) read(s *shard, lane *lane, hash uint64, dst []byte, key string) 
 // noteMiss does the writing that a miss may call for: it removes an expired entry,
 // or regrets an eviction. It reports whether it removed the last entry of s.
 func (c *cache) noteMiss(s *shard, hash uint64, key string) (emptied bool) {
-	var p index.Probe
-	var e entry
+	var e cursor
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	switch slot, _ := c.find(s, &p, &e, hash, key); {
+	switch slot, _ := c.find(s, &e, hash, key); {
 	case slot != nil && e.expired():
-		c.remove(s, &p, &e)
+		c.remove(s, &e)
 		return s.entries == 0
-	case slot == nil && s.index.Started() && s.index.HasNewGhost(&p, hash):
-		s.noteRegret(s.index.MissGhost(&p, hash))
+	case slot == nil && s.index.Started() && s.index.HasNewGhost(&e.probe, hash):
+		s.noteRegret(s.index.MissGhost(&e.probe, hash))
 	}
 	return false
 }
 
-// unlist takes e, whose slot p is at, out of the index and the counts of s. It
+// unlist takes e out of the index and the counts of s. It
 // returns what [index.Index.Remove] does.
-func (s *shard) unlist(p *index.Probe, e *entry) (shrunk bool) {
+func (s *shard) unlist(e *cursor) (shrunk bool) {
 	s.entries--
 	s.bytes -= int64(e.keyLen + e.valueLen)
-	return s.index.Remove(p)
+	return s.index.Remove(&e.probe)
 }
 
-// locate finds the slot of the live entry at a, as find does for a key.
-func (c *cache) locate(s *shard, p *index.Probe, e *entry, a blocks.Addr) (slot *index.Slot, hash uint64) {
-	hash = c.hashOf(e, c.load(e, a))
-	s.index.Probe(p, hash)
-	return p.Seek(a), hash
+// locate takes e to the live entry at a.
+func (c *cache) locate(s *shard, e *cursor, a blocks.Addr) {
+	s.index.Probe(&e.probe, c.hashOf(&e.entry, c.load(&e.entry, a)))
+	e.probe.Seek(a)
 }

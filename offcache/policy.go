@@ -1,7 +1,5 @@
 package offcache
 
-import "github.com/quarry/quarry/offcache/internal/index"
-
 // Probation keeps between these shares of the queued blocks.
 const minProbation, maxProbation = 0.1, 0.9
 
@@ -26,10 +24,10 @@ func (c *cache) oldest() segmentID {
 	return inProbation
 }
 
-// noteEviction leaves a ghost of a key that is evicted from q.
-func (s *shard) noteEviction(p *index.Probe, hash uint64, q queue) {
+// noteEviction leaves a ghost of e, which is evicted from q.
+func (s *shard) noteEviction(e *candidate, q queue) {
 	s.evictions++
-	s.index.AddGhost(p, hash, q == mainQueue)
+	s.index.AddGhost(&e.probe, e.hash, q == mainQueue)
 	if s.recent[q]++; s.recent[probationQueue]+s.recent[mainQueue] > 2*s.entries+64 {
 		s.recent[probationQueue] /= 2
 		s.recent[mainQueue] /= 2

@@ -234,8 +234,6 @@ func (c *cache) do(j job) (freed int, stalled bool) {
 	case j.shard.epoch != j.epoch:
 	case j.task == sweepTask:
 		c.sweep(j.shard, j.segment)
-	case c.segments[j.segment].large:
-		c.evictLarge(j)
 	default:
 		return c.drain(j)
 	}

@@ -1,9 +1,6 @@
 package offcache
 
-import (
-	"github.com/quarry/quarry/offcache/internal/blocks"
-	"github.com/quarry/quarry/offcache/internal/index"
-)
+import "github.com/quarry/quarry/offcache/internal/blocks"
 
 // A segmentID numbers a record in the table of segments. 0 is none.
 type segmentID uint32
@@ -16,11 +13,11 @@ type segmentID uint32
 // open, and is requeued or freed whole.
 type segment struct {
 	// The shard's lock guards these.
-	front, end blocks.Addr // the first entry, and the place for the next if room > 0
-	last       blocks.ID
-	room       int32 // unused bytes in the last block
-	bytes      int32 // of the entries from front on; 0 if large
-	dead       int32 // of those that are dead
+	front blocks.Addr // the first entry
+	last  blocks.ID
+	room  int32 // unused bytes in the last block
+	bytes int   // of the entries from front on
+	dead  int   // of those that are dead
 
 	// These are written under both the shard's lock and the cache's.
 	blocks int32
@@ -38,16 +35,18 @@ type segment struct {
 
 func (c *cache) segmentOf(a blocks.Addr) segmentID { return segmentID(c.mem.Owner(a)) }
 
+// end returns the address after the last entry of a segment that has room.
+func (c *cache) end(seg *segment) blocks.Addr { return c.mem.Start(seg.last+1) - blocks.Addr(seg.room) }
+
 // place returns the address for an entry of size bytes at the back of queue q, or
 // else 0 and what it needs. An entry that is moving may use any free block.
 func (c *cache) place(s *shard, q queue, size int, expiry int64, moving bool) (a blocks.Addr, n need) {
 	id := s.open[q]
 	if id != 0 && size <= int(c.segments[id].room) {
 		seg := &c.segments[id]
-		a = seg.end
-		seg.end += blocks.Addr(size)
+		a = c.end(seg)
 		seg.room -= int32(size)
-		seg.bytes += int32(size)
+		seg.bytes += size
 	} else if id, a, n = c.extend(s, q, size, moving); a == 0 {
 		return 0, n
 	}
@@ -87,13 +86,12 @@ func (c *cache) extend(s *shard, q queue, size int, moving bool) (id segmentID, 
 		c.mem.Join(seg.last, first)
 	}
 	if room > 0 {
-		a = seg.end
+		a = c.end(seg)
 	}
 	seg.last, seg.room = last, int32(-(size-room)&(c.blockSize-1))
-	seg.end = c.mem.Start(last) + blocks.Addr(c.blockSize-int(seg.room))
 	seg.blocks += int32(n.blocks)
+	seg.bytes += size
 	if !large {
-		seg.bytes += int32(size)
 		s.open[q] = id
 		c.setLevel(id, c.levelOf(seg))
 	}
@@ -144,19 +142,16 @@ func (s *shard) seal(id segmentID, seg *segment) bool {
 
 // levelOf returns how many eighths of a segment are dead.
 func (c *cache) levelOf(seg *segment) uint8 {
-	return uint8(min(8*seg.dead>>(c.blockShift&31)/seg.blocks, cleaningLevel-1))
+	return uint8(min(int32(8*seg.dead>>(c.blockShift&31))/seg.blocks, cleaningLevel-1))
 }
 
-// remove makes e, whose slot p is at, dead. It reports whether that freed its segment.
-func (c *cache) remove(s *shard, p *index.Probe, e *entry) (freed bool) {
-	s.unlist(p, e)
+// remove makes e dead. It reports whether that freed its segment.
+func (c *cache) remove(s *shard, e *cursor) (freed bool) {
+	s.unlist(e)
 	c.mem.At(e.addr)[0] |= flagDead
 	id := c.segmentOf(e.addr)
 	seg := &c.segments[id]
-	if !seg.large {
-		seg.dead += int32(e.size())
-	}
-	if seg.dead == seg.bytes {
+	if seg.dead += e.size(); seg.dead == seg.bytes {
 		c.freeSegment(s, id)
 		return true
 	}

@@ -5,7 +5,6 @@ import (
 
 	"github.com/quarry/quarry"
 	"github.com/quarry/quarry/offcache/internal/blocks"
-	"github.com/quarry/quarry/offcache/internal/index"
 )
 
 // A newEntry is what a Set knows of the entry that it stores. It outlasts the
@@ -53,14 +52,13 @@ func (c *cache) put(s *shard, hash uint64, key string, value []byte, expiry int6
 
 // delete ends a Set that stores nothing. It reports whether it removed the last entry of s.
 func (c *cache) delete(s *shard, hash uint64, key string) (emptied bool) {
-	var p index.Probe
-	var e entry
+	var e cursor
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.replacing = 0
-	slot, _ := c.find(s, &p, &e, hash, key)
+	slot, _ := c.find(s, &e, hash, key)
 	if slot != nil {
-		c.remove(s, &p, &e)
+		c.remove(s, &e)
 	}
 	return slot != nil && s.entries == 0
 }
@@ -70,11 +68,10 @@ func (c *cache) delete(s *shard, hash uint64, key string) (emptied bool) {
 func (c *cache) store(s *shard, n *newEntry, key string, value []byte) need {
 	header := encodeHeader(new([maxHeader]byte), len(key), len(value), n.expiry)
 	size := len(header) + len(key) + len(value)
-	var p index.Probe
-	var old entry
+	var old cursor
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	slot, _ := c.find(s, &p, &old, n.hash, key)
+	slot, _ := c.find(s, &old, n.hash, key)
 	if slot != nil {
 		slot.Use()
 		if old.size() == size {
@@ -86,13 +83,13 @@ func (c *cache) store(s *shard, n *newEntry, key string, value []byte) need {
 			return need{}
 		}
 		n.queue, n.uses = c.segments[c.segmentOf(old.addr)].queue, slot.Uses()
-		c.remove(s, &p, &old)
+		c.remove(s, &old)
 		s.replacing = keyMark(n.hash)
 	}
-	if (slot != nil || !s.index.Started() || s.index.Full(&p)) && !c.makeSlot(s, &p, n.hash) {
+	if (slot != nil || !s.index.Started() || s.index.Full(&old.probe)) && !c.makeSlot(s, &old, n.hash) {
 		return need{blocks: 1}
 	}
-	if found, fromMain := s.index.TakeGhost(&p, n.hash); found && !fromMain {
+	if found, fromMain := s.index.TakeGhost(&old.probe, n.hash); found && !fromMain {
 		n.queue = mainQueue
 	}
 	a, lacking := c.place(s, n.queue, size, n.expiry, false)
@@ -103,16 +100,17 @@ func (c *cache) store(s *shard, n *newEntry, key string, value []byte) need {
 		return lacking
 	}
 	c.write(a, header, key, value)
-	s.index.Insert(&p, a, n.uses)
+	s.index.Insert(&old.probe, a, n.uses)
 	s.entries++
 	s.bytes += int64(len(key) + len(value))
 	s.replacing = 0
 	return need{}
 }
 
-// makeSlot leaves p a valid probe for hash, in a page with room. It fails if it
+// makeSlot leaves e with a valid probe for hash, in a page with room. It fails if it
 // cannot get a block for the index.
-func (c *cache) makeSlot(s *shard, p *index.Probe, hash uint64) bool {
+func (c *cache) makeSlot(s *shard, e *cursor, hash uint64) bool {
+	p := &e.probe
 	if !s.index.Started() {
 		b := c.takePage(s)
 		if b == 0 {
@@ -122,9 +120,8 @@ func (c *cache) makeSlot(s *shard, p *index.Probe, hash uint64) bool {
 	}
 	for s.index.Probe(p, hash); s.index.Full(p); s.index.Probe(p, hash) {
 		if !s.index.CanSplit(p) {
-			var e entry
-			c.locate(s, p, &e, c.layout.Addr(p.Neighbour()))
-			c.remove(s, p, &e)
+			c.locate(s, e, c.layout.Addr(p.Neighbour()))
+			c.remove(s, e)
 			s.evictions++
 		} else if b := c.takePage(s); b != 0 {
 			s.index.Split(p, b)

@@ -88,7 +88,7 @@ func (s *shard) rlockBetweenSets() *sync.RWMutex {
 
 func newCache(g geometry, system blocks.System) *cache {
 	c := &cache{geometry: g, system: system, seed: maphash.MakeSeed(), probation: minProbation}
-	c.mem.Init(blocks.Config{Count: g.blockCount, Shift: g.blockShift, ChunkShift: g.chunkShift, System: system})
+	c.mem.Init(system, g.blockCount, g.blockShift, g.chunkShift)
 	c.layout = index.NewLayout(&c.mem, g.blockSize, g.addrBits, g.dirPages, c.freePage)
 	c.shards, c.lanes = make([]shard, g.shardCount), make([]lanes, min(g.shardCount, maxLanes))
 	for i := range c.shards {
@@ -125,23 +125,20 @@ func carve[T any](b *[]byte, n int) []T {
 	return values
 }
 
-func (c *cache) lockAll() {
+// resetIf takes every mu, and calls wanted. If that returns true, it forgets all entries
+// and unmaps all memory.
+func (c *cache) resetIf(wanted func() bool) error {
 	for i := range c.shards {
 		c.shards[i].mu.Lock()
 	}
+	defer func() { // a defer for each shard would allocate
+		for i := range c.shards {
+			c.shards[i].mu.Unlock()
+		}
+	}()
 	c.mu.Lock()
-}
-
-func (c *cache) unlockAll() {
-	c.mu.Unlock()
-	for i := range c.shards {
-		c.shards[i].mu.Unlock()
-	}
-}
-
-// reset forgets all entries and unmaps all memory. It needs all locks.
-func (c *cache) reset() error {
-	if c.tables == nil {
+	defer c.mu.Unlock()
+	if !wanted() || c.tables == nil {
 		return nil
 	}
 	for i := range c.shards {
@@ -162,10 +159,10 @@ func (c *cache) clear(closing bool) error {
 		c.shards[i].writer.Lock()
 		defer c.shards[i].writer.Unlock()
 	}
-	c.lockAll()
-	defer c.unlockAll()
-	c.closed = c.closed || closing
-	return c.reset()
+	return c.resetIf(func() bool {
+		c.closed = c.closed || closing
+		return true
+	})
 }
 
 // keepWhenEmpty is the most memory that a cache keeps when its last key is
@@ -178,11 +175,7 @@ func (c *cache) releaseIfEmpty() {
 	worthLocking := wasteful()
 	c.mu.Unlock()
 	if worthLocking {
-		c.lockAll()
-		defer c.unlockAll()
-		if wasteful() {
-			_ = c.reset() // it is empty even if the system keeps a mapping
-		}
+		_ = c.resetIf(wasteful) // it is empty even if the system keeps a mapping
 	}
 }
 

@@ -108,27 +108,26 @@ func (v *verifier) segment(id segmentID, q queue) error {
 	if seg.queue != q || seg.due != never && v.due.ids[seg.dueIndex] != id {
 		return errors.New("it is filed wrongly")
 	}
-	var e entry
-	var p index.Probe
+	var e cursor
 	total, dead := 0, 0
-	for a := seg.front; total == 0 || total < int(seg.bytes); a = v.mem.Skip(a, e.size()) {
-		v.load(&e, a)
+	for a := seg.front; total == 0 || total < seg.bytes; a = v.mem.Skip(a, e.size()) {
+		near := v.load(&e.entry, a)
 		total += e.size()
 		if v.segmentOf(a) != id || seg.large != (e.size() > v.largeAbove) {
-			return fmt.Errorf("%+v is in the wrong segment", e)
+			return fmt.Errorf("%+v is in the wrong segment", e.entry)
 		}
 		if e.dead {
 			dead += e.size()
 			continue
 		}
-		if _, hash := v.locate(s, &p, &e, a); hash%uint64(len(v.shards)) != uint64(seg.shard) { // it panics if there is no slot
-			return fmt.Errorf("%+v is in the wrong shard", e)
+		if v.locate(s, &e, a); v.hashOf(&e.entry, near)%uint64(len(v.shards)) != uint64(seg.shard) { // it panics if there is no slot
+			return fmt.Errorf("%+v is in the wrong shard", e.entry)
 		}
 		t.entries++
 		t.bytes += int64(e.keyLen + e.valueLen)
 	}
 	span := v.blockSize - len(v.mem.At(seg.front)) + total + int(seg.room)
-	if dead != int(seg.dead) || dead == total || !seg.large && total != int(seg.bytes) || span != int(seg.blocks)*v.blockSize {
+	if dead != seg.dead || dead == total || total != seg.bytes || span != int(seg.blocks)*v.blockSize {
 		return fmt.Errorf("it has %d bytes of entries, %d of them dead", total, dead)
 	}
 	return nil

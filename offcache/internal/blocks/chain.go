@@ -92,16 +92,6 @@ func (p *Pool) Equal(a Addr, s string) bool {
 	return true
 }
 
-// Enlarge returns a copy of b on the Go heap with room for n more bytes. Unlike
-// append, it neither clears nor copies much without a chance of preemption.
-func Enlarge(b []byte, n int) []byte {
-	larger := make([]byte, len(b), max(len(b)+n, cap(b)+cap(b)/4))
-	for i := 0; i < len(b); {
-		i += move(larger[i:], b[i:][:min(len(b)-i, maxRun)])
-	}
-	return larger
-}
-
 // move is copy behind a function's prologue, which is where a goroutine that
 // spends its time copying notices that the GC wants it to stop.
 //

@@ -7,7 +7,7 @@ func TestAdjacentBlocksComeInBoundedRuns(t *testing.T) {
 	const shift, chunkShift = 10, 22
 	const count = 1 << (chunkShift - shift)
 	var p Pool
-	p.Init(Config{Count: count, Shift: shift, ChunkShift: chunkShift, System: OS()})
+	p.Init(OS(), count, shift, chunkShift)
 	p.Attach(make([]Link, count))
 	if err := p.Grow(count - 1); err != nil {
 		t.Fatal(err)

@@ -24,39 +24,30 @@ type Link struct {
 	owner uint32
 }
 
-// Config describes a pool.
-type Config struct {
-	Count      int  // of blocks, block 0 included
-	Shift      uint // a block has 1<<Shift bytes
-	ChunkShift uint // a chunk has 1<<ChunkShift bytes, but the last may have fewer
-	System     System
-}
-
 // A Pool hands out chains of blocks.
 type Pool struct {
-	chunks            [][]byte
-	links             []Link // by ID
+	chunks            [][]byte // the capacity of each is all that System.Map returned
+	links             []Link   // by ID
 	shift, chunkShift uint
 	mask, chunkMask   Addr
 
 	_ [64]byte // every read uses the fields above, so keep the ones that change apart
 
-	system   System
-	mappings [][]byte // what System.Map returned for each chunk
-	count    int
-	mapped   int // blocks below this ID are mapped
-	touched  int // blocks up to this ID have been handed out at some time
-	used     int
-	free     ID // a chain of the touched blocks that are not in use
+	system  System
+	count   int
+	mapped  int // blocks below this ID are mapped
+	touched int // blocks up to this ID have been handed out at some time
+	used    int
+	free    ID // a chain of the touched blocks that are not in use
 }
 
-// Init prepares p, and maps nothing. Call [Pool.Attach] next.
-func (p *Pool) Init(c Config) {
-	chunks := (c.Count-1)>>(c.ChunkShift-c.Shift) + 1
+// Init prepares p for count blocks of 1<<shift bytes, block 0 included, in chunks of up to
+// 1<<chunkShift bytes. It maps nothing. Call [Pool.Attach] next.
+func (p *Pool) Init(system System, count int, shift, chunkShift uint) {
 	*p = Pool{
-		chunks: make([][]byte, chunks), mappings: make([][]byte, 0, chunks),
-		shift: c.Shift, mask: 1<<c.Shift - 1, chunkShift: c.ChunkShift, chunkMask: 1<<c.ChunkShift - 1,
-		system: c.System, count: c.Count,
+		chunks: make([][]byte, (count-1)>>(chunkShift-shift)+1),
+		shift:  shift, mask: 1<<shift - 1, chunkShift: chunkShift, chunkMask: 1<<chunkShift - 1,
+		system: system, count: count,
 	}
 }
 
@@ -65,13 +56,13 @@ func (p *Pool) Attach(links []Link) { p.links = links }
 
 // Reset unmaps all blocks, and lets go of the table of links.
 func (p *Pool) Reset() (err error) {
-	for _, m := range p.mappings {
-		err = errors.Join(err, p.system.Unmap(m))
+	for _, m := range p.chunks {
+		if m != nil {
+			err = errors.Join(err, p.system.Unmap(m[:cap(m)]))
+		}
 	}
 	clear(p.chunks)
-	clear(p.mappings)
-	p.mappings, p.links = p.mappings[:0], nil
-	p.mapped, p.touched, p.used, p.free = 0, 0, 0, 0
+	p.links, p.mapped, p.touched, p.used, p.free = nil, 0, 0, 0, 0
 	return err
 }
 
@@ -102,9 +93,13 @@ func (p *Pool) Resident() int {
 // error of a system that refuses.
 func (p *Pool) Grow(n int) error {
 	for p.Free() < n && p.mapped < p.count {
-		if err := p.mapChunk(); err != nil {
+		i, count := p.mapped>>(p.chunkShift-p.shift), min(1<<(p.chunkShift-p.shift), p.count-p.mapped)
+		m, err := p.system.Map(count<<p.shift, p.hugePage(i))
+		if err != nil {
 			return err
 		}
+		p.chunks[i] = m[: count<<p.shift : len(m)]
+		p.mapped += count
 	}
 	return nil
 }
@@ -117,19 +112,6 @@ func (p *Pool) hugePage(chunk int) int {
 		return huge
 	}
 	return 0
-}
-
-func (p *Pool) mapChunk() error {
-	i := len(p.mappings)
-	count := min(1<<(p.chunkShift-p.shift), p.count-p.mapped)
-	size := count << p.shift
-	m, err := p.system.Map(size, p.hugePage(i))
-	if err != nil {
-		return err
-	}
-	p.chunks[i], p.mappings = m[:size:size], append(p.mappings, m)
-	p.mapped += count
-	return nil
 }
 
 // Take returns a chain of n blocks, from 1 to [Pool.Free], and records their

@@ -19,7 +19,7 @@ type table struct {
 func newTable(t *testing.T) *table {
 	const count, shift = 1024, 12
 	x := new(table)
-	x.mem.Init(blocks.Config{Count: count, Shift: shift, ChunkShift: 20, System: blocks.OS()})
+	x.mem.Init(blocks.OS(), count, shift, 20)
 	x.mem.Attach(make([]blocks.Link, count))
 	if err := x.mem.Grow(count); err != nil {
 		t.Fatal(err)
