@@ -9,6 +9,7 @@ import (
 	"unsafe"
 
 	"github.com/quarry/quarry"
+	"github.com/quarry/quarry/internal/goruntime"
 )
 
 // An Array is a block of an Allocator, viewed as values of the pointer-free type
@@ -108,15 +109,16 @@ func Word(s string, i int) uint64 {
 // HasPrefix reports whether b, which has at least len(s) bytes, starts with s. It is
 // inlined, where == is a call.
 func HasPrefix(b Array[byte], s string) (same bool) {
-	inline(func() {
-		p, q, i := *(*unsafe.Pointer)(unsafe.Pointer(&b.address)), unsafe.Pointer(unsafe.StringData(s)), len(s)
+	goruntime.Inline(func() {
+		i := len(s)
 		if i < WordSize {
-			for i > 0 && *(*byte)(unsafe.Add(p, i-1)) == s[i-1] {
+			for i > 0 && *b.At(i - 1) == s[i-1] {
 				i--
 			}
 			same = i == 0
 			return
 		}
+		p, q := unsafe.Pointer(b.At(0)), unsafe.Pointer(unsafe.StringData(s))
 		for i -= WordSize; i > 0; i -= WordSize {
 			if *(*[WordSize]byte)(unsafe.Add(p, i)) != *(*[WordSize]byte)(unsafe.Add(q, i)) {
 				return
@@ -126,6 +128,3 @@ func HasPrefix(b Array[byte], s string) (same bool) {
 	})
 	return same
 }
-
-// inline is goruntime.Inline, for a function that is called within a use of that.
-func inline(f func()) { f() }

@@ -28,8 +28,6 @@ type chunk struct {
 	private bool   // it holds one large record
 }
 
-func (c *chunk) bytes() []byte { return c.block.Slice(int(c.size)) }
-
 func (s *Store) tailFits(size int) bool {
 	return s.tail != 0 && size <= int(s.chunks[s.tail].size-s.chunks[s.tail].end)
 }

@@ -181,7 +181,7 @@ func (s *Store) extend(n, size int) (Place, []byte) {
 	if !c.private {
 		s.live += int64(size)
 	}
-	return placeOf(n, offset), c.bytes()[offset:c.end]
+	return placeOf(n, offset), c.block.Slice(int(c.size))[offset:c.end]
 }
 
 // evacuate moves the live records of chunk n to the tail, and frees the chunk. If
