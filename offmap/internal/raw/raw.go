@@ -110,21 +110,25 @@ func Word(s string, i int) uint64 {
 // inlined, where == is a call.
 func HasPrefix(b Array[byte], s string) (same bool) {
 	goruntime.Inline(func() {
-		i := len(s)
-		if i < WordSize {
-			for i > 0 && *b.At(i - 1) == s[i-1] {
-				i--
-			}
-			same = i == 0
+		n := len(s)
+		if n == 0 { // b may then be the end of its block, which must not become a pointer
+			same = true
 			return
 		}
-		p, q := unsafe.Pointer(b.At(0)), unsafe.Pointer(unsafe.StringData(s))
-		for i -= WordSize; i > 0; i -= WordSize {
-			if *(*[WordSize]byte)(unsafe.Add(p, i)) != *(*[WordSize]byte)(unsafe.Add(q, i)) {
-				return
+		p, q := *(*unsafe.Pointer)(unsafe.Pointer(&b.address)), unsafe.Pointer(unsafe.StringData(s))
+		switch {
+		case n >= WordSize:
+			for i := n - WordSize; i > 0; i -= WordSize {
+				if *(*[WordSize]byte)(unsafe.Add(p, i)) != *(*[WordSize]byte)(unsafe.Add(q, i)) {
+					return
+				}
 			}
+			same = *(*[WordSize]byte)(p) == *(*[WordSize]byte)(q)
+		case n >= 4:
+			same = *(*[4]byte)(p) == *(*[4]byte)(q) && *(*[4]byte)(unsafe.Add(p, n-4)) == *(*[4]byte)(unsafe.Add(q, n-4))
+		default:
+			same = *(*byte)(p) == s[0] && *(*byte)(unsafe.Add(p, n/2)) == s[n/2] && *(*byte)(unsafe.Add(p, n-1)) == s[n-1]
 		}
-		same = *(*[WordSize]byte)(p) == *(*[WordSize]byte)(q)
 	})
 	return same
 }
