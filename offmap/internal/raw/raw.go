@@ -110,24 +110,20 @@ func Word(s string, i int) uint64 {
 // inlined, where == is a call.
 func HasPrefix(b Array[byte], s string) (same bool) {
 	goruntime.Inline(func() {
-		n := len(s)
-		if n == 0 { // b may then be the end of its block, which must not become a pointer
-			same = true
-			return
-		}
-		p, q := *(*unsafe.Pointer)(unsafe.Pointer(&b.address)), unsafe.Pointer(unsafe.StringData(s))
-		switch {
+		// If s is empty b may be the end of its block, and so is not read as a pointer.
+		p, q := (*unsafe.Pointer)(unsafe.Pointer(&b.address)), unsafe.Pointer(unsafe.StringData(s))
+		switch n := len(s); {
 		case n >= WordSize:
 			for i := n - WordSize; i > 0; i -= WordSize {
-				if *(*[WordSize]byte)(unsafe.Add(p, i)) != *(*[WordSize]byte)(unsafe.Add(q, i)) {
+				if *(*[WordSize]byte)(unsafe.Add(*p, i)) != *(*[WordSize]byte)(unsafe.Add(q, i)) {
 					return
 				}
 			}
-			same = *(*[WordSize]byte)(p) == *(*[WordSize]byte)(q)
+			same = *(*[WordSize]byte)(*p) == *(*[WordSize]byte)(q)
 		case n >= 4:
-			same = *(*[4]byte)(p) == *(*[4]byte)(q) && *(*[4]byte)(unsafe.Add(p, n-4)) == *(*[4]byte)(unsafe.Add(q, n-4))
+			same = *(*[4]byte)(*p) == *(*[4]byte)(q) && *(*[4]byte)(unsafe.Add(*p, n-4)) == *(*[4]byte)(unsafe.Add(q, n-4))
 		default:
-			same = *(*byte)(p) == s[0] && *(*byte)(unsafe.Add(p, n/2)) == s[n/2] && *(*byte)(unsafe.Add(p, n-1)) == s[n-1]
+			same = n == 0 || *(*byte)(*p) == s[0] && *(*byte)(unsafe.Add(*p, n/2)) == s[n/2] && *(*byte)(unsafe.Add(*p, n-1)) == s[n-1]
 		}
 	})
 	return same
