@@ -12,7 +12,6 @@ import (
 
 	"github.com/quarry/quarry/arena"
 	"github.com/quarry/quarry/arena/decodekit"
-	"github.com/quarry/quarry/arenapb/internal/layout"
 )
 
 // ready maps a message's pointer type, or an extension's type, to its finished *table.
@@ -48,8 +47,8 @@ func tableOf(key any) *table {
 	c := compiler{tables: map[any]*table{}}
 	if ptr, ok := key.(reflect.Type); ok {
 		c.tables[key] = c.table(ptr)
-	} else if l, ok := layout.OfExtension(key.(protoreflect.ExtensionType)); ok {
-		c.tables[key] = c.scratchTable(l)
+	} else if f, ok := extensionLayout(key.(protoreflect.ExtensionType)); ok {
+		c.tables[key] = c.scratchTable(f)
 	} else {
 		c.tables[key] = nil
 	}
@@ -87,23 +86,21 @@ func (c *compiler) table(ptr reflect.Type) *table {
 	if t, ok := c.tables[ptr]; ok {
 		return t
 	}
-	t := new(table)
-	c.tables[ptr] = t
-	var err error
-	if t.layout, err = layout.Of(ptr); err != nil {
-		t.refusal = fmt.Sprintf("(%v): %v", ptr, err)
-		return t
+	t, err := layoutOf(ptr)
+	if err != nil {
+		c.tables[ptr] = &table{refusal: fmt.Sprintf("(%v): %v", ptr, err)}
+		return c.tables[ptr]
 	}
-	// A recursive type finds this table before its fields are filled in, and
-	// needs to know even then whether it has required ones.
-	t.typ, t.size, t.required = ptr.Elem(), ptr.Elem().Size(), 1<<t.layout.Desc.RequiredNumbers().Len()-1
+	// A recursive type finds this table before its steps are filled in, and
+	// needs to know even then whether it has required fields.
+	c.tables[ptr], t.required = t, 1<<t.desc.RequiredNumbers().Len()-1
 	t.overlooks = sync.OnceValue(func() bool { return t.hasBlindSpots(map[*table]bool{}) })
-	c.fill(t, t.layout.Fields)
+	c.fill(t)
 	return t
 }
 
-// fill compiles fields, and indexes them in t.
-func (c *compiler) fill(t *table, fields []layout.Field) {
+// fill compiles the fields of t, and indexes them.
+func (c *compiler) fill(t *table) {
 	for tag := range 128 {
 		t.steps[tag] = &noStep
 		if protowire.Type(tag&7) == protowire.EndGroupType {
@@ -112,10 +109,9 @@ func (c *compiler) fill(t *table, fields []layout.Field) {
 	}
 	t.sparse = map[protowire.Number]*field{}
 	required := 0
-	for _, l := range fields {
-		f := &field{desc: l.Desc, name: l.Name, group: l.Desc.Kind() == protoreflect.GroupKind}
+	for _, f := range t.fields {
 		c.path = append(c.path, f)
-		first := c.steps(t, f, l)
+		first := c.steps(t, f)
 		c.path = c.path[:len(c.path)-1]
 		if first.op == opFallback {
 			// protobuf-go creates such a submessage even for a value of the wrong wire type.
@@ -123,31 +119,31 @@ func (c *compiler) fill(t *table, fields []layout.Field) {
 				f.ops[wire] = opFallback
 			}
 		}
-		if l.Desc.Cardinality() == protoreflect.Required {
+		if f.desc.Cardinality() == protoreflect.Required {
 			// No step sets bit 63, so with more fields than bits a message never
 			// looks complete, and protobuf-go checks it.
 			first = &step{op: opRequired, bit: uint8(min(required, 62)), nextOp: first.op, next: first}
 			required++
 		}
-		first.offset = uint32(l.Offset)
-		f.first, f.long, t.fields = first, f.adopt(first), append(t.fields, f)
-		wire := layout.Kinds[l.Desc.Kind()].Wire
-		if l.Desc.IsList() && wire != protowire.StartGroupType {
+		first.offset = uint32(f.offset)
+		f.first, f.long = first, f.adopt(first)
+		wire := kinds[f.desc.Kind()].wire
+		if f.desc.IsList() && wire != protowire.StartGroupType {
 			f.ops[protowire.BytesType] = opPacked
 		}
 		f.ops[wire], f.ops[protowire.EndGroupType] = first.op, opEndGroup
 
-		n := int(l.Desc.Number())
+		n := int(f.desc.Number())
 		if n < 16 {
 			for wire, op := range f.ops {
 				t.ops[n<<3|wire], t.steps[n<<3|wire] = op, first
 			}
 		}
-		if n < 128+4*len(fields) {
+		if n < 128+4*len(t.fields) {
 			t.dense = append(t.dense, make([]*field, max(0, n+1-len(t.dense)))...)
 			t.dense[n] = f
 		} else {
-			t.sparse[l.Desc.Number()] = f
+			t.sparse[f.desc.Number()] = f
 		}
 	}
 }
@@ -170,47 +166,51 @@ func (f *field) adopt(s *step) *step {
 }
 
 // steps returns the chain for f, a field of t.
-func (c *compiler) steps(t *table, f *field, l layout.Field) *step {
+func (c *compiler) steps(t *table, f *field) *step {
 	var chain []*step
-	if l.Presence != 0 {
-		s := &step{op: opPresence, word: l.PresenceWord, presence: l.Presence}
-		if l.Desc.Message() != nil {
+	if f.presence != 0 {
+		s := &step{op: opPresence, word: f.word, presence: f.presence}
+		if f.desc.Message() != nil {
 			s.op = opLazy
 		}
 		chain = append(chain, s)
 	}
-	if l.Wrapper != nil {
-		chain = append(chain, &step{op: opOneof, class: classOf(l.Wrapper, false), itab: itabOf(l.Oneof, l.Wrapper)})
+	if f.wrapper != nil {
+		chain = append(chain, &step{op: opOneof, class: classOf(f.wrapper, false), itab: itabOf(f.oneof, f.wrapper)})
 	}
-	typ := l.Type
-	if typ.Kind() == reflect.Pointer && (l.Desc.Message() == nil || l.Desc.IsList()) {
+	typ := f.typ
+	if typ.Kind() == reflect.Pointer && (f.desc.Message() == nil || f.desc.IsList()) {
 		typ = typ.Elem()
 		chain = append(chain, &step{op: opPointer, class: classOf(typ, false)})
 	}
-	if l.Desc.IsList() {
+	if f.desc.IsList() {
 		typ = typ.Elem()
 		chain = append(chain, &step{op: opAppend, class: classOf(typ, false)})
 	}
 
-	if l.Desc.IsMap() { // its entries are decoded as messages with a key and a value
-		f.table = c.scratchTable(layout.Field{Desc: l.Desc.MapKey(), Type: typ.Key()}, layout.Field{Desc: l.Desc.MapValue(), Type: typ.Elem()})
-	} else if l.Desc.Message() != nil {
-		f.table = c.table(typ)
-		c.markCycle(l.Desc.Message())
+	if f.desc.IsMap() { // its entries are decoded as messages with a key and a value
+		f.table = c.scratchTable(&field{desc: f.desc.MapKey(), typ: typ.Key()}, &field{desc: f.desc.MapValue(), typ: typ.Elem()})
+	} else if f.desc.Message() != nil {
+		f.table, f.group = c.table(typ), f.desc.Kind() == protoreflect.GroupKind
+		c.markCycle(f.desc.Message())
 	}
-	last := &step{table: f.table}
+	last := &step{op: kinds[f.desc.Kind()].op, class: byteClass, table: f.table}
 	switch {
+	case last.op == opString && mustBeUTF8(f.desc):
+		last.op = opUTF8
+	case last.op == opBytes && !f.desc.HasPresence() && !f.desc.IsList() && !f.desc.ContainingMessage().IsMapEntry():
+		last.op = opBytesOrNil
 	case f.table == nil:
-		last.op, last.class = scalarOp(l.Desc, typ), byteClass
 	case f.table.refusal != "":
 		return &step{op: opFallback}
-	case l.Desc.IsMap():
-		if last.op, f.entries = opMap, newEntries(typ, t.typ, l.Desc.Number()); typ == reflect.TypeFor[map[string]string]() {
+	case f.desc.IsMap():
+		f.entryCost, f.refund = decodekit.MapCostOf(typ), entryRefund(t.typ, f.desc.Number())
+		if last.op = opMap; typ == reflect.TypeFor[map[string]string]() {
 			last.op = opStringMap
 		}
 	default:
-		last.class, last.fresh = classOf(typ.Elem(), f.recursive || f.group), l.Desc.IsList()
-		if last.op = opMessage; f.group || f.table.required != 0 {
+		last.class, last.fresh = classOf(typ.Elem(), f.recursive || f.group), f.desc.IsList()
+		if f.table.required != 0 {
 			last.op = opCheckedMessage
 		}
 	}
@@ -239,51 +239,23 @@ func (c *compiler) markCycle(md protoreflect.MessageDescriptor) {
 
 // scratchTable returns the table of a new struct type with those fields. It is refused
 // if the last one's messages are.
-func (c *compiler) scratchTable(fields ...layout.Field) *table {
+func (c *compiler) scratchTable(fields ...*field) *table {
 	var members []reflect.StructField
-	for i, l := range fields {
-		members = append(members, reflect.StructField{Name: "F" + strconv.Itoa(i), Type: l.Type})
+	for i, f := range fields {
+		members = append(members, reflect.StructField{Name: "F" + strconv.Itoa(i), Type: f.typ})
 	}
-	t := &table{typ: reflect.StructOf(members)}
-	for i := range fields {
-		fields[i].Offset = t.typ.Field(i).Offset
+	t := &table{typ: reflect.StructOf(members), fields: fields}
+	for i, f := range fields {
+		f.offset = t.typ.Field(i).Offset
 	}
-	c.fill(t, fields)
-	if value := t.fields[len(fields)-1].table; value != nil {
-		t.refusal = value.refusal
+	if c.fill(t); fields[len(fields)-1].table != nil {
+		t.refusal = fields[len(fields)-1].table.refusal
 	}
 	t.scratch.New = func() any {
 		v := reflect.New(t.typ)
 		return &scratch{v.UnsafePointer(), v.Elem().Field(0), v.Elem().Field(len(members) - 1)}
 	}
 	return t
-}
-
-// scalarOp returns the op that stores one value of fd, which is not a message, in a typ.
-func scalarOp(fd protoreflect.FieldDescriptor, typ reflect.Type) op {
-	switch kind, wire := fd.Kind(), layout.Kinds[fd.Kind()].Wire; {
-	case kind == protoreflect.BoolKind:
-		return opBool
-	case kind == protoreflect.Sint32Kind:
-		return opZigzag32
-	case kind == protoreflect.Sint64Kind:
-		return opZigzag64
-	case wire == protowire.VarintType && typ.Size() == 4:
-		return opVarint32
-	case wire == protowire.VarintType:
-		return opVarint64
-	case wire == protowire.Fixed32Type:
-		return opFixed32
-	case wire == protowire.Fixed64Type:
-		return opFixed64
-	case kind == protoreflect.StringKind && mustBeUTF8(fd):
-		return opUTF8
-	case kind == protoreflect.StringKind:
-		return opString
-	case fd.HasPresence() || fd.IsList() || fd.ContainingMessage().IsMapEntry():
-		return opBytes
-	}
-	return opBytesOrNil
 }
 
 func mustBeUTF8(fd protoreflect.FieldDescriptor) bool {

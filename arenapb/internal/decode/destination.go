@@ -54,8 +54,8 @@ func (w *walker) message(t *table, p unsafe.Pointer) {
 	for _, f := range t.fields {
 		w.value(f.first, unsafe.Add(p, f.first.offset))
 	}
-	if t.layout != nil {
-		w.value(&unknownStep, unsafe.Add(p, t.layout.Unknown))
+	if t.desc != nil {
+		w.value(&unknownStep, unsafe.Add(p, t.unknown))
 	}
 }
 
@@ -93,7 +93,7 @@ func (w *walker) value(f *step, q unsafe.Pointer) {
 		}
 	case opMap, opStringMap:
 		e := f.table.scratch.Get().(*scratch)
-		it := reflect.NewAt(f.field.entries.mapType, q).Elem().MapRange()
+		it := reflect.NewAt(f.field.typ, q).Elem().MapRange()
 		for n := 0; n != w.elements && it.Next(); n++ {
 			e.value.SetIterValue(it)
 			w.message(f.table, e.p)

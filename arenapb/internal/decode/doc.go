@@ -2,8 +2,8 @@
 //
 // # Nouns
 //
-// A table describes one message type. It is compiled once, from the type's
-// [layout.Message], and shared by all goroutines.
+// A table describes one message type. It is compiled once, from the layout of
+// its struct, and shared by all goroutines.
 //
 // A step is one thing to do for a field. A field's steps form a chain: all but
 // the last find or make the place for its value, and the last stores it there.
@@ -25,7 +25,7 @@
 //
 // # Why the use of unsafe is sound
 //
-//  1. A step is made only for a field whose Go type package layout has checked,
+//  1. A step is made only for a field whose Go type layout.go has checked,
 //     and it writes that type's representation at the offset that package
 //     reflect gave. The pointer that a step passes on is to the type that the
 //     next step was compiled for.
@@ -37,7 +37,7 @@
 //     Every read of it is bounds-checked, by Go or just before [bytesAt].
 //  5. A string's bytes are written before the string is made, and never again.
 //  6. A message's map of extensions, and the list in one, are reached through
-//     types that package layout has checked to have the same representation.
+//     types that layout.go has checked to have the same representation.
 //
 // Errors unwind by a panic, which [Unmarshal] recovers. That keeps tests for
 // them off the return path of every message.

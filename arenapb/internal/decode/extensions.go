@@ -10,16 +10,15 @@ import (
 	"google.golang.org/protobuf/runtime/protoimpl"
 
 	"github.com/quarry/quarry/arena/decodekit"
-	"github.com/quarry/quarry/arenapb/internal/layout"
 )
 
-var extensionCost = decodekit.MapCostOf(reflect.TypeFor[map[int32]layout.Extension]())
+var extensionCost = decodekit.MapCostOf(reflect.TypeFor[map[int32]extensionField]())
 
 // extension decodes the current field if it is an extension of the message at p,
 // and returns the index after it, or else 0. Like protobuf-go, it goes by the
 // extensions that the message already has, and then by the resolver.
 func (d *decoder) extension(t *table, p unsafe.Pointer, s string, number protowire.Number, wire protowire.Type) int {
-	all := (*map[int32]layout.Extension)(unsafe.Add(p, t.layout.Extensions))
+	all := (*map[int32]extensionField)(unsafe.Add(p, t.extensions))
 	x := (*all)[int32(number)]
 	var values *table
 	if last := &d.resolved; x.Type != nil && !byReflection {
@@ -48,7 +47,7 @@ func (d *decoder) extension(t *table, p unsafe.Pointer, s string, number protowi
 		}
 		_, _, last := d.repeats(s)
 		end = max(end, last)
-		d.extensionValue(values, layout.SliceOf(x.Value.List()), s[:end])
+		d.extensionValue(values, sliceOf(x.Value.List()), s[:end])
 	} else {
 		e := values.scratch.Get().(*scratch)
 		if f.first.table != nil && x.Value.IsValid() {
@@ -60,7 +59,7 @@ func (d *decoder) extension(t *table, p unsafe.Pointer, s string, number protowi
 	}
 
 	if *all == nil {
-		*all = map[int32]layout.Extension{}
+		*all = map[int32]extensionField{}
 	}
 	before := len(*all)
 	(*all)[int32(number)] = x
@@ -82,7 +81,7 @@ func (d *decoder) resolve(t *table, number protowire.Number) bool {
 	if d.Proto.Resolver != nil {
 		resolver = d.Proto.Resolver
 	}
-	xt, err := resolver.FindExtensionByNumber(t.layout.Desc.FullName(), number)
+	xt, err := resolver.FindExtensionByNumber(t.desc.FullName(), number)
 	if err == protoregistry.NotFound { //nolint:errorlint // protobuf-go fails the call at an error that only wraps it
 		return false
 	}

@@ -19,16 +19,16 @@ import (
 func (d *decoder) unknown(t *table, p unsafe.Pointer, s string) int {
 	number, wire, start := d.tag(s)
 	f := t.lookup(number)
-	if f == nil && t.layout != nil && t.layout.Extensions != 0 && (!byReflection || t.layout.Desc.ExtensionRanges().Has(number)) {
+	if f == nil && t.extensions != 0 && (!byReflection || t.desc.ExtensionRanges().Has(number)) {
 		if end := d.extension(t, p, s, number, wire); end != 0 {
 			return end
 		}
 	}
-	if f != nil && f.entries != nil && d.depth+f.entries.refund == 0 {
+	if f != nil && d.depth+f.refund == 0 && f.desc.IsMap() {
 		panic(errDepth) // protobuf-go checks a map's depth before its wire type
 	}
 	end := d.fieldEnd(s, d.start, 0)
-	if t.layout == nil || d.Proto.DiscardUnknown {
+	if t.desc == nil || d.Proto.DiscardUnknown {
 		return end
 	}
 	// Like protobuf-go, keep the tag in its shortest form.
@@ -36,7 +36,7 @@ func (d *decoder) unknown(t *table, p unsafe.Pointer, s string) int {
 	if len(tag) != protowire.SizeTag(number) && !byReflection {
 		tag = protowire.AppendTag(make([]byte, 0, binary.MaxVarintLen64), number, wire)
 	}
-	l, n := (*list)(unsafe.Add(p, t.layout.Unknown)), len(tag)+end-start
+	l, n := (*list)(unsafe.Add(p, t.unknown)), len(tag)+end-start
 	to := unsafe.Slice((*byte)(d.grow(l, &unknownStep, n)), n)
 	copy(to[copy(to, tag):], d.in[start:end])
 	l.len += n
@@ -87,7 +87,7 @@ func (d *decoder) checkRequired(t *table, m proto.Message) error {
 func (t *table) hasBlindSpots(seen map[*table]bool) bool {
 	seen[t] = true
 	return slices.ContainsFunc(t.fields, func(f *field) bool {
-		lazy, inMap := f.first.op == opLazy || f.first.nextOp == opLazy, t.layout == nil
+		lazy, inMap := f.first.op == opLazy || f.first.nextOp == opLazy, t.desc == nil
 		return f.table != nil && (lazy || inMap || f.desc.ContainingOneof() != nil || !seen[f.table] && f.table.hasBlindSpots(seen))
 	})
 }
@@ -106,7 +106,7 @@ func Fallbacks(m proto.Message) (reasons []string) {
 		for _, f := range t.fields {
 			visit(f.table, f.desc.Message())
 		}
-		if t.layout == nil {
+		if t.desc == nil {
 			return
 		}
 		// They are compiled afterwards, since the range holds the registry's lock.

@@ -11,24 +11,15 @@ import (
 	"github.com/quarry/quarry/arena/decodekit"
 )
 
-// entries describes the entries of a map field.
-type entries struct {
-	mapType   reflect.Type
-	stringKey bool
-	cost      decodekit.MapCost
-	refund    int // 1 if an entry does not count toward the recursion limit, or else 0
-}
-
-// newEntries describes the map field of that number in a message's struct type.
-func newEntries(mapType, message reflect.Type, number protowire.Number) *entries {
-	e := &entries{mapType: mapType, stringKey: mapType.Key().Kind() == reflect.String, cost: decodekit.MapCostOf(mapType)}
-	// Older versions of protobuf-go do not count an entry toward the recursion limit.
+// entryRefund returns the refund of the map field of that number in a message's struct
+// type. Older versions of protobuf-go do not count an entry toward the recursion limit.
+func entryRefund(message reflect.Type, number protowire.Number) int {
 	empty := protowire.AppendBytes(protowire.AppendTag(nil, number, protowire.BytesType), nil)
 	o := proto.UnmarshalOptions{RecursionLimit: 1, AllowPartial: true}
 	if o.Unmarshal(empty, reflect.New(message).Interface().(proto.Message)) == nil {
-		e.refund = 1
+		return 1
 	}
-	return e
+	return 0
 }
 
 // chargeEntry charges for a map that had before entries, and now has n.
@@ -48,9 +39,9 @@ func (d *decoder) chargeEntry(c decodekit.MapCost, before, n int) {
 // decodeEntry decodes s[i:] into the entry at p.
 func (d *decoder) decodeEntry(f *step, p unsafe.Pointer, s string, i int) {
 	depth := d.depth
-	d.depth += f.field.entries.refund
+	d.depth += f.field.refund
 	d.leave(depth, d.message(f.table, p, s, i))
-	if d.text.InArena && f.field.entries.stringKey {
+	if d.text.InArena && f.table.fields[0].typ.Kind() == reflect.String {
 		key := (*string)(p) // it must be stable, since the map may outlive the arena
 		*key = arena.StableString(d.Account, *key)
 	}
@@ -65,24 +56,23 @@ func (d *decoder) stringMapEntry(f *step, m *map[string]string, s string, i int)
 	}
 	before := len(*m)
 	(*m)[d.entry[0]] = d.entry[1]
-	d.chargeEntry(f.field.entries.cost, before, len(*m))
+	d.chargeEntry(f.field.entryCost, before, len(*m))
 }
 
 // mapEntry adds the entry in s[i:] to the map at p.
 func (d *decoder) mapEntry(f *step, p unsafe.Pointer, s string, i int) {
-	entries := f.field.entries
 	e := f.table.scratch.Get().(*scratch)
 	d.decodeEntry(f, e.p, s, i)
 	if value := f.table.fields[1].first; value.table != nil && e.value.IsNil() {
 		*(*unsafe.Pointer)(unsafe.Add(e.p, value.offset)) = d.alloc(value, 1)
 		d.incomplete = true // to protobuf-go, an entry with no value never looks complete
 	}
-	m := reflect.NewAt(entries.mapType, p).Elem()
+	m := reflect.NewAt(f.field.typ, p).Elem()
 	if m.IsNil() {
-		m.Set(reflect.MakeMap(entries.mapType))
+		m.Set(reflect.MakeMap(f.field.typ))
 	}
 	before := m.Len()
 	m.SetMapIndex(e.key, e.value)
 	f.table.recycle(e)
-	d.chargeEntry(entries.cost, before, m.Len())
+	d.chargeEntry(f.field.entryCost, before, m.Len())
 }

@@ -237,7 +237,7 @@ func (d *decoder) delimited(t *table, p unsafe.Pointer, s string, i int) {
 // the arena, and returns their end.
 func (d *decoder) trackedField(t *table, p unsafe.Pointer, s string, i int) int {
 	d.start = i
-	name := t.layout.UnknownName
+	name := t.unknownName
 	if number, _, _ := d.tag(s); t.lookup(number) != nil {
 		name = t.lookup(number).name
 	}

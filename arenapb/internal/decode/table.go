@@ -9,7 +9,7 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 
 	"github.com/quarry/quarry/arena"
-	"github.com/quarry/quarry/arenapb/internal/layout"
+	"github.com/quarry/quarry/arena/decodekit"
 )
 
 // An op is the action of a step.
@@ -69,17 +69,26 @@ var noStep step
 // unknownStep describes the bytes of a message's unknown fields.
 var unknownStep = step{op: opBytes, class: byteClass}
 
-// A field is what the slower paths need to know of a message's field.
+// A field is a message's field: where its struct keeps it, and how it is decoded.
 type field struct {
-	desc      protoreflect.FieldDescriptor
-	name      string // as Go code has it, such as "Span.Attributes"
+	desc   protoreflect.FieldDescriptor
+	name   string // the type's and the field's, as a program spells them: "Span.Attributes"
+	offset uintptr
+
+	// typ is that of the struct's field or, in a oneof, of the only field of
+	// wrapper. The struct then holds a *wrapper in an interface of type oneof.
+	typ, oneof, wrapper reflect.Type
+	presence, word      uint32 // as in a step; 0 if it has no presence bit
+
 	first     *step
-	long      *step    // the same chain, for a value that must share no slab with pointers
-	ops       [8]op    // the first op, by wire type
-	table     *table   // of its messages, or a map's entries
-	entries   *entries // for a map
-	recursive bool     // it closes a cycle of message types
+	long      *step  // the same chain, for a value that must share no slab with pointers
+	ops       [8]op  // the first op, by wire type
+	table     *table // of its messages, or of a map's entries
+	recursive bool   // it closes a cycle of message types
 	group     bool
+
+	entryCost decodekit.MapCost // for a map
+	refund    int               // 1 if a map's entry does not count toward the recursion limit, or else 0
 }
 
 // A class is a Go type that the decoder allocates.
@@ -118,10 +127,14 @@ type table struct {
 
 	required uint64 // the bits that the opRequired steps of a complete message set
 
-	refusal string          // the Go type and the reason, if it needs the fallback
-	layout  *layout.Message // nil for a scratch, or a message that is refused
-	typ     reflect.Type    // the struct; nil for a message that is refused
+	refusal string       // the Go type and the reason, if it needs the fallback
+	typ     reflect.Type // the struct; nil for a message that is refused
 	size    uintptr
+
+	desc        protoreflect.MessageDescriptor // nil for a scratch, which has none of the rest
+	unknown     uintptr                        // the offset of the []byte of unknown fields
+	unknownName string                         // as a field's
+	extensions  uintptr                        // the offset of the map[int32]extensionField, or 0 if there is none
 
 	overlooks func() bool // reports whether protobuf-go may miss a required field within the message
 	scratch   sync.Pool   // of *scratch, all zero

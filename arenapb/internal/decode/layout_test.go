@@ -1,4 +1,4 @@
-package layout
+package decode
 
 import (
 	"reflect"
@@ -14,13 +14,13 @@ import (
 )
 
 func TestOneofWrappersAreFound(t *testing.T) {
-	m, err := Of(reflect.TypeFor[*structpb.Value]())
+	m, err := layoutOf(reflect.TypeFor[*structpb.Value]())
 	if err != nil {
 		t.Fatal(err)
 	}
-	f := m.Fields[2]
-	if f.Wrapper != reflect.TypeFor[structpb.Value_StringValue]() || f.Type != reflect.TypeFor[string]() ||
-		f.Offset != unsafe.Offsetof(new(structpb.Value).Kind) {
+	f := m.fields[2]
+	if f.wrapper != reflect.TypeFor[structpb.Value_StringValue]() || f.typ != reflect.TypeFor[string]() ||
+		f.offset != unsafe.Offsetof(new(structpb.Value).Kind) {
 		t.Errorf("got %+v", f)
 	}
 }
@@ -36,7 +36,7 @@ func TestOtherImplementationsAreRefused(t *testing.T) {
 	for _, typ := range []reflect.Type{
 		reflect.TypeFor[*borrowed](), reflect.TypeFor[*dynamicpb.Message](), reflect.TypeFor[*int](), reflect.TypeFor[durationpb.Duration](),
 	} {
-		if _, err := Of(typ); err == nil {
+		if _, err := layoutOf(typ); err == nil {
 			t.Errorf("%v was accepted", typ)
 		}
 	}
