@@ -253,7 +253,8 @@ func (c *compiler) scratchTable(fields ...*field) *table {
 	}
 	t.scratch.New = func() any {
 		v := reflect.New(t.typ)
-		return &scratch{v.UnsafePointer(), v.Elem().Field(0), v.Elem().Field(len(members) - 1)}
+		last := v.Elem().Field(len(fields) - 1)
+		return &scratch{v.UnsafePointer(), v.Elem().Field(0), last, last.Interface()}
 	}
 	return t
 }

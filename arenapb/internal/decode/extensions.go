@@ -111,9 +111,9 @@ func (d *decoder) extensionValue(t *table, p unsafe.Pointer, s string) {
 			h.depth = d.depth
 		}
 	}
-	h.depth++                                // the scratch is no message
-	if h == d && d.start >= d.recursionEnd { // one within another may close a cycle
-		h.recurse(t, p, s, d.start)
+	h.depth++ // the scratch is no message
+	if h == d && d.start >= d.recursionEnd {
+		h.recurse(t, p, s, d.start) // one extension within another may close a cycle
 	} else {
 		h.delimited(t, p, s, d.start)
 	}

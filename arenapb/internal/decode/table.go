@@ -145,16 +145,17 @@ type table struct {
 type scratch struct {
 	p          unsafe.Pointer
 	key, value reflect.Value
+	zero       any // of value's type
 }
 
 // boxed returns the only field of e. The result changes with e, but takes no allocation,
 // as protobuf-go takes none for an extension that the input sets many times over.
 func (e *scratch) boxed() any {
-	if e.value.Kind() == reflect.Pointer {
-		return e.value.Interface()
+	v, data := e.zero, e.p
+	if e.value.Kind() == reflect.Pointer { // which an interface holds directly
+		data = *(*unsafe.Pointer)(data)
 	}
-	v := reflect.Zero(e.value.Type()).Interface()
-	(*iface)(unsafe.Pointer(&v)).data = e.p
+	(*iface)(unsafe.Pointer(&v)).data = data
 	return v
 }
 
