@@ -41,7 +41,7 @@ func (d *decoder) decodeEntry(f *step, p unsafe.Pointer, s string, i int) {
 	depth := d.depth
 	d.depth += f.field.refund
 	d.leave(depth, d.message(f.table, p, s, i))
-	if d.text.InArena && f.table.fields[0].typ.Kind() == reflect.String {
+	if d.text.InArena && f.table.fields[0].ops[protowire.BytesType] != opUnknown { // the key is a string
 		key := (*string)(p) // it must be stable, since the map may outlive the arena
 		*key = arena.StableString(d.Account, *key)
 	}

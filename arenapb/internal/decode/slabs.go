@@ -27,7 +27,7 @@ const (
 
 	// It has room for what so much input is expected to take, since values that are far
 	// apart hold a block of strings each.
-	heapSlabReach = 4096
+	heapSlabReach = 3072
 
 	// In an arena, a class's slabs grow to maxSlab bytes, so a call leaves less than
 	// that unused for each. Under a limit, slabs start at about minSlab, also on the heap.
