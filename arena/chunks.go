@@ -18,10 +18,9 @@ const (
 	maxChunk = 1 << 20
 
 	// A lane that has been freed takes what it expects to need, in chunks that grow
-	// from firstExpected to maxExpected. Taking all at once would make a small use pay
+	// from firstExpected to midChunk. Taking all at once would make a small use pay
 	// for earlier large ones, and leave the GC no allocations at which to pace its marking.
 	firstExpected = 8<<10 - 16 // with its headers, such a chunk fills a page
-	maxExpected   = 256 << 10
 
 	// maxShared is the largest value that starts a shared chunk.
 	maxShared = 16 << 10
@@ -123,7 +122,7 @@ func (l *lane) firstClass(format chunk.Format, types int32) chunk.Class {
 // nextClass returns the class for a later shared chunk.
 func (l *lane) nextClass(format chunk.Format) chunk.Class {
 	if lack := int64(l.expected) - l.used(); lack > 0 { // double what is used, up to what is expected
-		return format.Fit(uintptr(min(lack, max(l.used(), minChunk), maxExpected)))
+		return format.Fit(uintptr(min(lack, max(l.used(), minChunk), midChunk)))
 	}
 	want := uintptr(2 * minChunk)
 	if l.history != nil {
