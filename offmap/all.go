@@ -60,16 +60,23 @@ func (m *Map[K, V]) walkFixed(yield func(K, V) bool) bool {
 	return false
 }
 
+// A movedEntry is a record that the loop's body has moved before its turn.
+type movedEntry[K comparable, V any] struct {
+	key   K
+	value *V // only if the key holds a NaN: Get cannot find that, and Set cannot change it
+}
+
 // walkRecords yields the entries that are records.
 func (m *Map[K, V]) walkRecords(yield func(K, V) bool) {
 	var keys keyCopier
-	var moved []entry[K, V] // by the loop's body, before their turn
+	var moved []movedEntry[K, V]
 	cursor := m.records.Open(func(r records.Record) {
-		e := entry[K, V]{key: m.viewKey(r)}
+		e := movedEntry[K, V]{key: m.viewKey(r)}
 		if m.hasStringKeys() {
 			*raw.String(&e.key) = clone(m.key(r))
-		} else if m.isNaN(e.key) { // Get cannot find it, and Set cannot change it
-			m.loadValue(&e.value, r)
+		} else if m.isNaN(e.key) {
+			e.value = new(V)
+			m.loadValue(e.value, r)
 		}
 		moved = append(moved, e)
 	})
@@ -77,11 +84,13 @@ func (m *Map[K, V]) walkRecords(yield func(K, V) bool) {
 	for m.len != 0 {
 		m.checkIdle()
 		if last := len(moved) - 1; last >= 0 {
-			e, present := moved[last], true
-			if moved = moved[:last]; !m.isNaN(e.key) {
-				e.value, present = m.Get(e.key)
+			e := moved[last]
+			moved = moved[:last]
+			value, present := m.Get(e.key)
+			if e.value != nil {
+				value, present = *e.value, true
 			}
-			if present && !yield(e.key, e.value) {
+			if present && !yield(e.key, value) {
 				return
 			}
 			continue

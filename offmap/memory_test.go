@@ -251,3 +251,26 @@ func TestAChunkOfDeletedKeysIsNotKeptForOneThatStays(t *testing.T) {
 		t.Errorf("%d entries of 1 KiB take %d bytes", m.Len(), used)
 	}
 }
+
+func TestALoopHoldsOnlyTheKeysOfRecordsThatMove(t *testing.T) {
+	if osmem.OnGoHeap {
+		t.Skip("the allocator's own memory is on the Go heap")
+	}
+	const n = 3000
+	m := newMap[string, [4000]byte](t, newHeap(t))
+	for i := range n {
+		testkit.Check(t, m.Set(stringKey(i), [4000]byte{}))
+	}
+	allocated := testkit.Allocated(func() {
+		for range m.All() {
+			for i := 0; i < n && m.Len() > n/3; i++ {
+				if i%3 != 0 {
+					m.Delete(stringKey(i))
+				}
+			}
+		}
+	})
+	if allocated > n*200 {
+		t.Errorf("the loop took %d bytes of the Go heap", allocated)
+	}
+}
