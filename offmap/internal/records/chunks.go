@@ -26,6 +26,27 @@ type chunk struct {
 	live    int32  // the bytes of those that are not deleted
 	front   uint16 // where the first of those is, so that a Cursor need not look for it
 	private bool   // it holds one large record
+
+	// rangeUsed is not about this chunk alone. It says whether any has a block, in the
+	// range that has this one at its middle: 4 to 7 for number 6, and 0 to 7 for number 4.
+	rangeUsed bool
+}
+
+// anyUsed reports whether any chunk has a block, in the aligned range of width numbers
+// that holds n. width is a power of two.
+func (s *Store) anyUsed(n, width int) bool {
+	if width == 1 {
+		return s.chunks[n].size != 0
+	}
+	return s.chunks[n&-width+width/2].rangeUsed
+}
+
+// setChunk gives chunk n a block, or takes it away.
+func (s *Store) setChunk(n int, c chunk) {
+	s.chunks[n] = c
+	for half := 1; half < len(s.chunks); half *= 2 {
+		s.chunks[n&-half|half].rangeUsed = s.anyUsed(n, half) || s.anyUsed(n^half, half)
+	}
 }
 
 func (s *Store) tailFits(size int) bool {
@@ -104,7 +125,7 @@ func (s *Store) newChunk(size int, private bool) (int, error) {
 	}
 	n := s.unused
 	s.unused = int(s.chunks[n].live)
-	s.chunks[n] = chunk{block: block, size: int32(size), private: private}
+	s.setChunk(n, chunk{block: block, size: int32(size), private: private})
 	if !private {
 		s.held += int64(size)
 	}
@@ -140,7 +161,7 @@ func (s *Store) release(n int) {
 	if !c.private {
 		s.held -= int64(c.size)
 	}
-	*c = chunk{live: int32(s.unused)}
+	s.setChunk(n, chunk{live: int32(s.unused)})
 	s.unused = n
 	if n == s.tail {
 		s.tail = 0

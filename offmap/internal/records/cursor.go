@@ -18,7 +18,7 @@ type Cursor struct {
 	fences map[int]int // where to stop in each chunk that was written to or freed
 
 	// The chunk of each step is step^start. A random start keeps a caller that deletes the
-	// first record, again and again, from crossing an ever longer run of unused chunks.
+	// first record of some kind, again and again, from crossing ever more of the others.
 	step, steps, start int
 
 	block       raw.Array[byte] // of this step's chunk
@@ -61,7 +61,7 @@ func (c *Cursor) Next() (r Record, ok bool) {
 }
 
 func (c *Cursor) nextChunk() bool {
-	for c.step++; c.step < c.steps; c.step++ {
+	for c.step++; c.step < c.steps; c.step += c.stride() {
 		n := c.step ^ c.start // the number of chunks is a power of two
 		chunk := &c.store.chunks[n]
 		if c.block, c.offset, c.end = chunk.block, int(chunk.front), c.fenced(n, int(chunk.end)); c.offset < c.end {
@@ -69,6 +69,16 @@ func (c *Cursor) nextChunk() bool {
 		}
 	}
 	return false
+}
+
+// stride returns how many steps to go on by, from a chunk that has nothing to give. It passes
+// over a whole range of unused chunks, of which a Store that has shrunk can have millions.
+func (c *Cursor) stride() int {
+	width := 1
+	for c.step&width == 0 && 2*width < c.steps && !c.store.anyUsed(c.step^c.start, 2*width) {
+		width *= 2
+	}
+	return width
 }
 
 // fenced returns an offset in chunk n, or the fence if that comes first.
