@@ -165,7 +165,7 @@ func (p *Heap) unmapSegment(r *Run) error {
 	s, lo, hi := r.extent()
 	base, held := mem.AddrAt(s), int64(r.idle)
 	p.unfile(r)
-	reserved := p.all()[base]
+	reserved := p.reserved(base)
 	p.remove(base)
 	if err := p.sys.Unmap(reserved); err != nil {
 		p.add(base, reserved)

@@ -194,8 +194,8 @@ func (p *Heap) Close() error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	var errs []error
-	for _, reserved := range p.all() {
-		errs = append(errs, p.sys.Unmap(reserved))
+	for base := range p.all {
+		errs = append(errs, p.sys.Unmap(p.reserved(base)))
 	}
 	for _, m := range p.mappings {
 		errs = append(errs, p.sys.Unmap(m.reserved))

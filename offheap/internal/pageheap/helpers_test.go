@@ -64,7 +64,7 @@ func isZero(b []byte) bool { return bytes.Count(b, []byte{0}) == len(b) }
 // and every header page that it wrote.
 func checkResident(t testing.TB, p *Heap, sys *fakemem.System) {
 	t.Helper()
-	for base := range p.all() {
+	for base := range p.all {
 		s, written := segmentOf(base), 0
 		for i := 0; i < p.firstPage; i += p.grain {
 			if !isZero(s.memory(i, i+p.grain)) {

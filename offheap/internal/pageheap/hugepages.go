@@ -43,6 +43,6 @@ func (p *Heap) fillHugePage(s *segment, top int) int {
 func (p *Heap) forbidHugePages(s *segment) {
 	if s.hugePages {
 		s.hugePages = false
-		_ = p.sys.SetHugePages(p.all()[mem.AddrAt(s)], false)
+		_ = p.sys.SetHugePages(p.reserved(mem.AddrAt(s)), false)
 	}
 }

@@ -1,7 +1,7 @@
 package pageheap
 
 import (
-	"maps"
+	"sync"
 	"sync/atomic"
 
 	"github.com/quarry/quarry/offheap/internal/mem"
@@ -14,8 +14,8 @@ type Index struct {
 	// neighbouring addresses, so they seldom collide before there are a thousand.
 	quick [2048]atomic.Uintptr
 
-	// segments has what was reserved for every segment, by its base. It is replaced, never modified.
-	segments atomic.Pointer[map[mem.Addr][]byte]
+	// segments has what was reserved for every segment, by its base.
+	segments sync.Map
 }
 
 // noBase marks an unused element of quick. Zero serves as well, except in the
@@ -26,7 +26,7 @@ const noBase = 1
 func (x *Index) resetIndex() {
 	clear(x.quick[:])
 	x.quick[0].Store(noBase)
-	x.segments.Store(&map[mem.Addr][]byte{})
+	x.segments.Clear()
 }
 
 func (x *Index) element(a mem.Addr) *atomic.Uintptr {
@@ -37,20 +37,26 @@ func (x *Index) element(a mem.Addr) *atomic.Uintptr {
 func (x *Index) Hit(a mem.Addr) bool { return x.element(a).Load() == uintptr(SegmentBase(a)) }
 
 // Contains reports whether [EntryOf] may be called for a.
-func (x *Index) Contains(a mem.Addr) bool { return x.Hit(a) || x.all()[SegmentBase(a)] != nil }
+func (x *Index) Contains(a mem.Addr) bool { return x.Hit(a) || x.reserved(SegmentBase(a)) != nil }
 
-func (x *Index) all() map[mem.Addr][]byte { return *x.segments.Load() }
+// reserved returns what was reserved for a segment, or nil if there is none at base.
+func (x *Index) reserved(base mem.Addr) []byte {
+	v, _ := x.segments.Load(base)
+	b, _ := v.([]byte)
+	return b
+}
+
+// all yields the base of each segment.
+func (x *Index) all(yield func(mem.Addr) bool) {
+	x.segments.Range(func(base, _ any) bool { return yield(base.(mem.Addr)) })
+}
 
 func (x *Index) add(base mem.Addr, reserved []byte) {
-	all := maps.Clone(x.all())
-	all[base] = reserved
-	x.segments.Store(&all)
+	x.segments.Store(base, reserved)
 	x.element(base).Store(uintptr(base))
 }
 
 func (x *Index) remove(base mem.Addr) {
-	all := maps.Clone(x.all())
-	delete(all, base)
-	x.segments.Store(&all)
+	x.segments.Delete(base)
 	x.element(base).CompareAndSwap(uintptr(base), noBase)
 }

@@ -13,7 +13,7 @@ import (
 func (p *Heap) Verify(span func(*Run) error) error {
 	defer p.lockAll()()
 	v := verifier{p: p, span: span, listed: Listing{}, keyless: map[mem.Addr]bool{}}
-	for base := range p.all() {
+	for base := range p.all {
 		if err := v.segment(segmentOf(base)); err != nil {
 			return fmt.Errorf("segment %#x: %w", base, err)
 		}
