@@ -149,13 +149,13 @@ func (c *compiler) fill(t *table) {
 }
 
 // adopt makes f the field of the chain from s, and returns a copy of the chain whose
-// classes with pointers have no slab.
+// classes with pointers have no slab. It also takes those slabs from s where slabs.go says so.
 func (f *field) adopt(s *step) *step {
 	if s == nil {
 		return nil
 	}
 	s.field = f
-	if s.pointers && (f.recursive || f.group) {
+	if s.pointers && (f.recursive || f.group || s.op == opPointer && f.desc.IsList()) {
 		s.heapSlab = 0
 	}
 	long := *s
@@ -192,7 +192,7 @@ func (c *compiler) steps(t *table, f *field) *step {
 		f.table = c.scratchTable(&field{desc: f.desc.MapKey(), typ: typ.Key()}, &field{desc: f.desc.MapValue(), typ: typ.Elem()})
 	} else if f.desc.Message() != nil {
 		f.table, f.group = c.table(typ), f.desc.Kind() == protoreflect.GroupKind
-		c.markCycle(f.desc.Message())
+		c.markCycles(f.table, map[*table]bool{})
 	}
 	last := &step{op: kinds[f.desc.Kind()].op, class: byteClass, table: f.table}
 	switch {
@@ -221,20 +221,28 @@ func (c *compiler) steps(t *table, f *field) *step {
 	return chain[0]
 }
 
-// markCycle marks a field as recursive if the current one leads back to md. It
-// prefers a case of a oneof, which is the likeliest to be absent, so that speed
-// does not depend on which type of the cycle was compiled first.
-func (c *compiler) markCycle(md protoreflect.MessageDescriptor) {
-	start := slices.IndexFunc(c.path, func(f *field) bool { return f.desc.Parent() == md })
+// markCycles marks a field as recursive in each cycle that the current one closes by
+// leading to t. It prefers a case of a oneof, which is the likeliest to be absent, so that
+// speed does not depend on which type of the cycle was compiled first. The cycle's later
+// fields then stay unmarked, and another way into them closes another cycle.
+func (c *compiler) markCycles(t *table, seen map[*table]bool) {
+	seen[t] = true
+	start := slices.IndexFunc(c.path, func(f *field) bool { return f.desc.Parent() == t.desc })
 	if start < 0 {
+		for _, f := range t.fields {
+			if f.inCycle && !f.recursive && !seen[f.table] {
+				c.markCycles(f.table, seen)
+			}
+		}
 		return
 	}
-	for _, f := range c.path[start:] {
-		if f.desc.ContainingOneof() != nil || f == c.path[len(c.path)-1] {
-			f.recursive = true
-			return
+	chosen := c.path[len(c.path)-1]
+	for _, f := range slices.Backward(c.path[start:]) {
+		if f.inCycle = true; f.desc.ContainingOneof() != nil && f.desc.Kind() != protoreflect.GroupKind {
+			chosen = f
 		}
 	}
+	chosen.recursive = true
 }
 
 // scratchTable returns the table of a new struct type with those fields. It is refused

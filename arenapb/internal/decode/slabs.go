@@ -13,6 +13,7 @@ import (
 //
 //   - A field that is long on the wire takes nothing from a slab: neither its value,
 //     nor the list or wrapper that holds it. A group has no length, and counts as long.
+//     So does the slice that an opaque message points at, since it may yet grow.
 //   - In a recursion, where a message lies within one of its own type, values get
 //     no slabs. Or else a leaf could share one with its own ancestors.
 const (

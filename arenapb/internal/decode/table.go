@@ -84,7 +84,8 @@ type field struct {
 	long      *step  // the same chain, for a value that must share no slab with pointers
 	ops       [8]op  // the first op, by wire type
 	table     *table // of its messages, or of a map's entries
-	recursive bool   // it closes a cycle of message types
+	inCycle   bool   // its messages were seen to lead back to it
+	recursive bool   // it closes a cycle of message types; each cycle has such a field
 	group     bool
 
 	entryCost decodekit.MapCost // for a map
