@@ -1,6 +1,7 @@
 package arenagrpc
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"sync/atomic"
@@ -44,14 +45,19 @@ func (c *carrier) receive(recv func(any) error, v any) error {
 	return err
 }
 
+// arenaFor returns the arena for the request in b. Even a loan may have none.
+func (c *carrier) arenaFor(b []byte) *arena.Arena {
+	c.loan.Expect(int64(len(b)))
+	return c.loan.Arena()
+}
+
 func (c *carrier) decode(b []byte, o proto.UnmarshalOptions) error {
 	if c.decoded {
 		// gRPC decodes a surplus request into the first, only to refuse it.
 		return errors.New("arenagrpc: a second request for a method that takes one")
 	}
 	c.decoded = true
-	c.loan.Expect(int64(len(b)))
-	m, a := c.Interface(), c.loan.Arena()
+	m, a := c.Interface(), c.arenaFor(b)
 	err := arenapb.Options{Proto: o, OnHeap: !c.selected && !decodekit.Tracks(a)}.Unmarshal(a, b, m)
 	if errors.Is(err, quarry.ErrLimit) {
 		// gRPC answers any error of a codec with Internal, and at once. So the
@@ -108,6 +114,9 @@ func (c *carrier) String() string {
 	return string(c.Descriptor().FullName())
 }
 
+// MarshalJSON is what a structured logger prints.
+func (c *carrier) MarshalJSON() ([]byte, error) { return json.Marshal(c.Interface()) }
+
 // These are the methods of vtprotobuf and of gogo. Where no arena is needed, a
 // request that has the method itself is decoded just as it would have been.
 
@@ -119,7 +128,7 @@ func (c *carrier) Marshal() ([]byte, error) {
 func (c *carrier) MarshalVT() ([]byte, error) { return c.Marshal() }
 
 func (c *carrier) Unmarshal(b []byte) error {
-	if m, ok := c.Interface().(interface{ Unmarshal([]byte) error }); ok && c.loan == nil {
+	if m, ok := c.Interface().(interface{ Unmarshal([]byte) error }); ok && c.arenaFor(b) == nil {
 		c.decoded = true
 		return m.Unmarshal(b)
 	}
@@ -127,7 +136,7 @@ func (c *carrier) Unmarshal(b []byte) error {
 }
 
 func (c *carrier) UnmarshalVT(b []byte) error {
-	if m, ok := c.Interface().(interface{ UnmarshalVT([]byte) error }); ok && c.loan == nil {
+	if m, ok := c.Interface().(interface{ UnmarshalVT([]byte) error }); ok && c.arenaFor(b) == nil {
 		c.decoded = true
 		return m.UnmarshalVT(b)
 	}

@@ -16,6 +16,8 @@ import (
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/protoadapt"
+	"google.golang.org/protobuf/reflect/protoreflect"
+	"google.golang.org/protobuf/runtime/protoiface"
 
 	"github.com/quarry/quarry/arena"
 	"github.com/quarry/quarry/arenagrpc"
@@ -113,6 +115,47 @@ func TestAServersOwnCodecWorks(t *testing.T) {
 				t.Errorf("reused: %v; over the limit: %v; logged %q", reused, err, got)
 			}
 		})
+	}
+}
+
+// A selfDecoding request has the methods of vtprotobuf and of gogo, and notes their use.
+type selfDecoding struct {
+	protoreflect.Message
+	used bool
+}
+
+func (m *selfDecoding) ProtoReflect() protoreflect.Message   { return m }
+func (m *selfDecoding) Interface() protoreflect.ProtoMessage { return m }
+func (*selfDecoding) ProtoMethods() *protoiface.Methods      { return nil }
+func (m *selfDecoding) UnmarshalVT(b []byte) error           { return m.Unmarshal(b) }
+
+func (m *selfDecoding) Unmarshal([]byte) error {
+	m.used = true
+	return nil
+}
+
+// Tests under a checked pool must run the same decoder as production does.
+func TestARequestDecodesItselfUnlessItHasAnArena(t *testing.T) {
+	desc := &grpc.ServiceDesc{ServiceName: pb.TestService_ServiceDesc.ServiceName, Methods: []grpc.MethodDesc{{
+		MethodName: "UnaryCall",
+		Handler: func(_ any, _ context.Context, decode func(any) error, _ grpc.UnaryServerInterceptor) (any, error) {
+			m := &selfDecoding{Message: new(request).ProtoReflect()}
+			err := decode(m)
+			return &reply{Payload: payload(fmt.Sprint(m.used))}, err
+		},
+	}}}
+	for name, unmarshal := range map[string]func([]byte, any) error{
+		"vtprotobuf": func(b []byte, v any) error { return v.(interface{ UnmarshalVT([]byte) error }).UnmarshalVT(b) },
+		"gogo":       func(b []byte, v any) error { return v.(interface{ Unmarshal([]byte) error }).Unmarshal(b) },
+	} {
+		for _, o := range []arena.Options{{}, {Checked: true}, {Limit: limit}} {
+			s := start(t, func(s *grpc.Server) {
+				arenagrpc.Wrap(s, arenagrpc.Options{Pool: &arena.Pool{Options: o}}).RegisterService(desc, nil)
+			}, grpc.ForceServerCodec(codec{"proto", marshal, unmarshal}))
+			if used, err := s.call(t, "body"); used != fmt.Sprint(o.Limit == 0) || err != nil {
+				t.Errorf("%s, %+v: its method was used: %s; error %v", name, o, used, err)
+			}
+		}
 	}
 }
 

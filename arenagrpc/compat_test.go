@@ -2,6 +2,7 @@ package arenagrpc_test
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -133,6 +134,9 @@ func TestStatsHandlersSeeACarrierOfTheRequest(t *testing.T) {
 			seen = append(seen, string(m.ProtoReflect().Interface().(*request).Payload.Body))
 			if !proto.Equal(m, want) || !proto.Equal(want, m) || !proto.Equal(proto.Clone(m), want) || proto.Size(m) != event.Length || fmt.Sprint(m) != want.String() {
 				t.Errorf("got %v of %d bytes", m, proto.Size(m))
+			}
+			if got, err := json.Marshal(m); string(got) != `{"payload":{"body":"Ym9keQ=="}}` {
+				t.Errorf("as JSON it is %s, %v", got, err)
 			}
 		case *stats.OutPayload:
 			seen = append(seen, string(event.Payload.(*reply).Payload.Body))
