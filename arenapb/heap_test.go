@@ -208,7 +208,11 @@ func TestDamagedInputTakesNoMoreMemory(t *testing.T) {
 		if err != nil {
 			refused++
 		}
-		if ours > theirs*3/2+int64(len(in))+4000 {
+		most := theirs*3/2 + int64(len(in)) + 4000
+		if strings.Contains(fmt.Sprint(err), "required field") {
+			most += theirs // proto.Unmarshal may be asked to confirm that
+		}
+		if ours > most {
 			t.Errorf("seed %d, %s: %d bytes for %d of input, where proto.Unmarshal takes %d; error %v",
 				seed, mt.Descriptor().FullName(), ours, len(in), theirs, err)
 		}
