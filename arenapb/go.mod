@@ -3,7 +3,7 @@ module github.com/quarry/quarry/arenapb
 go 1.26.0
 
 require (
-	github.com/quarry/quarry v0.0.0-20261231063242-4d1f27a09518
+	github.com/quarry/quarry v0.0.0-20261231083308-b60d47ce1951
 	google.golang.org/protobuf v1.34.2
 )
 
