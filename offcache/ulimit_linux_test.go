@@ -12,12 +12,12 @@ import (
 )
 
 // The Go heap starts at a random place in its first 64 MiB of addresses, so growing
-// by 60 MiB nearly always needs the next 64.
+// by 48 MiB nearly always needs the next 64.
 func TestTheGoHeapGrowsBesideAFullCacheUnderAnAddressLimit(t *testing.T) {
 	if osmem.OnGoHeap || testing.Short() || bits.UintSize < 64 {
 		t.Skip("needs mapped memory, and a runtime that reserves 64 MiB at a time")
 	}
-	if !ulimit.InOwnProcess(t, 2) {
+	if !ulimit.InOwnProcess(t, 3) {
 		return
 	}
 	const room = 128 << 20
@@ -28,7 +28,7 @@ func TestTheGoHeapGrowsBesideAFullCacheUnderAnAddressLimit(t *testing.T) {
 		for i := range room/len(value) + 1 {
 			testkit.Check(t, c.Set(key(i), value, 0))
 		}
-		ulimit.GrowGoHeap(60 << 20)
+		ulimit.GrowGoHeap(48 << 20) // more can take two of the runtime's steps of 64 MiB
 	})
 	if st := c.Stats(); st.Bytes < room/8 || st.Evictions == 0 {
 		t.Errorf("got %+v", st)

@@ -89,12 +89,13 @@ func TestEveryCallStopsShortOfEitherLimit(t *testing.T) {
 }
 
 // The Go heap starts at a random place in its first 64 MiB of addresses, so growing
-// by 60 MiB nearly always needs the next 64.
+// by 48 MiB mostly needs the next 64. The headroom is for that one step, and more growth
+// can need two: the heap may start at the very end, and is extended 8 MiB at a time here.
 func TestTheGoHeapGrowsWhileOthersTakeAllThatTheyMay(t *testing.T) {
-	if !inOwnProcess(t, 3) {
+	if !inOwnProcess(t, 5) {
 		return
 	}
-	growth := (addressHeadroom - dataHeadroom) * 15 / 16
+	growth := (addressHeadroom - dataHeadroom) * 3 / 4
 	var group sync.WaitGroup
 	for range 8 {
 		group.Go(func() { _ = unix.Nanosleep(&unix.Timespec{Nsec: 5e6}, nil) }) // starts threads, whose stacks count
