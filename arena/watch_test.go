@@ -10,6 +10,8 @@ import (
 	"os/exec"
 	"runtime"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 	"unsafe"
@@ -253,5 +255,37 @@ func TestARequestOnAnotherGoroutineIsJudgedWithoutAReset(t *testing.T) {
 	decodeInvoice(elsewhere(l))
 	if l.End(true) || p.Routes()["r"] != (arena.RouteStats{Watched: 1}) {
 		t.Errorf("it was reused, or counted as %v", p.Routes())
+	}
+}
+
+// Asking a weak pointer for its value during a GC cycle keeps that value alive. So one
+// request's release must not look at the values of another.
+func TestAReleaseKeepsNoEarlierValueAlive(t *testing.T) {
+	if runtime.GOARCH == "wasm" {
+		t.Skip("runs nothing beside the GC")
+	}
+	release := func(n int) *arena.Arena {
+		a := arena.NewArenaWith(arena.Options{Checked: true})
+		for range n {
+			arena.New[*int](a)
+		}
+		a.Reset()
+		return a
+	}
+	var done atomic.Bool
+	var others sync.WaitGroup
+	defer others.Wait()
+	defer done.Store(true)
+	for range 3 {
+		others.Go(func() {
+			for !done.Load() {
+				release(2000)
+			}
+		})
+	}
+	for range 20 {
+		if escapes := release(2000).Escapes(); len(escapes) > 0 {
+			t.Fatal(escapes[0])
+		}
 	}
 }

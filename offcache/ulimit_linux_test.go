@@ -12,7 +12,7 @@ import (
 )
 
 // The Go heap starts at a random place in its first 64 MiB of addresses, so growing
-// by 48 MiB nearly always needs the next 64.
+// by 48 MiB mostly needs the next 64.
 func TestTheGoHeapGrowsBesideAFullCacheUnderAnAddressLimit(t *testing.T) {
 	if osmem.OnGoHeap || testing.Short() || bits.UintSize < 64 {
 		t.Skip("needs mapped memory, and a runtime that reserves 64 MiB at a time")

@@ -12,7 +12,6 @@ import (
 
 	"github.com/quarry/quarry/arena/internal/chunk"
 	"github.com/quarry/quarry/arena/internal/guard"
-	"github.com/quarry/quarry/internal/goruntime"
 	"github.com/quarry/quarry/internal/shape"
 )
 
@@ -155,7 +154,7 @@ func (c *Checker) Release(b *Block, used uintptr) bool {
 		g.start, g.room = uintptr(unsafe.Pointer(&b.pages.Bytes[0])), uintptr(len(b.pages.Bytes))
 	}
 	c.recent.add(g)
-	recordReleased(goruntime.Object(b.Start), corpse{g, c.watch})
+	recordReleased(b.Start, corpse{g, c.watch})
 	if b.pages != nil {
 		b.pages.Seal()
 	}

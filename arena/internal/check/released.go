@@ -2,7 +2,7 @@ package check
 
 import (
 	"errors"
-	"maps"
+	"runtime"
 	"sync"
 	"unsafe"
 
@@ -18,7 +18,6 @@ var ErrReleased = errors.New("arena: use of a value after its arena's Reset, Rew
 var released struct {
 	sync.Mutex
 	objects map[uintptr]corpse
-	pruneAt int // the size of objects at which to drop the dead
 }
 
 // A corpse is a released block, with the Watch of its request if it had one.
@@ -27,18 +26,27 @@ type corpse struct {
 	watch *Watch
 }
 
-func recordReleased(address uintptr, object corpse) {
+// recordReleased notes c, which lies at p, until the GC has collected it. A cleanup tells
+// of that. Asking the weak pointers would keep their objects alive if a cycle were under
+// way, and so make another request's search report them.
+func recordReleased(p unsafe.Pointer, c corpse) {
 	released.Lock()
 	defer released.Unlock()
 	if released.objects == nil {
 		released.objects = make(map[uintptr]corpse)
 	}
-	if len(released.objects) >= released.pruneAt {
-		maps.DeleteFunc(released.objects, func(_ uintptr, c corpse) bool { return c.gone() })
-		released.objects = maps.Collect(maps.All(released.objects)) // a map never shrinks
-		released.pruneAt = 2*len(released.objects) + 1024
-	}
-	released.objects[address] = object
+	address, object := goruntime.Object(p), c.object
+	released.objects[address] = c
+	runtime.AddCleanup((*byte)(p), func(address uintptr) {
+		released.Lock()
+		defer released.Unlock()
+		if released.objects[address].object == object { // or else the address has gone to another
+			delete(released.objects, address)
+		}
+		if len(released.objects) == 0 {
+			released.objects = nil // a map never shrinks
+		}
+	}, address)
 }
 
 // Released reports whether p points into memory that a strict checker has
@@ -64,7 +72,7 @@ func (gs *Ghosts) Release(w *Watch) {
 	}
 	for g, p := range intact {
 		(&Block{Start: p, site: g.site}).Poison(0, g.room)
-		recordReleased(goruntime.Object(p), corpse{*g, w})
+		recordReleased(p, corpse{*g, w})
 		if g.paged {
 			guard.PagesAt(p, int(g.room)).Seal()
 		}
