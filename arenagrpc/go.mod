@@ -3,8 +3,8 @@ module github.com/quarry/quarry/arenagrpc
 go 1.26.0
 
 require (
-	github.com/quarry/quarry v0.0.0-20261231083308-b60d47ce1951
-	github.com/quarry/quarry/arenapb v0.0.0-20261231083308-b60d47ce1951
+	github.com/quarry/quarry v0.0.0-20261231100859-052596701cda
+	github.com/quarry/quarry/arenapb v0.0.0-20261231100859-052596701cda
 	google.golang.org/grpc v1.86.0
 	google.golang.org/protobuf v1.36.12
 )

@@ -3,7 +3,7 @@ module github.com/quarry/quarry/arenapb
 go 1.26.0
 
 require (
-	github.com/quarry/quarry v0.0.0-20261231083308-b60d47ce1951
+	github.com/quarry/quarry v0.0.0-20261231100859-052596701cda
 	google.golang.org/protobuf v1.34.2
 )
 
